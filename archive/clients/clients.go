@@ -1,0 +1,70 @@
+// Package clients knows what is particular to each coding agent: where it
+// keeps its files, what its records mean, and how it resumes a session.
+//
+// Paths are relative to the client's config directory and use forward slashes.
+package clients
+
+import (
+	"scrollback/archive/clients/internal/claude"
+	"scrollback/archive/transcript"
+)
+
+// All lists the supported clients. The first is the default.
+func All() []Client {
+	return []Client{claude.Client{}}
+}
+
+// Named returns the client with that Name, or nil.
+func Named(name string) Client {
+	for _, c := range All() {
+		if c.Name() == name {
+			return c
+		}
+	}
+	return nil
+}
+
+// A Client is one coding agent. Its methods are safe for concurrent use.
+type Client interface {
+	// Name is the lower-case word used in commits, flags and settings.
+	Name() string
+	// Title is the product's name, for messages.
+	Title() string
+	// Dir is the config directory that the client would use in this environment.
+	Dir(home string) string
+	// Roots are the only files and directories that a snapshot looks at.
+	Roots() []string
+	// Locate says what a path is, or false if it must never be archived or restored.
+	Locate(path string) (transcript.Location, bool)
+	// Read yields the records in block until yield returns false. A block is
+	// any run of whole lines, or all of a file that is Whole. The result must
+	// not depend on the blocks before it.
+	Read(at transcript.Location, block []byte, yield func(*transcript.Record) bool) transcript.Damage
+	// Folder is the client's name for an absolute project directory.
+	Folder(projectDir string) string
+	// Refile returns where the file at path lies when its session is in folder.
+	Refile(path, folder string) string
+	// Resume returns the command that continues a session from its project
+	// directory, and the NAME=value pairs that select configDir.
+	Resume(session, configDir string) (command, env []string)
+}
+
+// A PromptLogger is a Client that has a file of role PromptLog.
+type PromptLogger interface {
+	// PromptsPath names the part, of role Prompts, in which a line of the log is kept.
+	PromptsPath(line []byte) string
+}
+
+// A Registry is a Client that records which sessions are running.
+type Registry interface {
+	// Processes lists the readable entries, stale ones included.
+	Processes(configDir string) []transcript.Process
+}
+
+// A Chainer is a Client that resumes by following each record's Parent, and
+// so loses all that lies before a broken link.
+type Chainer interface {
+	// Relink returns record with its parent changed and every other byte kept.
+	// An empty parent makes it the first.
+	Relink(record []byte, parent string) ([]byte, error)
+}

@@ -1,0 +1,176 @@
+// Package claude describes Claude Code: its paths, records and registry.
+package claude
+
+import (
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"scrollback/archive/transcript"
+)
+
+// Client is Claude Code.
+type Client struct{}
+
+const (
+	dirVariable    = "CLAUDE_CONFIG_DIR"
+	promptLog      = "history.jsonl"
+	sessionPrompts = promptLog + "#session="
+	projectPrompts = promptLog + "#project="
+)
+
+// Name implements clients.Client.
+func (Client) Name() string { return "claude" }
+
+// Title implements clients.Client.
+func (Client) Title() string { return "Claude Code" }
+
+// Dir implements clients.Client.
+func (Client) Dir(home string) string {
+	if dir := os.Getenv(dirVariable); dir != "" {
+		return dir
+	}
+	return filepath.Join(home, ".claude")
+}
+
+// Roots implements clients.Client. The rest of the directory holds credentials.
+func (Client) Roots() []string {
+	return []string{"projects", "file-history", "tasks", "todos", "plans", promptLog}
+}
+
+// Resume implements clients.Client.
+func (Client) Resume(session, configDir string) (command, env []string) {
+	return []string{"claude", "--resume", session}, []string{dirVariable + "=" + configDir}
+}
+
+// Locate implements clients.Client.
+func (c Client) Locate(name string) (transcript.Location, bool) {
+	at := transcript.Location{Key: name}
+	root, rest, nested := strings.Cut(name, "/")
+	switch {
+	case name == promptLog:
+		at.Role = transcript.PromptLog
+	case !nested && strings.HasPrefix(name, sessionPrompts):
+		at.Role, at.Session = transcript.Prompts, unescape(name[len(sessionPrompts):])
+	case !nested && strings.HasPrefix(name, projectPrompts):
+		at.Role, at.Folder = transcript.Prompts, c.Folder(unescape(name[len(projectPrompts):]))
+	case !nested:
+		return at, false
+	case root == "projects":
+		return locateInProjects(name, rest), true
+	case root == "file-history" || root == "tasks":
+		if session, _, ok := strings.Cut(rest, "/"); ok {
+			at.Session = session
+		}
+	case root == "todos":
+		at.Session, _, _ = strings.Cut(strings.TrimSuffix(rest, ".json"), "-agent-")
+	case root == "plans":
+		at.Role = textRole(name, transcript.Note)
+	default:
+		return at, false
+	}
+	return at, true
+}
+
+func locateInProjects(name, inProjects string) transcript.Location {
+	at := transcript.Location{Key: name}
+	folder, inFolder, ok := strings.Cut(inProjects, "/")
+	if !ok {
+		return at
+	}
+	at.Folder = folder
+	first, inSession, nested := strings.Cut(inFolder, "/")
+	stem, isJSONL := strings.CutSuffix(path.Base(name), ".jsonl")
+	agent, isAgent := strings.CutPrefix(stem, "agent-")
+	switch {
+	case nested && first == "memory":
+		at.Role = textRole(name, transcript.Note)
+		return at
+	case !nested && (!isJSONL || stem == ""):
+		return at
+	case !nested && isAgent:
+		// Older clients' short agent ids are unique only within a project,
+		// and only the records name the session.
+		at.Role, at.Agent = transcript.Subagent, agent
+		return at
+	case !nested:
+		at.Role, first = transcript.Main, stem
+	case isAgent && isJSONL:
+		at.Role, at.Agent = transcript.Subagent, agent
+	case isAgent && strings.HasSuffix(agent, ".meta.json"):
+		at.Role, at.Whole, at.Agent = transcript.Label, true, strings.TrimSuffix(agent, ".meta.json")
+	case inSession == "custom-title.json":
+		at.Role, at.Whole = transcript.Label, true
+	case strings.HasPrefix(inSession, "tool-results/"):
+		at.Role = textRole(name, transcript.Spill)
+	}
+	at.Session, at.Key = first, "projects/*/"+inFolder
+	return at
+}
+
+func textRole(name string, role transcript.Role) transcript.Role {
+	if slices.Contains([]string{".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".bin"}, strings.ToLower(path.Ext(name))) {
+		return transcript.Opaque
+	}
+	return role
+}
+
+func unescape(escaped string) string {
+	if text, err := url.QueryUnescape(escaped); err == nil {
+		return text
+	}
+	return escaped
+}
+
+// PromptsPath implements clients.PromptLogger.
+func (Client) PromptsPath(line []byte) string {
+	if session := gjson.GetBytes(line, "sessionId").Str; session != "" {
+		return sessionPrompts + url.QueryEscape(session)
+	}
+	return projectPrompts + url.QueryEscape(gjson.GetBytes(line, "project").Str)
+}
+
+// Folder implements clients.Client with the client's own rule, which works on
+// UTF-16 code units and shortens long names with a JavaScript string hash.
+func (Client) Folder(projectDir string) string {
+	const longest = 200
+	var slug []byte
+	var hash int32
+	for _, unit := range utf16.Encode([]rune(projectDir)) {
+		hash = hash*31 + int32(unit)
+		if unit >= '0' && unit <= '9' || unit >= 'A' && unit <= 'Z' || unit >= 'a' && unit <= 'z' {
+			slug = append(slug, byte(unit))
+		} else {
+			slug = append(slug, '-')
+		}
+	}
+	if len(slug) <= longest {
+		return string(slug)
+	}
+	return string(slug[:longest]) + "-" + strconv.FormatInt(max(int64(hash), -int64(hash)), 36)
+}
+
+// Refile implements clients.Client.
+func (Client) Refile(name, folder string) string {
+	parts := strings.SplitN(name, "/", 3)
+	if len(parts) < 3 || parts[0] != "projects" {
+		return name
+	}
+	return "projects/" + folder + "/" + parts[2]
+}
+
+// Relink implements clients.Chainer.
+func (Client) Relink(record []byte, parent string) ([]byte, error) {
+	if parent == "" {
+		return sjson.SetRawBytes(record, "parentUuid", []byte("null"))
+	}
+	return sjson.SetBytes(record, "parentUuid", parent)
+}

@@ -1,0 +1,116 @@
+package transcript
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/valyala/fastjson"
+)
+
+// String returns the string at a path of keys, or "".
+func String(v *fastjson.Value, keys ...string) string {
+	return string(v.GetStringBytes(keys...))
+}
+
+// Time returns the RFC 3339 time, or the Unix milliseconds, at a path of
+// keys, or the zero time.
+func Time(v *fastjson.Value, keys ...string) time.Time {
+	if ms := v.GetInt64(keys...); ms > 0 {
+		return time.UnixMilli(ms)
+	}
+	t, _ := time.Parse(time.RFC3339, String(v, keys...)) // zero when missing or malformed
+	return t
+}
+
+// Strings joins every string value under v, one to a line, without the keys.
+func Strings(v *fastjson.Value) string {
+	var out strings.Builder
+	var walk func(*fastjson.Value)
+	walk = func(v *fastjson.Value) {
+		if text := v.GetStringBytes(); len(text) > 0 {
+			if out.Len() > 0 {
+				out.WriteByte('\n')
+			}
+			out.Write(text)
+		}
+		for _, item := range v.GetArray() {
+			walk(item)
+		}
+		v.GetObject().Visit(func(_ []byte, item *fastjson.Value) { walk(item) })
+	}
+	walk(v)
+	return out.String()
+}
+
+// Unescape resolves the JSON escapes in text, which need not be valid JSON.
+// What is not an escape stays as it is.
+func Unescape(text []byte) []byte {
+	out := make([]byte, 0, len(text))
+	for {
+		at := bytes.IndexByte(text, '\\')
+		if at < 0 || at == len(text)-1 {
+			return append(out, text...)
+		}
+		out, text = append(out, text[:at]...), text[at:]
+		if r, size := unicodeEscape(text); size > 0 {
+			out, text = utf8.AppendRune(out, r), text[size:]
+		} else if i := strings.IndexByte(`"\/bfnrt`, text[1]); i >= 0 {
+			out, text = append(out, "\"\\/\b\f\n\r\t"[i]), text[2:]
+		} else {
+			out, text = append(out, '\\'), text[1:]
+		}
+	}
+}
+
+const unitEscapeSize = len(`\u0000`)
+
+// unicodeEscape decodes the \u escape, or pair of them, that starts text.
+// A lone surrogate is returned as it is. Size is 0 when there is no escape.
+func unicodeEscape(text []byte) (r rune, size int) {
+	first, ok := codeUnit(text)
+	if !ok {
+		return 0, 0
+	}
+	if second, ok := codeUnit(text[unitEscapeSize:]); ok {
+		if pair := utf16.DecodeRune(first, second); pair != utf8.RuneError {
+			return pair, 2 * unitEscapeSize
+		}
+	}
+	return first, unitEscapeSize
+}
+
+func codeUnit(text []byte) (rune, bool) {
+	if len(text) < unitEscapeSize || text[0] != '\\' || text[1] != 'u' {
+		return 0, false
+	}
+	unit, err := strconv.ParseUint(string(text[2:unitEscapeSize]), 16, 16)
+	return rune(unit), err == nil
+}
+
+// withoutLoneSurrogates spells each lone surrogate as U+FFFD, in a copy. The
+// client writes them when it cuts a string inside an emoji, and the parser
+// would leave the escape in the text or swallow the character after it.
+func withoutLoneSurrogates(text []byte) []byte {
+	copied := false
+	for at := 0; ; {
+		next := bytes.Index(text[at:], []byte(`\u`))
+		if next < 0 {
+			return text
+		}
+		at += next
+		r, size := unicodeEscape(text[at:])
+		if size == 0 || escaped(text, at) {
+			size = len(`\u`)
+		} else if utf16.IsSurrogate(r) {
+			if !copied {
+				text, copied = bytes.Clone(text), true
+			}
+			copy(text[at:], `\ufffd`)
+		}
+		at += size
+	}
+}

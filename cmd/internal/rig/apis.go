@@ -1,0 +1,104 @@
+package rig
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// An api is the least of one vendor's protocol that its client accepts.
+type api struct {
+	userTexts string // a gjson path to the content of the user's messages
+	respond   func(http.ResponseWriter, *http.Request, Request, answer)
+}
+
+func apiAt(path string) (api, bool) {
+	switch {
+	case path == "/v1/messages":
+		return api{`messages.#(role=="user")#.content`, respondAnthropic}, true
+	case path == "/v1/responses":
+		return api{`input.#(role=="user")#.content`, respondOpenAI}, true
+	case strings.HasSuffix(path, ":streamGenerateContent"), strings.HasSuffix(path, ":generateContent"):
+		return api{`contents.#(role=="user")#.parts`, respondGoogle}, true
+	}
+	return api{}, false
+}
+
+// stream sends JSON objects as server-sent events, each named by its type.
+func stream(w http.ResponseWriter, events ...string) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, event := range events {
+		if name := gjson.Get(event, "type").Str; name != "" {
+			fmt.Fprintf(w, "event: %s\n", name)
+		}
+		fmt.Fprintf(w, "data: %s\n\n", gjson.Get(event, "@ugly").Raw)
+	}
+}
+
+func sendJSON(w http.ResponseWriter, document string) {
+	w.Header().Set("Content-Type", "application/json")
+	fmt.Fprint(w, document)
+}
+
+func respondAnthropic(w http.ResponseWriter, _ *http.Request, request Request, a answer) {
+	message := func(content, stop string) string {
+		return fmt.Sprintf(`{"type":"message","role":"assistant","id":%q,"model":%q,"content":[%s],"stop_reason":%s,"usage":{"input_tokens":1,"output_tokens":1}}`,
+			newID("msg"), gjson.Get(request.Body, "model").Str, content, stop)
+	}
+	stop := `"end_turn"`
+	block := func(text string) string { return `{"type":"text","text":` + quote(text) + `}` }
+	whole, opening, delta := block(a.text), block(""), `{"type":"text_delta","text":`+quote(a.text)+`}`
+	if a.tool != "" {
+		stop = `"tool_use"`
+		call := fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":`, newID("toolu"), a.tool)
+		whole, opening, delta = call+a.input+"}", call+"{}}", `{"type":"input_json_delta","partial_json":`+quote(a.input)+`}`
+	}
+	w.Header().Set("Request-Id", newID("req"))
+	if !gjson.Get(request.Body, "stream").Bool() {
+		sendJSON(w, message(whole, stop))
+		return
+	}
+	stream(w,
+		`{"type":"message_start","message":`+message("", "null")+`}`,
+		`{"type":"content_block_start","index":0,"content_block":`+opening+`}`,
+		`{"type":"content_block_delta","index":0,"delta":`+delta+`}`,
+		`{"type":"content_block_stop","index":0}`,
+		`{"type":"message_delta","delta":{"stop_reason":`+stop+`},"usage":{"output_tokens":1}}`,
+		`{"type":"message_stop"}`)
+}
+
+func respondOpenAI(w http.ResponseWriter, _ *http.Request, _ Request, a answer) {
+	call := fmt.Sprintf(`"call_id":%q,"name":%q`, newID("call"), a.tool)
+	if namespace, name, ok := strings.Cut(a.tool, "."); ok {
+		call = fmt.Sprintf(`"call_id":%q,"namespace":%q,"name":%q`, newID("call"), namespace, name)
+	}
+	var item string
+	switch {
+	case a.tool == "":
+		item = fmt.Sprintf(`{"type":"message","role":"assistant","id":%q,"content":[{"type":"output_text","text":%s}]}`, newID("msg"), quote(a.text))
+	case gjson.Valid(a.input):
+		item = `{"type":"function_call",` + call + `,"arguments":` + quote(a.input) + `}`
+	default:
+		item = `{"type":"custom_tool_call",` + call + `,"input":` + quote(a.input) + `}`
+	}
+	response := fmt.Sprintf(`"response":{"id":%q}`, newID("resp"))
+	stream(w,
+		`{"type":"response.created",`+response+`}`,
+		`{"type":"response.output_item.done","item":`+item+`}`,
+		`{"type":"response.completed",`+response+`}`)
+}
+
+func respondGoogle(w http.ResponseWriter, r *http.Request, _ Request, a answer) {
+	part := `{"text":` + quote(a.text) + `}`
+	if a.tool != "" {
+		part = fmt.Sprintf(`{"functionCall":{"name":%q,"args":%s}}`, a.tool, a.input)
+	}
+	response := `{"candidates":[{"finishReason":"STOP","content":{"role":"model","parts":[` + part + `]}}],"usageMetadata":{"promptTokenCount":1,"candidatesTokenCount":1,"totalTokenCount":2}}`
+	if strings.HasSuffix(r.URL.Path, ":generateContent") {
+		sendJSON(w, response)
+	} else {
+		stream(w, response)
+	}
+}

@@ -6,12 +6,14 @@ package clients
 
 import (
 	"scrollback/archive/clients/internal/claude"
+	"scrollback/archive/clients/internal/codex"
+	"scrollback/archive/clients/internal/gemini"
 	"scrollback/archive/transcript"
 )
 
 // All lists the supported clients. The first is the default.
 func All() []Client {
-	return []Client{claude.Client{}}
+	return []Client{claude.Client{}, codex.Client{}, gemini.Client{}}
 }
 
 // Named returns the client with that Name, or nil.
@@ -67,4 +69,18 @@ type Chainer interface {
 	// Relink returns record with its parent changed and every other byte kept.
 	// An empty parent makes it the first.
 	Relink(record []byte, parent string) ([]byte, error)
+}
+
+// An Inheritor is a Client whose forks point into the transcript that they
+// were ForkedFrom, and so do not resume without it.
+type Inheritor interface {
+	// ForksNeedParent only marks the client.
+	ForksNeedParent()
+}
+
+// A Filer is a Client whose name for a project depends on the projects that it
+// already knows.
+type Filer interface {
+	// FolderIn is Folder for the client that uses configDir.
+	FolderIn(configDir, projectDir string) string
 }

@@ -1,0 +1,87 @@
+package clients_test
+
+import (
+	"bytes"
+	"os"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gofrs/flock"
+	"github.com/klauspost/compress/zstd"
+
+	"scrollback/archive/clients"
+	"scrollback/archive/transcript"
+)
+
+func compress(t testing.TB, data []byte) []byte {
+	t.Helper()
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return encoder.EncodeAll(data, nil)
+}
+
+func TestCodexCompressedTranscript(t *testing.T) {
+	codex := clients.Named("codex")
+	files := located(t, codex)
+	plain := files[slices.IndexFunc(files, func(f file) bool { return f.at.Role == transcript.Main })]
+	want, _ := read(codex, plain.at, plain.data)
+	at, ok := codex.Locate("archived_sessions/" + path.Base(plain.path) + ".zst")
+	if !ok || !at.Whole || at.Key != plain.at.Key || at.Session != plain.at.Session {
+		t.Fatalf("the compressed form of %+v is %+v", plain.at, at)
+	}
+	whole := compress(t, plain.data)
+	megabyteLine := compress(t, append(bytes.Repeat([]byte(" "), 1<<20), '\n'))
+	for _, c := range []struct {
+		name   string
+		rest   []byte
+		damage transcript.Damage
+	}{
+		{"whole", nil, 0},
+		{"cut short", whole[:len(whole)/2], transcript.Broken},
+		{"10 GB", bytes.Repeat(megabyteLine, 10_000), transcript.Oversized},
+	} {
+		if got, damage := read(codex, at, slices.Concat(whole, c.rest)); damage != c.damage || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: %d records of %d, damage %d", c.name, len(got), len(want), damage)
+		}
+	}
+}
+
+func TestCodexRunsWhileItHoldsTheLock(t *testing.T) {
+	dir := t.TempDir()
+	name := filepath.Join(dir, "thread-writer-locks", "the-id.lock")
+	if err := os.Mkdir(filepath.Dir(name), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	lock := flock.New(name)
+	for _, step := range []struct {
+		do    func() error
+		alive bool
+	}{{lock.Lock, true}, {lock.Unlock, false}} {
+		if err := step.do(); err != nil {
+			t.Fatal(err)
+		}
+		got := clients.Named("codex").(clients.Registry).Processes(dir)
+		if want := []transcript.Process{{Session: "the-id", Alive: step.alive}}; !slices.Equal(got, want) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+}
+
+func TestCodexLogsKeepApart(t *testing.T) {
+	logger := clients.Named("codex").(clients.PromptLogger)
+	for line, log := range map[string]string{
+		`{"session_id":"a","ts":1,"text":"id"}`:  "history.jsonl",
+		`{"id":"a","thread_name":"session_id"}`:  "session_index.jsonl",
+		`{"id":"a","thread_name":"torn in the m`: "session_index.jsonl",
+	} {
+		if got := logger.PromptsPath([]byte(line)); !strings.HasPrefix(got, log) || !strings.HasSuffix(got, "=a") {
+			t.Errorf("%s is kept in %s", line, got)
+		}
+	}
+}

@@ -1,0 +1,128 @@
+// Package codex describes Codex CLI: its paths, records and locks.
+package codex
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/tidwall/gjson"
+
+	"scrollback/archive/transcript"
+)
+
+// Client is Codex CLI.
+type Client struct{}
+
+const (
+	dirVariable = "CODEX_HOME"
+	promptLog   = "history.jsonl"
+	nameLog     = "session_index.jsonl"
+	partOf      = "#session="
+)
+
+// Name implements clients.Client.
+func (Client) Name() string { return "codex" }
+
+// Title implements clients.Client.
+func (Client) Title() string { return "Codex CLI" }
+
+// Dir implements clients.Client.
+func (Client) Dir(home string) string {
+	return cmp.Or(os.Getenv(dirVariable), filepath.Join(home, ".codex"))
+}
+
+// Roots implements clients.Client. The rest of the directory holds
+// credentials, and databases that the client rebuilds from the transcripts.
+func (Client) Roots() []string {
+	return []string{"sessions", "archived_sessions", "memories", promptLog, nameLog}
+}
+
+// Resume implements clients.Client.
+func (Client) Resume(session, configDir string) (command, env []string) {
+	return []string{"codex", "resume", session}, []string{dirVariable + "=" + configDir}
+}
+
+// Folder implements clients.Client. Sessions are filed by date, not by project.
+func (Client) Folder(string) string { return "" }
+
+// Refile implements clients.Client.
+func (Client) Refile(name, _ string) string { return name }
+
+// ForksNeedParent implements clients.Inheritor.
+func (Client) ForksNeedParent() {}
+
+// Locate implements clients.Client.
+func (Client) Locate(name string) (transcript.Location, bool) {
+	at := transcript.Location{Key: name}
+	root, _, nested := strings.Cut(name, "/")
+	log, escaped, isPart := strings.Cut(name, partOf)
+	switch {
+	case nested && (root == "sessions" || root == "archived_sessions"):
+		return locateRollout(path.Base(name))
+	case nested && root == "memories" && path.Ext(name) == ".md":
+		at.Role = transcript.Note
+	case nested || log != promptLog && log != nameLog:
+		return at, false
+	case isPart:
+		session, err := url.QueryUnescape(escaped)
+		at.Role, at.Session = transcript.Prompts, session
+		return at, err == nil
+	default:
+		at.Role = transcript.PromptLog
+	}
+	return at, true
+}
+
+// locateRollout reads rollout-TIME-SESSION[_PART].jsonl[.zst]. A rewind starts
+// a new part. The Key survives both compression and a move to archived_sessions.
+func locateRollout(base string) (transcript.Location, bool) {
+	const idSize = len("00000000-0000-0000-0000-000000000000")
+	plain, compressed := strings.CutSuffix(base, ".zst")
+	stem, isJSONL := strings.CutSuffix(plain, ".jsonl")
+	stem, isRollout := strings.CutPrefix(stem, "rollout-")
+	stem, _, _ = strings.Cut(stem, "_")
+	if !isRollout || !isJSONL || len(stem) < idSize {
+		return transcript.Location{}, false
+	}
+	return transcript.Location{Role: transcript.Main, Key: "sessions/*/" + plain, Session: stem[len(stem)-idSize:], Whole: compressed}, true
+}
+
+// PromptsPath implements clients.PromptLogger for both logs, whose lines
+// differ in the name of their id field.
+func (Client) PromptsPath(line []byte) string {
+	log, field := promptLog, "session_id"
+	if gjson.GetBytes(line, "id").Exists() {
+		log, field = nameLog, "id"
+	}
+	return log + partOf + url.QueryEscape(gjson.GetBytes(line, field).Str)
+}
+
+// Processes implements clients.Registry. The client holds a lock for each
+// session that it has open, and records neither its pid nor what it is doing.
+func (Client) Processes(configDir string) []transcript.Process {
+	dir := filepath.Join(configDir, "thread-writer-locks")
+	entries, _ := os.ReadDir(dir) // older clients take no locks
+	var found []transcript.Process
+	for _, entry := range entries {
+		session, isLock := strings.CutSuffix(entry.Name(), ".lock")
+		if isLock && entry.Type().IsRegular() && !strings.HasPrefix(session, ".") {
+			found = append(found, transcript.Process{Session: session, Alive: locked(filepath.Join(dir, entry.Name()))})
+		}
+	}
+	return found
+}
+
+func locked(name string) bool {
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}

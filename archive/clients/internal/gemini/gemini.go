@@ -1,0 +1,124 @@
+// Package gemini describes Gemini CLI: its paths and records.
+package gemini
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"scrollback/archive/transcript"
+)
+
+// Client is Gemini CLI.
+type Client struct{}
+
+const (
+	homeVariable = "GEMINI_CLI_HOME" // the parent of .gemini
+	projects     = "tmp"
+	// marker holds a folder's project directory. The client rebuilds its
+	// projects.json from these.
+	marker = ".project_root"
+)
+
+// Name implements clients.Client.
+func (Client) Name() string { return "gemini" }
+
+// Title implements clients.Client.
+func (Client) Title() string { return "Gemini CLI" }
+
+// Dir implements clients.Client.
+func (Client) Dir(home string) string {
+	return filepath.Join(cmp.Or(os.Getenv(homeVariable), home), ".gemini")
+}
+
+// Roots implements clients.Client. The rest of the directory holds credentials.
+func (Client) Roots() []string { return []string{projects} }
+
+// Resume implements clients.Client.
+func (Client) Resume(session, configDir string) (command, env []string) {
+	return []string{"gemini", "--resume", session}, []string{homeVariable + "=" + filepath.Dir(configDir)}
+}
+
+// Locate implements clients.Client.
+func (Client) Locate(name string) (transcript.Location, bool) {
+	folder, inFolder, ok := splitFolder(name)
+	if !ok {
+		return transcript.Location{}, false
+	}
+	at := transcript.Location{Key: name, Folder: folder}
+	anyFolder := projects + "/*/" + inFolder
+	parts, extension := strings.Split(inFolder, "/"), path.Ext(name)
+	switch {
+	case inFolder == marker:
+		at.Role, at.Whole = transcript.Label, true
+	case parts[0] == "chats" && (extension == ".json" || extension == ".jsonl"):
+		// Resuming a .json copies it to a .jsonl, which is its next version.
+		at.Key, at.Whole = strings.TrimSuffix(anyFolder, extension)+".jsonl", extension == ".json"
+		if len(parts) == 3 {
+			at.Role, at.Session, at.Agent = transcript.Subagent, parts[1], strings.TrimSuffix(parts[2], extension)
+			return at, at.Agent != ""
+		}
+		at.Role = transcript.Main // its name holds only the start of the session id
+		return at, len(parts) == 2 && strings.HasPrefix(parts[1], "session-")
+	case len(parts) == 3 && parts[0] == "tool-outputs" && strings.HasPrefix(parts[1], "session-"):
+		at.Role, at.Key, at.Session = transcript.Spill, anyFolder, strings.TrimPrefix(parts[1], "session-")
+	case parts[0] == "memory" || parts[0] == "plans":
+		at.Role = transcript.Note
+		return at, extension == ".md"
+	case len(parts) > 2 && (parts[1] == "plans" || parts[1] == "tracker" || parts[1] == "tasks"):
+		at.Key, at.Session = anyFolder, parts[0]
+		if extension == ".md" {
+			at.Role = transcript.Note
+		}
+	case len(parts) == 1 && strings.HasPrefix(inFolder, "checkpoint-") && extension == ".json":
+		// A copy made by /chat save, which names no session.
+	default:
+		return at, false
+	}
+	return at, true
+}
+
+func splitFolder(name string) (folder, inFolder string, ok bool) {
+	inProjects, isInProjects := strings.CutPrefix(name, projects+"/")
+	folder, inFolder, ok = strings.Cut(inProjects, "/")
+	return folder, inFolder, ok && isInProjects
+}
+
+// Folder implements clients.Client with the name that older releases use.
+// Newer ones adopt such a folder when they first start in its project.
+func (Client) Folder(projectDir string) string {
+	sum := sha256.Sum256([]byte(projectDir))
+	return hex.EncodeToString(sum[:])
+}
+
+// FolderIn implements clients.Filer.
+func (c Client) FolderIn(configDir, projectDir string) string {
+	entries, _ := os.ReadDir(filepath.Join(configDir, projects)) // none, if the client has never run
+	for _, entry := range entries {
+		name := filepath.Join(configDir, projects, entry.Name(), marker)
+		if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if owner, err := os.ReadFile(name); err == nil && markedDir(owner) == projectDir {
+			return entry.Name()
+		}
+	}
+	return c.Folder(projectDir)
+}
+
+func markedDir(content []byte) string {
+	return strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
+}
+
+// Refile implements clients.Client. A marker stays: it would claim the new
+// folder for the old project.
+func (Client) Refile(name, folder string) string {
+	if _, inFolder, ok := splitFolder(name); ok && inFolder != marker {
+		return projects + "/" + folder + "/" + inFolder
+	}
+	return name
+}

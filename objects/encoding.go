@@ -1,0 +1,246 @@
+package objects
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// MaxSize is the most content that one object holds.
+const MaxSize = 32 << 20
+
+// An encoding is
+//
+//	form   1 byte
+//	size   4 bytes, big-endian: of the content
+//	cost   4 bytes, big-endian: roughly the KiB decoded to read it
+//	count  1 byte, then the id of each base
+//	frame  zstd, with the bases' contents, joined, as a raw dictionary
+const (
+	formAlone  = 0 // the frame holds the content
+	formAppend = 1 // the content is the one base, then what the frame holds
+	formDelta  = 2 // the frame holds the content, and refers to the bases
+
+	headerSize = 10
+	// These bound a chain at 256 steps, or 64 MiB of decoding.
+	stepCost = 256
+	maxCost  = 64 << 10
+	// Naming a base costs more than a smaller one could save.
+	smallestBase = 128
+	// The decoder is faster when it may write a little past the end.
+	decodeSlack = 32
+)
+
+// An Object is content in its stored form.
+type Object struct {
+	ID      ID
+	Encoded []byte
+	spare   bool
+}
+
+// A Base is stored content against which other content can be encoded.
+type Base struct {
+	ID      ID
+	Content []byte
+	cost    int
+}
+
+type header struct {
+	form       byte
+	size, cost int
+	bases      []ID
+}
+
+func (h header) encode() []byte {
+	out := []byte{h.form}
+	out = binary.BigEndian.AppendUint32(out, uint32(h.size))
+	out = binary.BigEndian.AppendUint32(out, uint32(h.cost))
+	out = append(out, byte(len(h.bases)))
+	for _, base := range h.bases {
+		out = append(out, base[:]...)
+	}
+	return out
+}
+
+func parseEncoding(encoded []byte) (h header, frame []byte, err error) {
+	if len(encoded) < headerSize {
+		return h, nil, errors.New("its value is missing or cut short")
+	}
+	h.form = encoded[0]
+	h.size = int(binary.BigEndian.Uint32(encoded[1:]))
+	h.cost = int(binary.BigEndian.Uint32(encoded[5:]))
+	count, rest := int(encoded[9]), encoded[headerSize:]
+	known := h.form == formAlone && count == 0 || h.form == formAppend && count == 1 || h.form == formDelta && count > 0
+	if !known || h.size > MaxSize || len(rest) < count*len(ID{}) {
+		return h, nil, errors.New("its header is malformed")
+	}
+	for range count {
+		h.bases, rest = append(h.bases, ID(rest)), rest[len(ID{}):]
+	}
+	return h, rest, nil
+}
+
+// Encode compresses content, whose ID is id, against bases where that pays
+// and keeps the chain short. It decodes and hashes the result before
+// returning it.
+func Encode(id ID, content []byte, bases ...Base) (Object, error) {
+	if len(content) > MaxSize {
+		return Object{}, fmt.Errorf("an object holds at most %d bytes, not %d", MaxSize, len(content))
+	}
+	encoded, err := smallestEncoding(content, bases)
+	if err != nil {
+		return Object{}, err
+	}
+	object := Object{ID: id, Encoded: encoded}
+	scratch := scratchBuffers.get()
+	defer func() { scratchBuffers.put(scratch) }()
+	scratch, err = object.decode(scratch[:0], func(id ID, buf []byte) ([]byte, error) {
+		return append(buf, bases[slices.IndexFunc(bases, func(b Base) bool { return b.ID == id })].Content...), nil
+	})
+	if err != nil || Sum(scratch) != id {
+		return Object{}, fmt.Errorf("object %s does not decode to what was encoded: check this machine's memory", id.Short())
+	}
+	return object, nil
+}
+
+func smallestEncoding(content []byte, bases []Base) ([]byte, error) {
+	ownCost := len(content) >> 10
+	delta := header{form: formDelta, size: len(content), cost: max(stepCost, ownCost)}
+	var dictionary []byte
+	for _, base := range bases {
+		delta.bases, delta.cost = append(delta.bases, base.ID), delta.cost+base.cost
+		dictionary = append(dictionary, base.Content...)
+	}
+	if len(bases) == 1 && bytes.HasPrefix(content, dictionary) {
+		delta.form, delta.cost = formAppend, bases[0].cost+stepCost
+	}
+	worthwhile := len(dictionary) >= smallestBase && delta.cost <= maxCost
+	if worthwhile && delta.form == formAppend {
+		return compress(delta.encode(), content[len(dictionary):], dictionary)
+	}
+	alone, err := compress(header{size: len(content), cost: ownCost}.encode(), content, nil)
+	if err != nil || !worthwhile {
+		return alone, err
+	}
+	against, err := compress(delta.encode(), content, dictionary)
+	// A small saving is not worth the chance of losing a base.
+	if err != nil || len(against) > len(alone)*4/5 {
+		return alone, err
+	}
+	return against, nil
+}
+
+// Spare returns a second copy of the base, which stands alone. Storing it
+// keeps one damaged value from taking all that was encoded against the base.
+func (b Base) Spare() (Object, error) {
+	object, err := Encode(b.ID, b.Content)
+	object.spare = true
+	return object, err
+}
+
+// Bases lists the objects needed to decode o, or none if o is malformed.
+func (o Object) Bases() []ID {
+	h, _, _ := parseEncoding(o.Encoded)
+	return h.bases
+}
+
+// Decode returns o's content, checked against its ID. The function base
+// supplies the content of each of o.Bases.
+func (o Object) Decode(base func(ID) ([]byte, error)) ([]byte, error) {
+	content, err := o.decode(nil, func(id ID, buf []byte) ([]byte, error) {
+		content, err := base(id)
+		return append(buf, content...), err
+	})
+	return checked(o.ID, content, err)
+}
+
+// decode appends o's unchecked content to buf, as base does for a base.
+func (o Object) decode(buf []byte, base func(id ID, buf []byte) ([]byte, error)) ([]byte, error) {
+	h, frame, err := parseEncoding(o.Encoded)
+	if err != nil {
+		return nil, err
+	}
+	start := len(buf)
+	buf = slices.Grow(buf, h.size+decodeSlack)
+	var dictionary []byte
+	for _, id := range h.bases {
+		if h.form == formAppend {
+			if buf, err = base(id, buf); err == nil {
+				dictionary = buf[start:]
+			}
+		} else {
+			dictionary, err = base(id, dictionary)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return decompress(buf, frame, dictionary)
+}
+
+func checked(id ID, content []byte, err error) ([]byte, error) {
+	if err == nil && Sum(content) != id {
+		err = errors.New("its content has another hash")
+	}
+	if err != nil && !errors.Is(err, ErrDamaged) {
+		err = fmt.Errorf("object %s is %w: %w", id.Short(), ErrDamaged, err)
+	}
+	return content, err
+}
+
+var (
+	scratchBuffers pool[[]byte]
+	plainEncoders  pool[*zstd.Encoder]
+	deltaEncoders  pool[*zstd.Encoder]
+	decoders       pool[*zstd.Decoder]
+)
+
+func compress(out, content, dictionary []byte) (_ []byte, err error) {
+	encoders, level, window := &plainEncoders, zstd.SpeedDefault, 1<<20
+	if dictionary != nil {
+		// The default level's tables are too small to remember a whole base.
+		encoders, level, window = &deltaEncoders, zstd.SpeedBetterCompression, 4<<20
+	}
+	encoder := encoders.get()
+	if encoder == nil {
+		encoder, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithWindowSize(window), zstd.WithLowerEncoderMem(true),
+			zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true))
+		if err != nil {
+			return nil, err
+		}
+	}
+	defer encoders.put(encoder)
+	if dictionary != nil {
+		if err := encoder.ResetWithOptions(nil, zstd.WithEncoderDictRaw(0, dictionary)); err != nil {
+			return nil, err
+		}
+	}
+	scratch := encoder.EncodeAll(content, scratchBuffers.get()[:0])
+	defer scratchBuffers.put(scratch)
+	return append(out, scratch...), nil
+}
+
+// decompress appends to buf, and fails rather than outgrow its capacity.
+func decompress(buf, frame, dictionary []byte) (_ []byte, err error) {
+	decoder := decoders.get()
+	if decoder == nil {
+		decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(2*MaxSize))
+		if err != nil {
+			return nil, err
+		}
+	}
+	defer decoders.put(decoder)
+	option := zstd.WithDecoderDictDelete()
+	if len(dictionary) > 0 {
+		option = zstd.WithDecoderDictRaw(0, dictionary)
+	}
+	if err := decoder.ResetWithOptions(nil, option); err != nil {
+		return nil, err
+	}
+	decoded, err := decoder.DecodeAll(frame, buf[len(buf):])
+	return append(buf, decoded...), err
+}

@@ -2,7 +2,10 @@
 // belongs, the records it holds, and the events a person saw in them.
 package transcript
 
-import "time"
+import (
+	"hash/maphash"
+	"time"
+)
 
 // MaxLine is the longest line, or whole-file document, that is parsed. Longer
 // ones are archived exactly, but yield no records.
@@ -144,4 +147,28 @@ type Task struct {
 // An Image is a picture in a message.
 type Image struct {
 	MediaType, Base64 string
+}
+
+// Identity is equal for two records that are the same one: by ID, or else by their bytes.
+func (r *Record) Identity(seed maphash.Seed) uint64 {
+	if r.ID != "" {
+		return maphash.String(seed, r.ID)
+	}
+	return maphash.Bytes(seed, r.Raw)
+}
+
+// Identity is equal for two events with the same text in the same record.
+func (e *Event) Identity(seed maphash.Seed, record uint64) uint64 {
+	type identity struct {
+		record     uint64
+		kind       Kind
+		text, call string
+	}
+	id := identity{record: record, kind: e.Kind, text: e.Text}
+	if e.Call != nil {
+		id.call = e.Call.ID
+	} else if e.Result != nil {
+		id.call = e.Result.CallID
+	}
+	return maphash.Comparable(seed, id)
 }

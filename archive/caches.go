@@ -1,0 +1,159 @@
+package archive
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"scrollback/archive/internal/durable"
+	"scrollback/archive/internal/index"
+	"scrollback/archive/transcript"
+)
+
+// load reads the catalog and brings it up to date. The caller holds the writer lock.
+func (w *Writer) load() error {
+	if w.catalog = loadCatalog(w.dir); w.current() {
+		return nil
+	}
+	h, err := w.readHistory()
+	if err != nil {
+		return err
+	}
+	var unseen []*Commit
+	if w.catalog != nil {
+		unseen = slices.DeleteFunc(slices.Clone(h.commits), func(c *Commit) bool { return c.Seq <= w.catalog.head(c.Machine).seq })
+	}
+	if w.catalog == nil || slices.ContainsFunc(unseen, (*Commit).removes) {
+		err = w.replay(h)
+	} else {
+		err = w.enter(unseen...)
+	}
+	if w.catalog.journalEnd = h.journalEnd; err != nil || len(h.notInJournal) == 0 {
+		return err
+	}
+	if err := w.appendJournal(h.notInJournal); w.lock != nil {
+		return err
+	}
+	return nil // a reader goes on; verify reports a commit that has only one copy
+}
+
+// enter adds commits that remove nothing to the catalog.
+func (w *Writer) enter(commits ...*Commit) error {
+	unsettled := map[*File]bool{}
+	for _, c := range commits {
+		w.catalog.apply(c, unsettled)
+	}
+	err := w.settle(unsettled)
+	if w.kin != nil {
+		for f := range unsettled {
+			w.addKin(f)
+		}
+	}
+	return err
+}
+
+// replay makes a new catalog from all commits, reusing what the old one, if
+// there is one, had worked out from the files' contents.
+func (w *Writer) replay(h *history) error {
+	old := w.catalog
+	if old == nil {
+		old = &catalog{}
+		_ = os.Remove(index.Path(w.dir)) // were it to stay, the next append would cut it
+	}
+	w.catalog = &catalog{journalEnd: h.journalEnd, indexSize: old.indexSize, indexFloor: old.indexFloor, tombstones: tombstonesInForce(h.commits)}
+	w.known, w.kin = nil, nil
+	clear(w.primerCache)
+	unsettled := map[*File]bool{}
+	for _, c := range h.commits {
+		w.catalog.apply(c, unsettled)
+	}
+	for _, f := range w.catalog.files {
+		was := old.file(f.key())
+		for _, v := range f.Versions {
+			if known := was.version(v.content); known != nil && !known.unreadable && !known.Covered {
+				v.chunks, v.summary, v.derived = known.chunks, known.summary, true
+			}
+		}
+		for i, p := range f.Places {
+			if known := was.place(p.Machine, p.Dir, p.Path); known != nil && known.content == p.content && !p.Gone {
+				f.Places[i].stamp = known.stamp
+			}
+		}
+	}
+	due, err := w.purgeOutstanding(h.commits)
+	if w.catalog.purgeDue = due; err != nil {
+		return err
+	}
+	return w.settle(unsettled)
+}
+
+// enterStored brings the catalog up to date with commits that were just stored.
+func (w *Writer) enterStored(commits ...*Commit) error {
+	if !slices.ContainsFunc(commits, (*Commit).removes) {
+		return w.enter(commits...)
+	}
+	h, err := w.readHistory()
+	if err != nil {
+		return err
+	}
+	return w.replay(h)
+}
+
+func (w *Writer) saveCaches() error {
+	if err := os.MkdirAll(filepath.Dir(catalogPath(w.dir)), 0o700); err != nil {
+		return err
+	}
+	w.catalog.fingerprint, w.unsaved, w.savedAt = w.fingerprint(), false, time.Now()
+	return w.catalog.save(w.dir)
+}
+
+// appendIndex ignores failure: a block that has no entry is scanned.
+func (w *Writer) appendIndex(entries []byte) {
+	path := index.Path(w.dir)
+	if len(entries) == 0 || os.MkdirAll(filepath.Dir(path), 0o700) != nil {
+		return
+	}
+	if file, err := durable.WriteAt(path, w.catalog.indexSize, entries); err == nil && file.Close() == nil {
+		w.catalog.indexSize += int64(len(entries))
+	}
+}
+
+// compactIndex drops the entries of blocks that no search reads any more, and
+// makes again those that were lost.
+func (w *Writer) compactIndex() error {
+	live := map[index.Key]bool{}
+	eachSearched := func(visit func(*File, Block)) {
+		for _, f := range w.catalog.files {
+			for _, v := range f.Versions {
+				if f.Role == transcript.Opaque || v.Covered && v != f.Best() {
+					continue
+				}
+				for block := range f.Blocks(v) {
+					visit(f, block)
+				}
+			}
+		}
+	}
+	eachSearched(func(f *File, block Block) { live[f.BlockKey(block)] = true })
+	if err := os.MkdirAll(filepath.Dir(index.Path(w.dir)), 0o700); err != nil {
+		return err
+	}
+	size, err := index.Compact(index.Path(w.dir), live)
+	if err != nil {
+		return err
+	}
+	w.catalog.indexSize = size
+	if len(live) > 0 {
+		eachSearched(func(f *File, block Block) {
+			if key := f.BlockKey(block); live[key] && block.Size <= transcript.MaxLine {
+				delete(live, key)
+				if facts, err := w.blockFacts(f, block); err == nil {
+					w.appendIndex(facts.appendEntry(nil))
+				}
+			}
+		})
+	}
+	w.catalog.indexFloor, w.unsaved = w.catalog.indexSize, true
+	return nil
+}

@@ -1,0 +1,82 @@
+package archive
+
+import "scrollback/archive/internal/wire"
+
+// How the catalog is laid out on disk. Any change needs a new cacheVersion.
+
+func (cat *catalog) code(c *wire.Codec) {
+	c.Fixed(cat.fingerprint[:])
+	wire.Int(c, &cat.journalEnd)
+	wire.Int(c, &cat.indexSize)
+	wire.Int(c, &cat.indexFloor)
+	c.Bool(&cat.purgeDue)
+	wire.Slice(c, &cat.heads, func(h *head, c *wire.Codec) {
+		c.String(&h.machine)
+		wire.Int(c, &h.seq)
+		c.Fixed(h.id[:])
+		c.Time(&h.time)
+	})
+	wire.Pointers(c, &cat.files, (*File).code)
+	wire.Slice(c, &cat.refilings, func(r *datedRefiling, c *wire.Codec) {
+		c.String(&r.Client, &r.Session, &r.Project, &r.machine)
+		c.Time(&r.time)
+	})
+	wire.Slice(c, &cat.tombstones, func(t *Tombstone, c *wire.Codec) {
+		c.String(&t.ID, &t.Client, &t.Session, &t.Key, &t.Project)
+		c.Time(&t.Time)
+	})
+	wire.Slice(c, &cat.primers, func(p *primer, c *wire.Codec) {
+		c.String(&p.key)
+		c.Fixed(p.id[:])
+		c.Bool(&p.hasSpare)
+	})
+}
+
+func (f *File) code(c *wire.Codec) {
+	c.String(&f.Client, &f.Key, &f.Session, &f.Agent, &f.Folder)
+	wire.Int(c, &f.Role)
+	c.Bool(&f.Whole)
+	wire.Slice(c, &f.Places, (*Place).code)
+	wire.Pointers(c, &f.Versions, (*Version).code)
+}
+
+func (p *Place) code(c *wire.Codec) {
+	c.String(&p.Machine, &p.Host, &p.Dir, &p.Path)
+	c.Bool(&p.Gone)
+	c.Time(&p.Time)
+	c.Fixed(p.content[:])
+	wire.Int(c, &p.stamp.Size)
+	wire.Int(c, &p.stamp.Modified)
+	wire.Int(c, &p.stamp.Changed)
+	wire.Int(c, &p.stamp.Inode)
+}
+
+func (v *Version) code(c *wire.Codec) {
+	c.Fixed(v.Commit[:])
+	c.Fixed(v.content[:])
+	c.Time(&v.Time, &v.ModTime)
+	wire.Int(c, &v.Size)
+	wire.Int(c, &v.Mode)
+	wire.Int(c, &v.Lacks)
+	c.Bool(&v.Covered, &v.prefix, &v.unreadable, &v.derived, &v.compared)
+	wire.Slice(c, &v.chunks, func(ch *chunk, c *wire.Codec) {
+		c.Fixed(ch.id[:])
+		wire.Int(c, &ch.size)
+		wire.Int(c, &ch.newlines)
+	})
+	v.summary.code(c)
+}
+
+func (s *summary) code(c *wire.Codec) {
+	c.String(&s.session, &s.dir, &s.movedTo, &s.branch, &s.forkedFrom, &s.name, &s.title, &s.prompt, &s.command)
+	c.Time(&s.started, &s.ended)
+	c.Bool(&s.aside)
+	wire.Int(c, &s.damage)
+	wire.Int(c, &s.lastMessage)
+	wire.Slice(c, &s.related, func(path *string, c *wire.Codec) { c.String(path) })
+	wire.Slice(c, &s.roots, func(root *recordHash, c *wire.Codec) { wire.Int(c, root) })
+	wire.Slice(c, &s.captions, func(each *caption, c *wire.Codec) {
+		wire.Int(c, &each.of)
+		c.String(&each.text)
+	})
+}

@@ -1,0 +1,41 @@
+package archive
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Filter selects sessions. Its zero value selects all.
+type Filter struct {
+	Projects     []string // any of these directories, or one below
+	Client, Host string
+	Since, Until time.Time
+}
+
+// Match reports whether the filter selects s, which it does if any part of s falls in its times.
+func (f Filter) Match(s *Session) bool {
+	return f.Overlaps(s.Started, s.Ended) && f.MatchPlace(s.Project, s.Files)
+}
+
+// MatchPlace applies all but the times to some files of one project.
+func (f Filter) MatchPlace(project string, files []*File) bool {
+	onHost := func(file *File) bool {
+		return slices.ContainsFunc(file.Places, func(p Place) bool { return strings.EqualFold(p.Host, f.Host) })
+	}
+	return (f.Client == "" || strings.EqualFold(f.Client, files[0].Client)) &&
+		(f.Host == "" || slices.ContainsFunc(files, onHost)) &&
+		(len(f.Projects) == 0 || slices.ContainsFunc(f.Projects, func(dir string) bool { return Within(project, dir) }))
+}
+
+// Overlaps reports whether a span of time meets the filter's. An unknown time meets only an open filter.
+func (f Filter) Overlaps(started, ended time.Time) bool {
+	return (f.Since.IsZero() || !ended.Before(f.Since)) && (f.Until.IsZero() || !started.IsZero() && !started.After(f.Until))
+}
+
+// Within reports whether path is dir or lies below it. Either may come from
+// another system, so both kinds of slash divide names.
+func Within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, strings.TrimRight(dir, `/\`))
+	return ok && path != "" && (rest == "" || rest[0] == '/' || rest[0] == '\\')
+}

@@ -1,0 +1,170 @@
+package archive
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"scrollback/archive/transcript"
+	"scrollback/objects"
+)
+
+// Forgetting has two parts, neither of which depends on clocks. A Removal
+// voids, for good, what named commits say of named files. A Tombstone keeps a
+// session or file from being archived again until it is lifted: any machine
+// that finds it has such a file issues a Removal of its own.
+
+// A Removal voids every change to Files in each machine's commits up to Through.
+type Removal struct {
+	Files   []FileKey         `json:"files"`
+	Through map[string]uint64 `json:"through"`
+}
+
+// A Tombstone bars the file with Key or, if that is empty, every file of Session.
+type Tombstone struct {
+	ID      string    `json:"id"`
+	Client  string    `json:"client"`
+	Session string    `json:"session,omitempty"` // with Key: the session that the file was forgotten with
+	Key     string    `json:"key,omitempty"`
+	Project string    `json:"project,omitempty"` // if it was forgotten with all of this project
+	Time    time.Time `json:"-"`
+}
+
+// Tombstones lists those in force.
+func (a *Archive) Tombstones() []Tombstone { return a.catalog.tombstones }
+
+// Bars reports whether the tombstone applies to a file, whose Session must be filled in.
+func (t Tombstone) Bars(client string, at transcript.Location) bool {
+	return t.Client == client && (t.Key == at.Key || t.Key == "" && t.Session == at.Session)
+}
+
+func tombstonesInForce(commits []*Commit) []Tombstone {
+	lifted := map[string]bool{}
+	for _, c := range commits {
+		for _, id := range c.Lifted {
+			lifted[id] = true
+		}
+	}
+	var inForce []Tombstone
+	for _, c := range commits {
+		for _, t := range c.Tombstones {
+			if t.Time = c.Time; !lifted[t.ID] && t.Key+t.Session != "" {
+				inForce = append(inForce, t)
+			}
+		}
+	}
+	return inForce
+}
+
+// markRemoved sets Removed on the changes that a Removal covers.
+func markRemoved(commits []*Commit) {
+	removals := map[FileKey][]*Removal{}
+	for _, c := range commits {
+		if c.Removal != nil {
+			for _, key := range c.Removal.Files {
+				removals[key] = append(removals[key], c.Removal)
+			}
+		}
+	}
+	if len(removals) == 0 {
+		return
+	}
+	for _, c := range commits {
+		for i := range c.Changes {
+			c.Changes[i].Removed = slices.ContainsFunc(removals[c.Changes[i].key()], func(r *Removal) bool { return c.Seq <= r.Through[c.Machine] })
+		}
+	}
+}
+
+// Forget removes every version of files from the store and the caches, and
+// sets tombstones, whose IDs it fills in. If it is cut short after its commit,
+// the next Writer finishes the job.
+func (w *Writer) Forget(files []*File, tombstones []Tombstone) error {
+	for _, t := range tombstones {
+		t.ID = randomID()
+		w.next.Tombstones = append(w.next.Tombstones, t)
+	}
+	if len(files) > 0 {
+		w.next.Removal = &Removal{Through: map[string]uint64{}}
+		for _, f := range files {
+			w.next.Removal.Files = append(w.next.Removal.Files, f.key())
+		}
+		for _, h := range w.catalog.heads {
+			w.next.Removal.Through[h.machine] = h.seq
+		}
+	}
+	if err := w.Commit(); err != nil {
+		return err
+	}
+	return w.purge()
+}
+
+// Lift lets what the tombstones bar be archived again.
+func (w *Writer) Lift(tombstones []Tombstone) error {
+	for _, t := range tombstones {
+		w.next.Lifted = append(w.next.Lifted, t.ID)
+	}
+	return w.Commit()
+}
+
+// enforceTombstones removes and returns the files that a tombstone bars, which
+// another machine's commits can bring, and finishes any removal.
+func (w *Writer) enforceTombstones() ([]*File, error) {
+	var barred []*File
+	if tombstones := w.catalog.tombstones; len(tombstones) > 0 {
+		for _, f := range w.catalog.files {
+			if slices.ContainsFunc(tombstones, func(t Tombstone) bool { return t.Bars(f.Client, f.Location) }) {
+				barred = append(barred, f)
+			}
+		}
+	}
+	if len(barred) == 0 {
+		return nil, w.purge()
+	}
+	return barred, w.Forget(barred, nil)
+}
+
+// purgedRef names, in a store, the removals that were applied when it was written.
+const purgedRef = "purged"
+
+func removalsDigest(commits []*Commit) objects.ID {
+	var ids []string
+	for _, c := range commits {
+		if c.Removal != nil {
+			ids = append(ids, c.ID.String())
+		}
+	}
+	if len(ids) == 0 {
+		return objects.ID{}
+	}
+	slices.Sort(ids)
+	return objects.Sum([]byte(strings.Join(ids, "")))
+}
+
+func (a *Archive) purgeOutstanding(commits []*Commit) (bool, error) {
+	digest := removalsDigest(commits)
+	if digest == (objects.ID{}) {
+		return false, nil
+	}
+	refs, err := a.store.Refs()
+	return !slices.Contains(refs, objects.Ref{Name: purgedRef, ID: digest}), err
+}
+
+// purge takes removed bytes out of every file. The caches go first, since the
+// new store is what says that the job is done.
+func (w *Writer) purge() error {
+	if !w.catalog.purgeDue {
+		return nil
+	}
+	if err := w.compactIndex(); err != nil {
+		return err
+	}
+	if err := w.saveCaches(); err != nil {
+		return err
+	}
+	if err := w.rewriteStore(); err != nil {
+		return err
+	}
+	w.catalog.purgeDue = false
+	return w.saveCaches()
+}

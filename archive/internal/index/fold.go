@@ -1,0 +1,53 @@
+package index
+
+import (
+	"encoding/binary"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+	"unsafe"
+)
+
+// Fold appends text to out with one spelling for all letters that a
+// case-insensitive regexp takes as equal. Line ends and invalid bytes stay.
+func Fold(out []byte, text string) []byte {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	in := unsafe.Slice(unsafe.StringData(text), len(text)) //nolint:gosec // only read, to load eight bytes at once
+	out = slices.Grow(out, len(in))
+	for len(in) > 0 {
+		for len(in) >= 8 {
+			word := binary.LittleEndian.Uint64(in)
+			if word&highBits != 0 {
+				break
+			}
+			capitals := (word + ones*(0x80-'A')) &^ (word + ones*(0x80-'Z'-1)) & highBits
+			out, in = binary.LittleEndian.AppendUint64(out, word|capitals>>2), in[8:]
+		}
+		for n := 0; n < 8 && len(in) > 0; n++ {
+			r, size := utf8.DecodeRune(in)
+			if r == utf8.RuneError {
+				out = append(out, in[:size]...)
+			} else {
+				out = utf8.AppendRune(out, foldRune(r))
+			}
+			in = in[size:]
+		}
+	}
+	return out
+}
+
+// foldRune returns the least rune of r's case orbit, in lower case if that is ASCII.
+func foldRune(r rune) rune {
+	least := r
+	// Arrows, box drawing, CJK and Hangul are common in transcripts and have no case.
+	caseless := r >= 0x2190 && r < 0x2460 || r >= 0x2500 && r < 0x2c00 || r >= 0x3000 && r < 0xa000 || r >= 0xac00 && r < 0xd800
+	if r >= utf8.RuneSelf && !caseless {
+		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+			least = min(least, other)
+		}
+	}
+	if least >= 'A' && least <= 'Z' {
+		return least + 'a' - 'A'
+	}
+	return least
+}

@@ -1,0 +1,223 @@
+package archive
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"scrollback/archive/internal/durable"
+	"scrollback/objects"
+)
+
+// RepairOptions says where Repair may find lost bytes. Any field may be nil.
+type RepairOptions struct {
+	// Copies calls use with each file outside the archive that may hold, or
+	// start with, a version of f.
+	Copies func(a *Archive, f *File, use func(io.ReadSeeker) error) error
+	// Fetch calls found with the content of any of lost that it can get
+	// elsewhere. It may be called again for what that content refers to.
+	Fetch    func(lost []objects.ID, found func(content []byte) error) error
+	Progress func(done, total int)
+}
+
+// Repair mends what it can in the archive in dir, discards nothing, rebuilds
+// the caches, and reports what is still wrong. A store whose own files are
+// damaged is set aside, and replaced with all that can be read from it.
+func Repair(dir string, options RepairOptions) (report *Report, err error) {
+	if err := checkFormat(dir); err != nil {
+		return nil, err
+	}
+	w, err := lockWriter(dir)
+	if err != nil {
+		return nil, err
+	}
+	if report, err = w.repair(options); err != nil {
+		w.failed = err
+	}
+	return report, errors.Join(err, w.Close())
+}
+
+func (w *Writer) repair(options RepairOptions) (*Report, error) {
+	err := w.store.CheckFiles()
+	if errors.Is(err, objects.ErrBroken) {
+		err = w.store.Salvage()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := w.load(); err != nil {
+		return nil, err
+	}
+	if err := w.mendCommits(); err != nil {
+		return nil, err
+	}
+	var report *Report
+	healed := 0
+	// A chunk list that is healed can show more damage, and a base that is healed less.
+	for before, round := -1, 0; healed > before && round < 5; round++ {
+		if report, err = w.Verify(options.Progress); err != nil {
+			return nil, err
+		}
+		h := healer{Writer: w, unsound: maps.Clone(report.unsound)}
+		if err := h.heal(report, options); err != nil {
+			return nil, err
+		}
+		before, healed = healed, healed+len(report.unsound)-len(h.unsound)
+	}
+	report.Healed = healed
+	return report, w.rebuild(report)
+}
+
+// mendCommits gives every commit both its copies again.
+func (w *Writer) mendCommits() error {
+	h, err := w.readHistory()
+	if err != nil {
+		return err
+	}
+	mend := h.notInStore
+	for _, c := range h.commits {
+		if _, err := w.store.Get(c.ID, nil); errors.Is(err, objects.ErrDamaged) {
+			mend = append(mend, c)
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(mend) == 0 && h.badLines == 0 {
+		return nil
+	}
+	if h.badLines > 0 { // a damaged line may be all that is left of a commit
+		journal, err := os.ReadFile(w.journalPath())
+		if err != nil {
+			return err
+		}
+		if err := durable.WriteFile(w.journalPath()+".damaged-"+objects.Sum(journal).Short(), journal); err != nil {
+			return err
+		}
+	}
+	if _, err := w.storeCommits(nil, mend...); err != nil {
+		return err
+	}
+	lines := journalLines(h.commits)
+	w.catalog.journalEnd = int64(len(lines))
+	return durable.WriteFile(w.journalPath(), lines)
+}
+
+// rebuild makes the caches afresh, and marks what is lost, so that a snapshot
+// stores it again should it ever come back.
+func (w *Writer) rebuild(report *Report) error {
+	h, err := w.readHistory()
+	if err != nil {
+		return err
+	}
+	old := w.catalog
+	w.catalog = nil
+	if err := w.replay(h); err != nil {
+		return err
+	}
+	for _, head := range old.heads { // never use a lost commit's number again
+		w.catalog.advance(head)
+	}
+	for key, changes := range report.damaged {
+		for _, change := range changes {
+			if v := w.catalog.file(key).version(change.Content); v != nil {
+				v.unreadable = true
+			}
+		}
+	}
+	_, err = w.enforceTombstones()
+	return err
+}
+
+// A healer stores again, alone, whatever content it is offered that is unsound.
+type healer struct {
+	*Writer
+	unsound map[objects.ID]objects.Health
+}
+
+func (h *healer) heal(report *Report, options RepairOptions) error {
+	for id, health := range report.unsound {
+		if health == objects.Weakened {
+			content, err := h.store.Get(id, nil)
+			if err = errors.Join(err, h.offer(content)); err != nil {
+				return err
+			}
+		}
+	}
+	for key, changes := range report.damaged {
+		if err := h.healFile(h.catalog.file(key), changes, options); err != nil {
+			return err
+		}
+	}
+	if len(h.unsound) > 0 && options.Fetch != nil {
+		if err := options.Fetch(slices.Collect(maps.Keys(h.unsound)), h.offer); err != nil {
+			return err
+		}
+	}
+	if len(h.batch) == 0 {
+		return nil
+	}
+	_, err := h.store.Put(h.batch)
+	h.batch, h.batchSize = nil, 0
+	return err
+}
+
+func (h *healer) healFile(f *File, changes []datedChange, options RepairOptions) error {
+	if f == nil {
+		return nil
+	}
+	for _, v := range f.Versions {
+		if err := h.offer(encodeChunkList(v.chunks)); err != nil {
+			return err
+		}
+	}
+	// A version that was later extended is the start of what the file holds now.
+	fromCopy := func(copied io.ReadSeeker) error {
+		for _, change := range changes {
+			if _, err := copied.Seek(0, io.SeekStart); err != nil {
+				return ReadError{err}
+			}
+			var chunks []chunk
+			err := cutChunks(inputReader{io.LimitReader(copied, change.Size)}, func(c chunk, data []byte) error {
+				chunks = append(chunks, c)
+				return h.offerAs(c.id, data)
+			})
+			if err = errors.Join(err, h.offer(encodeChunkList(chunks))); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if options.Copies != nil {
+		err := options.Copies(h.Archive, f, fromCopy)
+		if _, unreadable := errors.AsType[ReadError](err); err != nil && !unreadable {
+			return err
+		}
+	}
+	const largestInMemory = 64 << 20
+	var own bytes.Buffer
+	if v := f.Best(); v.Size > largestInMemory || h.Copy(&own, v) != nil && own.Len() == 0 {
+		return nil
+	}
+	return fromCopy(bytes.NewReader(own.Bytes()))
+}
+
+func (h *healer) offer(content []byte) error { return h.offerAs(objects.Sum(content), content) }
+
+func (h *healer) offerAs(id objects.ID, content []byte) error {
+	health, wanted := h.unsound[id]
+	if !wanted {
+		return nil
+	}
+	delete(h.unsound, id)
+	if health == objects.Weakened {
+		spare, err := objects.Base{ID: id, Content: content}.Spare()
+		if err != nil {
+			return err
+		}
+		h.enqueue(spare)
+	}
+	return errors.Join(h.encode(id, content), h.storeFullBatch())
+}

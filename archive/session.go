@@ -1,0 +1,300 @@
+package archive
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"scrollback/archive/clients"
+	"scrollback/archive/transcript"
+)
+
+// A Session is a transcript and all that goes with it. Callers must not change it.
+type Session struct {
+	ID      string
+	ShortID string // eight characters, or as many as make it unique
+	Client  string
+	Host    string // where it was last archived
+	Project string // a directory; empty if no record names one
+	Folder  string // the client's name for the project
+
+	Title          string // empty if nothing was typed
+	Name           string // the title, if a person gave it
+	Branch         string
+	Started, Ended time.Time // of its messages; zero if it has none
+	Bytes          int64     // of all its files
+
+	ForkedFrom string // a session id, if the client recorded one
+
+	Transcript *File   // nil if only other files were archived
+	Parts      []*File // in order, where the client continues a transcript in another file; Transcript is the last
+	Prompts    *File   // its lines of the client's prompt history, or nil
+	Agents     []*File // its subagents' transcripts, in order of their start
+	Files      []*File // all that is its own, those above included
+	Shared     []*File // what it needs but may share with others, such as a plan
+}
+
+// Listed reports whether the session is more than leftovers that name no project.
+func (s *Session) Listed() bool {
+	return s.Transcript != nil || s.Prompts != nil || len(s.Agents) > 0 || s.Folder != ""
+}
+
+// An assembly is the catalog's files sorted into sessions.
+type assembly struct {
+	sessions []*Session
+	loose    []*File
+	owners   map[*File]*Session
+	projects map[folderKey]string
+}
+
+type folderKey struct{ client, folder string }
+
+type sessionKey struct{ client, id string }
+
+// Sessions lists every session, newest first.
+func (a *Archive) Sessions() []*Session { return a.assembly().sessions }
+
+// Loose lists the files that are no session's own, such as memory and plans.
+func (a *Archive) Loose() []*File { return a.assembly().loose }
+
+// SessionOf returns the session that owns f, or else the newest that shares it, or nil.
+func (a *Archive) SessionOf(f *File) *Session { return a.assembly().owners[f] }
+
+// ProjectOf returns the project directory to which f belongs, or "".
+func (a *Archive) ProjectOf(f *File) string {
+	if s := a.SessionOf(f); s != nil && f.Role != transcript.Label {
+		return s.Project
+	}
+	return cmp.Or(f.Best().summary.dir, a.assembly().projects[folderKey{f.Client, f.Folder}])
+}
+
+func (a *Archive) assembly() *assembly {
+	a.assembling.Lock()
+	defer a.assembling.Unlock()
+	if a.assembled == nil {
+		a.assembled = a.assemble()
+	}
+	return a.assembled
+}
+
+func (a *Archive) assemble() *assembly {
+	all := &assembly{owners: make(map[*File]*Session, len(a.catalog.files)), projects: map[folderKey]string{}}
+	byID := map[sessionKey]*Session{}
+	captions := map[recordHash]string{}
+	for _, f := range a.catalog.files {
+		for _, c := range f.Best().summary.captions {
+			captions[c.of] = c.text
+		}
+		id := f.Session
+		if id == "" && f.Role == transcript.Subagent {
+			id = "agent-" + f.Agent // its parent is unknown
+		}
+		if id == "" {
+			all.loose = append(all.loose, f)
+			continue
+		}
+		s := byID[sessionKey{f.Client, id}]
+		if s == nil {
+			s = &Session{ID: id, Client: f.Client}
+			byID[sessionKey{f.Client, id}], all.sessions = s, append(all.sessions, s)
+		}
+		s.Files, all.owners[f] = append(s.Files, f), s
+	}
+	for _, s := range all.sessions {
+		a.describe(s, captions)
+	}
+	a.applyRefilings(byID)
+	slices.SortFunc(all.sessions, func(a, b *Session) int { return cmp.Or(b.Ended.Compare(a.Ended), cmp.Compare(a.ID, b.ID)) })
+	all.findProjects()
+	all.share()
+	shortenIDs(all.sessions)
+	return all
+}
+
+// describe fills in a session from its files.
+func (a *Archive) describe(s *Session, captions map[recordHash]string) {
+	var label string
+	for _, f := range s.Files {
+		switch f.Role {
+		case transcript.Main:
+			s.Parts = append(s.Parts, f)
+		case transcript.Subagent:
+			s.Agents = append(s.Agents, f)
+		case transcript.Prompts:
+			if label = cmp.Or(f.Best().summary.name, label); s.Prompts == nil || s.Prompts.Best().summary.prompt == "" {
+				s.Prompts = f
+			}
+			continue
+		case transcript.Label:
+			label = cmp.Or(f.Best().summary.name, label)
+		}
+		s.Bytes += f.Best().Size
+		s.Folder = cmp.Or(s.Folder, f.Folder)
+	}
+	slices.SortFunc(s.Agents, func(a, b *File) int {
+		return cmp.Or(a.Best().summary.started.Compare(b.Best().summary.started), cmp.Compare(a.Agent, b.Agent))
+	})
+	if slices.SortFunc(s.Parts, func(a, b *File) int { return cmp.Compare(a.Key, b.Key) }); len(s.Parts) > 0 {
+		s.Transcript = s.Parts[len(s.Parts)-1]
+	}
+	lead := cmp.Or(s.Transcript, s.Files[0])
+	s.Host, s.Folder = slices.MaxFunc(lead.Places, func(a, b Place) int { return a.Time.Compare(b.Time) }).Host, cmp.Or(lead.Folder, s.Folder)
+
+	// What the transcript leaves open, its other versions may say, then the prompt history, then the subagents.
+	var about summary
+	var generated string
+	for _, f := range slices.Concat(s.Parts, []*File{s.Prompts}, s.Agents) {
+		if f == nil {
+			continue
+		}
+		ownTimes := about.ended.IsZero() || f.Role == transcript.Main || f.Role == transcript.Subagent && s.Transcript == nil
+		for _, v := range append([]*Version{f.Best()}, f.Versions...) {
+			next := &v.summary
+			about.dir, about.branch = cmp.Or(about.dir, next.movedTo, next.dir), cmp.Or(about.branch, next.branch)
+			if f.Role != transcript.Subagent || about.command == "" {
+				about.prompt, about.command = cmp.Or(about.prompt, next.prompt), cmp.Or(about.command, next.command)
+			}
+			if ownTimes {
+				about.addTimes(next.started, next.ended)
+			}
+			if f.Role == transcript.Main {
+				s.ForkedFrom = cmp.Or(s.ForkedFrom, next.forkedFrom)
+				about.name, generated = cmp.Or(about.name, next.name), cmp.Or(generated, next.title, captions[next.lastMessage])
+			}
+		}
+	}
+	s.Name = cmp.Or(about.name, label)
+	s.Title = cmp.Or(s.Name, generated, about.prompt, about.command)
+	s.Project, s.Branch, s.Started, s.Ended = about.dir, about.branch, about.started, about.ended
+}
+
+// applyRefilings lets this machine's last --project-dir win, and else any
+// other's. One is void once the client has moved the session on from there.
+func (a *Archive) applyRefilings(byID map[sessionKey]*Session) {
+	refilings := slices.Clone(a.catalog.refilings)
+	slices.SortStableFunc(refilings, func(x, y datedRefiling) int { return x.time.Compare(y.time) })
+	for _, here := range []bool{false, true} {
+		for _, r := range refilings {
+			s, client := byID[sessionKey{r.Client, r.Session}], clients.Named(r.Client)
+			if s == nil || client == nil || here != (r.machine == a.machine) {
+				continue
+			}
+			if s.Folder == "" || s.Folder == client.Folder(r.Project) {
+				s.Project = r.Project
+			}
+		}
+	}
+}
+
+// findProjects gives a project to sessions whose records name none, from others in their folder.
+func (all *assembly) findProjects() {
+	for _, s := range all.sessions {
+		key, client := folderKey{s.Client, s.Folder}, clients.Named(s.Client)
+		if s.Project == "" || s.Folder == "" || client == nil || all.projects[key] == s.Project {
+			continue
+		}
+		if all.projects[key] == "" || client.Folder(s.Project) == s.Folder {
+			all.projects[key] = s.Project
+		}
+	}
+	for _, f := range all.loose {
+		if dir := f.Best().summary.dir; dir != "" && f.Folder != "" {
+			all.projects[folderKey{f.Client, f.Folder}] = dir
+		}
+	}
+	for _, s := range all.sessions {
+		s.Project = cmp.Or(s.Project, all.projects[folderKey{s.Client, s.Folder}])
+	}
+}
+
+// share gives each session the loose files that it names, and its folder's labels.
+func (all *assembly) share() {
+	loose := make(map[FileKey]*File, len(all.loose))
+	labels := map[folderKey][]*File{}
+	for _, f := range all.loose {
+		if loose[f.key()] = f; f.Role == transcript.Label && f.Folder != "" {
+			labels[folderKey{f.Client, f.Folder}] = append(labels[folderKey{f.Client, f.Folder}], f)
+		}
+	}
+	for _, s := range all.sessions {
+		s.Shared = slices.Clone(labels[folderKey{s.Client, s.Folder}])
+		for _, own := range s.Files {
+			for _, v := range own.Versions {
+				for _, path := range v.summary.related {
+					if f := loose[FileKey{s.Client, path}]; f != nil && !slices.Contains(s.Shared, f) {
+						s.Shared, all.owners[f] = append(s.Shared, f), cmp.Or(all.owners[f], s)
+					}
+				}
+			}
+		}
+	}
+}
+
+func shortenIDs(sessions []*Session) {
+	sorted := slices.SortedFunc(slices.Values(sessions), func(a, b *Session) int { return cmp.Compare(a.ID, b.ID) })
+	for i, s := range sorted {
+		n := 8
+		for _, neighbour := range sorted[max(0, i-1):min(len(sorted), i+2)] {
+			for neighbour != s && n < len(s.ID) && strings.HasPrefix(neighbour.ID, s.ID[:n]) {
+				n++
+			}
+		}
+		for n < len(s.ID) && (s.ID[n-1] == '-' || s.ID[n]&0xc0 == 0x80) {
+			n++
+		}
+		s.ShortID = s.ID[:min(n, len(s.ID))]
+	}
+}
+
+// OnDisk reports whether a client on this machine has the session's transcript
+// now: where it last lay, or at the same path in one of sources.
+func (a *Archive) OnDisk(s *Session, sources []Source) bool {
+	return s.Transcript != nil && len(a.CopiesOnDisk(s.Transcript, sources)) > 0
+}
+
+// CopiesOnDisk lists the absolute paths at which this machine has f now.
+func (a *Archive) CopiesOnDisk(f *File, sources []Source) []string {
+	var found []string
+	for _, p := range f.Places {
+		var dirs []string
+		if a.Here(p) {
+			dirs = append(dirs, p.Dir)
+		}
+		for _, source := range sources {
+			if source.Client == f.Client && !slices.Contains(dirs, source.Dir) {
+				dirs = append(dirs, source.Dir)
+			}
+		}
+		for _, dir := range dirs {
+			path := filepath.Join(dir, p.Path)
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !slices.Contains(found, path) {
+				found = append(found, path)
+			}
+		}
+	}
+	return found
+}
+
+// Relatives lists the other sessions that repeat some of s's records: its
+// forks, its parent and its parent's other forks. The oldest comes first.
+func (a *Archive) Relatives(s *Session) []*Session {
+	if s.Transcript == nil {
+		return nil
+	}
+	own := &s.Transcript.Best().summary
+	var relatives []*Session
+	for _, other := range slices.Backward(a.Sessions()) {
+		if other == s || other.Transcript == nil || other.Client != s.Client {
+			continue
+		}
+		theirs := &other.Transcript.Best().summary
+		sharesRoot := slices.ContainsFunc(own.roots, func(root recordHash) bool { return slices.Contains(theirs.roots, root) })
+		if sharesRoot || own.forkedFrom == other.ID || theirs.forkedFrom == s.ID {
+			relatives = append(relatives, other)
+		}
+	}
+	return relatives
+}

@@ -2,6 +2,7 @@ package gemini
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -80,6 +81,9 @@ func readLines(block []byte, yield func(*transcript.Record) bool) transcript.Dam
 			r.Events = append(r.Events, transcript.Event{Kind: transcript.Other, Mark: transcript.Rewind})
 		case v.Exists("$patch"): // shortens or respells what messages hold
 			r.Type = "patch"
+			for _, update := range v.GetArray("$patch", "updates") {
+				r.MovedTo = cmp.Or(contextDir(str(update, "content", "0", "text")), r.MovedTo)
+			}
 		case v.Exists("$set"):
 			r.Type, restated = "set", decodeHeader(v.Get("$set"), r)
 		case v.Exists("sessionId"):
@@ -150,6 +154,20 @@ func decodeMessage(v *fastjson.Value, r *transcript.Record) {
 	}
 }
 
+const sessionContext = "<session_context>"
+
+// contextDir returns the project that text names, if it is the context with
+// which the client begins a history. That is renewed at each resume, which
+// works only from the project that the session is filed under.
+func contextDir(text string) string {
+	if strings.HasPrefix(text, sessionContext) {
+		if match := projectDir().FindStringSubmatch(text); match != nil {
+			return match[1]
+		}
+	}
+	return ""
+}
+
 var projectDir = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:Workspace Directories:\*\*\s+- |currently working in the directory: )([^\r\n]+)`)
 })
@@ -179,10 +197,9 @@ func addUserContent(content *fastjson.Value, typed string, r *transcript.Record)
 			if found := images(part); found != nil {
 				r.Events = append(r.Events, transcript.Event{Kind: transcript.Prompt, Images: found})
 			}
-		case strings.HasPrefix(text, "<session_context>"):
-			if match := projectDir().FindStringSubmatch(text); match != nil {
-				r.Dir = match[1]
-			}
+		case strings.HasPrefix(text, sessionContext):
+			r.Dir = contextDir(text)
+			r.MovedTo = r.Dir
 		case text == typed:
 		case expanded || strings.HasPrefix(text, "<hook_context>") || strings.HasPrefix(text, "System: "):
 			r.Add(transcript.Other, text)

@@ -1,0 +1,98 @@
+package search
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+
+	"scrollback/archive/internal/index"
+)
+
+// Text longer than this is not folded for a first look, which would double it in memory.
+const largestFolded = 4 << 20
+
+// A matcher finds a query's patterns in lines of text. It is safe for concurrent use.
+type matcher struct {
+	regexp *regexp.Regexp
+	word   bool // the match proper is the first group
+	need   *need
+}
+
+func compile(q Query) (*matcher, error) {
+	if len(q.Patterns) == 0 {
+		return nil, errors.New("give a pattern to search for")
+	}
+	var alternatives []string
+	for _, pattern := range q.Patterns {
+		if strings.Contains(pattern, "\n") {
+			return nil, errors.New("a pattern is matched within one line, so it cannot hold a line break; give each line with -e")
+		}
+		if q.Fixed {
+			pattern = regexp.QuoteMeta(pattern)
+		}
+		flags := syntax.Perl
+		if q.IgnoreCase {
+			flags |= syntax.FoldCase
+		}
+		// Each is parsed alone, so that one's flags or open \Q cannot reach the next.
+		parsed, err := syntax.Parse(pattern, flags)
+		if err != nil {
+			return nil, fmt.Errorf("%w; use -F to search for the text as it is", err)
+		}
+		alternatives = append(alternatives, "(?:"+parsed.String()+")")
+	}
+	expression := strings.Join(alternatives, "|")
+	parsed, err := syntax.Parse(expression, syntax.Perl)
+	if err != nil {
+		return nil, err
+	}
+	m := &matcher{word: q.Word, need: shapeOf(parsed.Simplify()).asNeed()}
+	if q.Word { // \b knows only ASCII
+		const notWord = `[^\pL\pN\pM_]`
+		expression = `(?:^|` + notWord + `)(` + expression + `)(?:$|` + notWord + `)`
+	}
+	m.regexp, err = regexp.Compile(expression)
+	return m, err
+}
+
+// eachLine calls found with the number, from 0, and the offset of each line of
+// text that matches. It folds into scratch.
+func (m *matcher) eachLine(text string, scratch *[]byte, found func(number, offset int, line string)) {
+	var folded []byte
+	screened := m.need != nil && len(text) <= largestFolded
+	if screened {
+		*scratch = index.Fold((*scratch)[:0], text)
+		if folded = *scratch; !m.need.metByText(folded) {
+			return
+		}
+	}
+	number, offset := 0, 0
+	for line := range strings.Lines(text) {
+		var foldedLine []byte
+		foldedLine, folded, _ = bytes.Cut(folded, []byte{'\n'})
+		if trimmed := trimLineEnd(line); (!screened || m.need.metByText(foldedLine)) && m.regexp.MatchString(trimmed) {
+			found(number, offset, trimmed)
+		}
+		number, offset = number+1, offset+len(line)
+	}
+}
+
+func trimLineEnd(line string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+}
+
+// spans returns where the first matches in line start and end.
+func (m *matcher) spans(line string, limit int) [][2]int {
+	group := 0
+	if m.word {
+		group = 2
+	}
+	var spans [][2]int
+	for _, match := range m.regexp.FindAllStringSubmatchIndex(line, limit) {
+		spans = append(spans, [2]int{match[group], match[group+1]})
+	}
+	return spans
+}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"time"
 
 	"scrollback/archive/clients"
@@ -16,16 +15,6 @@ const (
 	batchLimit   = 16 << 20 // encoded bytes written under one hold of the store's lock
 	changesLimit = 10_000   // in one commit
 )
-
-// An Input is a client's file as it is now.
-type Input struct {
-	Source
-	Path    string
-	Mode    fs.FileMode
-	ModTime time.Time
-	Stamp   Stamp // zero if the file may have changed since it was taken
-	Content io.Reader
-}
 
 // A ReadError is a failure to read an Input, after which a Writer can go on.
 type ReadError struct{ Err error }
@@ -49,12 +38,15 @@ type pendingStamp struct {
 	stamp     Stamp
 }
 
-// Lookup returns the archived file to which a path belongs, or nil, and
-// whether this machine last saw it there with that stamp.
-func (a *Archive) Lookup(source Source, path string, stamp Stamp) (f *File, unchanged bool) {
-	f = a.catalog.file(FileKey{source.Client, locate(source.Client, path).Key})
-	place := f.place(a.machine, source.Dir, path)
-	return f, place != nil && stamp != Stamp{} && place.stamp == stamp
+// Unchanged reports whether this machine last saw a file with that stamp.
+// Only one goroutine at a time may call it.
+func (a *Archive) Unchanged(source Source, path string, stamp Stamp) bool {
+	place := a.fileAt(source, path).place(a.machine, source.Dir, path)
+	return place != nil && stamp != Stamp{} && place.stamp == stamp
+}
+
+func (a *Archive) fileAt(source Source, path string) *File {
+	return a.catalog.file(FileKey{source.Client, locate(source.Client, path).Key})
 }
 
 // A difference is how an Input stands to what this machine last had at its path.
@@ -77,8 +69,7 @@ func (d *difference) changed() bool {
 // differ hashes all of in, and passes each chunk that is not known to store,
 // with the chunk that was at its position, if any.
 func (a *Archive) differ(in Input, known map[objects.ID]bool, store func(c chunk, data []byte, d *difference, was chunk) error) (*difference, error) {
-	d := &difference{extends: true}
-	d.file, _ = a.Lookup(in.Source, in.Path, Stamp{})
+	d := &difference{file: a.fileAt(in.Source, in.Path), extends: true}
 	if d.place = d.file.place(a.machine, in.Dir, in.Path); d.place != nil {
 		d.was = d.file.version(d.place.content)
 	}
@@ -193,7 +184,7 @@ func (w *Writer) add(in Input) (bool, error) {
 	if err := w.storeChunkList(d); err != nil {
 		return false, err
 	}
-	change := Change{Client: in.Client, Dir: in.Dir, Path: in.Path, Content: d.content, Size: d.size, Mode: in.Mode.Perm(), ModTime: encodableTime(in.ModTime)}
+	change := Change{Client: in.Client, Dir: in.Dir, Path: in.Path, Link: in.Link, Content: d.content, Size: d.size, Mode: in.Mode.Perm(), ModTime: encodableTime(in.ModTime)}
 	if d.extends {
 		change.Extends = d.was.content
 	}

@@ -76,7 +76,8 @@ func (w *Writer) replay(h *history) error {
 			}
 		}
 		for i, p := range f.Places {
-			if known := was.place(p.Machine, p.Dir, p.Path); known != nil && known.content == p.content && !p.Gone {
+			// A prompt log is read again, for the lines that a lifted tombstone barred.
+			if known := was.place(p.Machine, p.Dir, p.Path); known != nil && known.content == p.content && !p.Gone && f.Role != transcript.Prompts {
 				f.Places[i].stamp = known.stamp
 			}
 		}
@@ -129,7 +130,7 @@ func (w *Writer) compactIndex() error {
 				if f.Role == transcript.Opaque || v.Covered && v != f.Best() {
 					continue
 				}
-				for block := range f.Blocks(v) {
+				for block := range v.Blocks() {
 					visit(f, block)
 				}
 			}

@@ -34,7 +34,8 @@ type catalog struct {
 	tombstones []Tombstone // those in force
 	primers    []primer
 
-	byKey map[FileKey]*File
+	byKey    map[FileKey]*File
+	byTarget map[tombstoneTarget]Tombstone
 }
 
 // A head is a machine's latest commit.
@@ -108,7 +109,7 @@ func (c *catalog) applyChange(commit *Commit, change Change, unsettled map[*File
 		f.Places = append(f.Places, Place{})
 		place = &f.Places[len(f.Places)-1]
 	}
-	*place = Place{Machine: commit.Machine, Host: commit.Host, Dir: change.Dir, Path: change.Path, Time: commit.Time, content: change.Content}
+	*place = Place{Machine: commit.Machine, Host: commit.Host, Dir: change.Dir, Path: change.Path, Link: change.Link, Time: commit.Time, content: change.Content}
 	unsettled[f] = true
 
 	v := f.version(change.Content)
@@ -121,6 +122,7 @@ func (c *catalog) applyChange(commit *Commit, change Change, unsettled map[*File
 		f.Versions = append(f.Versions, v)
 	}
 	v.Commit, v.Time, v.Mode, v.ModTime = commit.ID, commit.Time, change.Mode, change.ModTime
+	v.Path, v.Whole = change.Path, at.Whole
 	v.derived = v.derived && !v.Covered && !v.unreadable
 	v.Covered, v.prefix, v.compared = false, false, false
 	if shorter := f.version(change.Extends); shorter != nil && shorter != v {

@@ -23,6 +23,7 @@ func (cat *catalog) code(c *wire.Codec) {
 	})
 	wire.Slice(c, &cat.tombstones, func(t *Tombstone, c *wire.Codec) {
 		c.String(&t.ID, &t.Client, &t.Session, &t.Key, &t.Project)
+		c.Bool(&t.Pruned)
 		c.Time(&t.Time)
 	})
 	wire.Slice(c, &cat.primers, func(p *primer, c *wire.Codec) {
@@ -41,7 +42,7 @@ func (f *File) code(c *wire.Codec) {
 }
 
 func (p *Place) code(c *wire.Codec) {
-	c.String(&p.Machine, &p.Host, &p.Dir, &p.Path)
+	c.String(&p.Machine, &p.Host, &p.Dir, &p.Path, &p.Link)
 	c.Bool(&p.Gone)
 	c.Time(&p.Time)
 	c.Fixed(p.content[:])
@@ -58,7 +59,8 @@ func (v *Version) code(c *wire.Codec) {
 	wire.Int(c, &v.Size)
 	wire.Int(c, &v.Mode)
 	wire.Int(c, &v.Lacks)
-	c.Bool(&v.Covered, &v.prefix, &v.unreadable, &v.derived, &v.compared)
+	c.String(&v.Path)
+	c.Bool(&v.Whole, &v.Covered, &v.prefix, &v.unreadable, &v.derived, &v.compared)
 	wire.Slice(c, &v.chunks, func(ch *chunk, c *wire.Codec) {
 		c.Fixed(ch.id[:])
 		wire.Int(c, &ch.size)

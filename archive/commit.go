@@ -41,6 +41,7 @@ type Change struct {
 	Dir    string `json:"dir"`
 	Path   string `json:"path"`
 	Gone   bool   `json:"gone,omitempty"`
+	Link   string `json:"link,omitempty"` // where a symlinked directory in Path led
 
 	Content objects.ID  `json:"content,omitzero"` // the list of its chunks
 	Size    int64       `json:"size,omitempty"`
@@ -112,7 +113,7 @@ func (c *Commit) mapPaths(convert func(string) string) {
 		}
 	}
 	for i := range c.Changes {
-		each(&c.Changes[i].Dir, &c.Changes[i].Path)
+		each(&c.Changes[i].Dir, &c.Changes[i].Path, &c.Changes[i].Link)
 	}
 	for i := range c.Refilings {
 		each(&c.Refilings[i].Session, &c.Refilings[i].Project)

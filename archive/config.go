@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -14,12 +15,6 @@ import (
 	"scrollback/archive/clients"
 	"scrollback/archive/internal/durable"
 )
-
-// A Source is one client's config directory.
-type Source struct {
-	Client string `toml:"client"`
-	Dir    string `toml:"dir"` // absolute
-}
 
 // Config is the archive's config.toml.
 type Config struct {
@@ -130,4 +125,21 @@ func matchLeading(patterns, parts []string) bool {
 	}
 	matched, _ := filepath.Match(patterns[0], parts[0]) // checked when read
 	return (matched || patterns[0] == parts[0]) && matchLeading(patterns[1:], parts[1:])
+}
+
+// ExcludesFolder is for a project that is known only by the client's name for
+// it. That name loses the slashes, so a pattern must match all of it.
+func (c Config) ExcludesFolder(client clients.Client, folder string) bool {
+	return slices.ContainsFunc(c.Exclude, func(pattern string) bool {
+		pieces := strings.Split(strings.TrimSuffix(pattern, "/"), "*")
+		if !filepath.IsAbs(pattern) {
+			pieces = slices.Insert(pieces, 0, "")
+			pieces[1] = "/" + pieces[1]
+		}
+		for i := range pieces {
+			pieces[i] = client.Folder(pieces[i])
+		}
+		matched, _ := filepath.Match(strings.Join(pieces, "*"), folder) // a folder's name has no special characters
+		return matched
+	})
 }

@@ -26,6 +26,7 @@ type File struct {
 type Place struct {
 	Machine, Host string
 	Dir, Path     string // the client's config directory, and the path within it
+	Link          string // where a symlinked directory in Path led
 	Gone          bool   // at that machine's last snapshot
 	Time          time.Time
 
@@ -44,6 +45,8 @@ type Stamp struct {
 type Version struct {
 	Commit  objects.ID // the commit that brought it
 	Time    time.Time  // of that commit
+	Path    string     // at which it lay then
+	Whole   bool       // a client may rewrite a transcript from lines to one document, or back
 	Size    int64
 	Mode    fs.FileMode
 	ModTime time.Time

@@ -22,20 +22,43 @@ type Removal struct {
 
 // A Tombstone bars the file with Key or, if that is empty, every file of Session.
 type Tombstone struct {
-	ID      string    `json:"id"`
-	Client  string    `json:"client"`
-	Session string    `json:"session,omitempty"` // with Key: the session that the file was forgotten with
-	Key     string    `json:"key,omitempty"`
-	Project string    `json:"project,omitempty"` // if it was forgotten with all of this project
-	Time    time.Time `json:"-"`
+	ID      string `json:"id"`
+	Client  string `json:"client"`
+	Session string `json:"session,omitempty"` // with Key: the session that the file was forgotten with
+	Key     string `json:"key,omitempty"`
+	Project string `json:"project,omitempty"` // if it was forgotten with all of this project
+	// Pruned bars only what a session leaves behind, such as its lines of the
+	// prompt history, and only while it has no transcript.
+	Pruned bool      `json:"pruned,omitempty"`
+	Time   time.Time `json:"-"`
 }
 
 // Tombstones lists those in force.
 func (a *Archive) Tombstones() []Tombstone { return a.catalog.tombstones }
 
-// Bars reports whether the tombstone applies to a file, whose Session must be filled in.
-func (t Tombstone) Bars(client string, at transcript.Location) bool {
-	return t.Client == client && (t.Key == at.Key || t.Key == "" && t.Session == at.Session)
+type tombstoneTarget struct{ client, session, key string }
+
+// Barring returns the tombstone that applies to a file, whose Session must be
+// filled in. Only one goroutine at a time may call it.
+func (a *Archive) Barring(client string, at transcript.Location) (Tombstone, bool) {
+	c := a.catalog
+	if c.byTarget == nil {
+		c.byTarget = map[tombstoneTarget]Tombstone{}
+		for _, t := range c.tombstones {
+			target := tombstoneTarget{client: t.Client, key: t.Key}
+			if t.Key == "" {
+				target.session = t.Session
+			}
+			if _, taken := c.byTarget[target]; !taken || !t.Pruned {
+				c.byTarget[target] = t
+			}
+		}
+	}
+	if t, ok := c.byTarget[tombstoneTarget{client: client, key: at.Key}]; ok {
+		return t, true
+	}
+	t, ok := c.byTarget[tombstoneTarget{client: client, session: at.Session}]
+	return t, ok
 }
 
 func tombstonesInForce(commits []*Commit) []Tombstone {
@@ -111,11 +134,9 @@ func (w *Writer) Lift(tombstones []Tombstone) error {
 // another machine's commits can bring, and finishes any removal.
 func (w *Writer) enforceTombstones() ([]*File, error) {
 	var barred []*File
-	if tombstones := w.catalog.tombstones; len(tombstones) > 0 {
-		for _, f := range w.catalog.files {
-			if slices.ContainsFunc(tombstones, func(t Tombstone) bool { return t.Bars(f.Client, f.Location) }) {
-				barred = append(barred, f)
-			}
+	for _, f := range w.catalog.files {
+		if t, ok := w.Barring(f.Client, f.Location); ok && !t.Pruned {
+			barred = append(barred, f)
 		}
 	}
 	if len(barred) == 0 {

@@ -123,6 +123,6 @@ func (p *Point) Version(f *File) (*Version, error) {
 	}
 	return &Version{
 		Commit: change.commit.ID, Time: change.commit.Time, Size: change.Size, Mode: change.Mode, ModTime: change.ModTime,
-		content: change.Content, chunks: chunks,
+		Path: change.Path, Whole: locate(change.Client, change.Path).Whole, content: change.Content, chunks: chunks,
 	}, nil
 }

@@ -50,7 +50,7 @@ func (a *Archive) Copy(w io.Writer, v *Version) error {
 func (a *Archive) Records(f *File, v *Version, yield func(*transcript.Record) bool) (transcript.Damage, error) {
 	var damage transcript.Damage
 	more := true
-	for block := range f.Blocks(v) {
+	for block := range v.Blocks() {
 		found, err := a.BlockRecords(f, block, func(r *transcript.Record) bool {
 			r.Line += block.LinesBefore
 			more = yield(r)
@@ -68,18 +68,19 @@ func (a *Archive) Records(f *File, v *Version, yield func(*transcript.Record) bo
 type Block struct {
 	LinesBefore int
 	Size        int
+	whole       bool
 	firstChunk  int
 	chunks      []chunk
 }
 
-// Blocks yields the blocks of one of f's versions, in order.
-func (f *File) Blocks(v *Version) iter.Seq[Block] {
+// Blocks yields the version's blocks, in order.
+func (v *Version) Blocks() iter.Seq[Block] {
 	return func(yield func(Block) bool) {
-		var block Block
+		block := Block{whole: v.Whole}
 		newlines := 0
 		for i, c := range v.chunks {
 			block.Size, newlines = block.Size+c.size, newlines+c.newlines
-			if i == len(v.chunks)-1 || !c.continues() && !f.Whole {
+			if i == len(v.chunks)-1 || !c.continues() && !v.Whole {
 				if block.chunks = v.chunks[block.firstChunk : i+1]; !yield(block) {
 					return
 				}
@@ -90,7 +91,13 @@ func (f *File) Blocks(v *Version) iter.Seq[Block] {
 }
 
 // BlockKey is equal for blocks that have the same bytes and are read the same way.
-func (f *File) BlockKey(b Block) [16]byte { return blockKey(f.Client, f.Location, b.chunks...) }
+func (f *File) BlockKey(b Block) [16]byte { return blockKey(f.Client, f.locationOf(b), b.chunks...) }
+
+func (f *File) locationOf(b Block) transcript.Location {
+	at := f.Location
+	at.Whole = b.whole
+	return at
+}
 
 func blockKey(client string, at transcript.Location, chunks ...chunk) index.Key {
 	role := at.Role
@@ -98,6 +105,9 @@ func blockKey(client string, at transcript.Location, chunks ...chunk) index.Key 
 		role = transcript.Main
 	}
 	name := append(append(append(make([]byte, 0, 64), byte(role)), client...), path.Ext(at.Key)...)
+	if at.Whole {
+		name = append(name, 0)
+	}
 	for _, c := range chunks {
 		name = append(name, c.id[:]...)
 	}
@@ -108,7 +118,7 @@ func blockKey(client string, at transcript.Location, chunks ...chunk) index.Key 
 // BlockBytes passes a block's bytes to use, which must not keep them or read
 // another block. It leaves out a line or document longer than
 // transcript.MaxLine, and then reports Oversized.
-func (a *Archive) BlockBytes(f *File, b Block, use func([]byte)) (transcript.Damage, error) {
+func (a *Archive) BlockBytes(b Block, use func([]byte)) (transcript.Damage, error) {
 	if len(b.chunks) == 1 || b.Size > transcript.MaxLine+maxChunk {
 		buf := chunkBuffers.Get().(*[]byte)
 		defer chunkBuffers.Put(buf)
@@ -119,7 +129,7 @@ func (a *Archive) BlockBytes(f *File, b Block, use func([]byte)) (transcript.Dam
 		case len(b.chunks) == 1:
 			use(data)
 			return 0, nil
-		case !f.Whole:
+		case !b.whole:
 			use(data[:bytes.LastIndexByte(data, '\n')+1])
 		}
 		return transcript.Oversized, nil
@@ -141,7 +151,7 @@ func (a *Archive) BlockRecords(f *File, b Block, yield func(*transcript.Record) 
 		return 0, nil
 	}
 	var inside transcript.Damage
-	skipped, err := a.BlockBytes(f, b, func(data []byte) { inside = client.Read(f.Location, data, yield) })
+	skipped, err := a.BlockBytes(b, func(data []byte) { inside = client.Read(f.locationOf(b), data, yield) })
 	return skipped | inside, err
 }
 
@@ -182,4 +192,17 @@ func (a *Archive) Relate(r io.Reader, v *Version) (Relation, error) {
 		return Diverged, err
 	}
 	return Shorter, nil
+}
+
+// ReadBack checks that what this machine last saw at a path can be read from the store.
+func (a *Archive) ReadBack(source Source, path string) error {
+	place := a.fileAt(source, path).place(a.machine, source.Dir, path)
+	if place == nil {
+		return fmt.Errorf("%s is not archived", path)
+	}
+	chunks, err := a.readChunkList(place.content)
+	if err != nil {
+		return err
+	}
+	return a.Copy(io.Discard, &Version{chunks: chunks})
 }

@@ -9,14 +9,13 @@ import (
 	"slices"
 
 	"scrollback/archive/internal/durable"
+	"scrollback/archive/transcript"
 	"scrollback/objects"
 )
 
 // RepairOptions says where Repair may find lost bytes. Any field may be nil.
 type RepairOptions struct {
-	// Copies calls use with each file outside the archive that may hold, or
-	// start with, a version of f.
-	Copies func(a *Archive, f *File, use func(io.ReadSeeker) error) error
+	Sources []Source
 	// Fetch calls found with the content of any of lost that it can get
 	// elsewhere. It may be called again for what that content refers to.
 	Fetch    func(lost []objects.ID, found func(content []byte) error) error
@@ -135,6 +134,7 @@ func (w *Writer) rebuild(report *Report) error {
 type healer struct {
 	*Writer
 	unsound map[objects.ID]objects.Health
+	onDisk  map[FileKey][]Found
 }
 
 func (h *healer) heal(report *Report, options RepairOptions) error {
@@ -146,8 +146,11 @@ func (h *healer) heal(report *Report, options RepairOptions) error {
 			}
 		}
 	}
+	if len(report.damaged) > 0 {
+		h.findCopies(options.Sources)
+	}
 	for key, changes := range report.damaged {
-		if err := h.healFile(h.catalog.file(key), changes, options); err != nil {
+		if err := h.healFile(h.catalog.file(key), changes); err != nil {
 			return err
 		}
 	}
@@ -164,7 +167,33 @@ func (h *healer) heal(report *Report, options RepairOptions) error {
 	return err
 }
 
-func (h *healer) healFile(f *File, changes []datedChange, options RepairOptions) error {
+// findCopies scans sources, and every directory that this machine has archived.
+func (h *healer) findCopies(sources []Source) {
+	sources = slices.Clone(sources)
+	for _, f := range h.catalog.files {
+		for _, p := range f.Places {
+			if source := (Source{f.Client, p.Dir}); h.Here(p) && !slices.Contains(sources, source) {
+				sources = append(sources, source)
+			}
+		}
+	}
+	h.onDisk = map[FileKey][]Found{}
+	for _, source := range sources {
+		files, _ := source.Scan() // what cannot be read heals nothing
+		for _, file := range files {
+			parts := []Found{file}
+			if file.Role == transcript.PromptLog {
+				parts, _ = file.Parts()
+			}
+			for _, part := range parts {
+				key := FileKey{source.Client, part.Key}
+				h.onDisk[key] = append(h.onDisk[key], part)
+			}
+		}
+	}
+}
+
+func (h *healer) healFile(f *File, changes []datedChange) error {
 	if f == nil {
 		return nil
 	}
@@ -190,8 +219,8 @@ func (h *healer) healFile(f *File, changes []datedChange, options RepairOptions)
 		}
 		return nil
 	}
-	if options.Copies != nil {
-		err := options.Copies(h.Archive, f, fromCopy)
+	for _, found := range h.onDisk[f.key()] {
+		err := found.Use(func(in Input) error { return fromCopy(in.Content) })
 		if _, unreadable := errors.AsType[ReadError](err); err != nil && !unreadable {
 			return err
 		}

@@ -3,6 +3,7 @@ package archive
 import (
 	"cmp"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -135,8 +136,10 @@ func (a *Archive) describe(s *Session, captions map[recordHash]string) {
 		s.Folder = cmp.Or(s.Folder, f.Folder)
 	}
 	slices.SortFunc(s.Agents, func(a, b *File) int {
-		return cmp.Or(a.Best().summary.started.Compare(b.Best().summary.started), cmp.Compare(a.Agent, b.Agent))
+		return cmp.Or(a.Best().summary.started.Compare(b.Best().summary.started), cmp.Compare(a.Agent, b.Agent), b.Best().Time.Compare(a.Best().Time))
 	})
+	// Where an agent's key holds its folder, one that was moved is there twice.
+	s.Agents = slices.CompactFunc(s.Agents, func(a, b *File) bool { return a.Agent == b.Agent && path.Base(a.Key) == path.Base(b.Key) })
 	if slices.SortFunc(s.Parts, func(a, b *File) int { return cmp.Compare(a.Key, b.Key) }); len(s.Parts) > 0 {
 		s.Transcript = s.Parts[len(s.Parts)-1]
 	}

@@ -135,10 +135,10 @@ func (s *settling) summarize(v *Version) (damaged error) {
 	if s.file.Role == transcript.Opaque {
 		return nil
 	}
-	if grownFrom != nil && !s.file.Whole {
+	if grownFrom != nil && !v.Whole {
 		v.summary = grownFrom.summary.clone()
 	}
-	for block := range s.file.Blocks(v) {
+	for block := range v.Blocks() {
 		last := block.firstChunk + len(block.chunks) - 1
 		if grownFrom != nil && last < len(grownFrom.chunks) && grownFrom.chunks[last] == v.chunks[last] {
 			continue
@@ -223,7 +223,7 @@ var hashSeed = maphash.MakeSeed()
 
 // eachHash passes on a hash for each message, and for each text of each record.
 func (s *settling) eachHash(v *Version, each func(hash uint64, message bool)) error {
-	for block := range s.file.Blocks(v) {
+	for block := range v.Blocks() {
 		damage, err := s.BlockRecords(s.file, block, func(r *transcript.Record) bool {
 			identity := r.Identity(hashSeed)
 			if r.Message {

@@ -28,7 +28,7 @@ type summary struct {
 	session, dir, movedTo, branch, forkedFrom string
 	name, title, prompt, command              string // the candidates for a title, best first
 	started, ended                            time.Time
-	aside bool // the record that named the session was a subagent's
+	aside                                     bool // the record that named the session was a subagent's
 	damage                                    transcript.Damage
 	lastMessage                               recordHash
 	related                                   []string

@@ -18,6 +18,8 @@ type Report struct {
 	Losses []Loss
 	// Healed counts the objects that Repair stored again.
 	Healed int
+	// SetAside lists the damaged stores that were replaced, and left for a person to delete.
+	SetAside []string
 
 	unsound map[objects.ID]objects.Health
 	damaged map[FileKey][]datedChange
@@ -39,7 +41,7 @@ type Loss struct {
 // Verify reads and hashes every object that any commit needs. It tells
 // progress, which may be nil, how many it has done of how many.
 func (a *Archive) Verify(progress func(done, total int)) (*Report, error) {
-	report := &Report{damaged: map[FileKey][]datedChange{}}
+	report := &Report{SetAside: a.SetAside(), damaged: map[FileKey][]datedChange{}}
 	if err := a.store.CheckFiles(); errors.Is(err, objects.ErrBroken) {
 		report.Faults = append(report.Faults, err.Error())
 	} else if err != nil {

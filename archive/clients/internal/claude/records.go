@@ -100,7 +100,7 @@ func decodeRecord(v *fastjson.Value, r *transcript.Record) bool {
 	default:
 		r.Add(transcript.Other, str(v, "content"))
 		r.Add(transcript.Other, str(v, "text"))
-		r.Add(transcript.Other, contentText(v.Get("message", "content")))
+		r.Add(transcript.Other, transcript.ContentText(v.Get("message", "content")))
 	}
 	return r.ID != "" || r.Session != "" || r.TitleOf != ""
 }
@@ -180,7 +180,7 @@ func decodeAttachment(v *fastjson.Value, r *transcript.Record) {
 	case "skill_listing", "deferred_tools_delta", "agent_listing_delta", "mcp_instructions_delta", "task_reminder", "todo_reminder":
 		// Written for the model, the same in every session, and never shown.
 	case "queued_command":
-		addUserText(attachment, r, contentText(attachment.Get("prompt")))
+		addUserText(attachment, r, transcript.ContentText(attachment.Get("prompt")))
 	case "file", "nested_memory":
 		r.Add(transcript.Other, str(attachment, "content", "file", "content"))
 		r.Add(transcript.Other, str(attachment, "content", "content"))
@@ -189,21 +189,6 @@ func decodeAttachment(v *fastjson.Value, r *transcript.Record) {
 			r.Add(transcript.Other, transcript.Strings(attachment.Get(key)))
 		}
 	}
-}
-
-// contentText returns content that is either a string or a list of blocks.
-func contentText(content *fastjson.Value) string {
-	blocks := content.GetArray()
-	if blocks == nil {
-		return str(content)
-	}
-	var texts []string
-	for _, block := range blocks {
-		if text := str(block, "text"); text != "" {
-			texts = append(texts, text)
-		}
-	}
-	return strings.Join(texts, "\n")
 }
 
 func images(blocks ...*fastjson.Value) []transcript.Image {

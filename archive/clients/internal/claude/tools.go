@@ -12,8 +12,8 @@ import (
 func toolInput(block *fastjson.Value) transcript.Event {
 	input := block.Get("input")
 	call := &transcript.Call{ID: str(block, "id"), Tool: str(block, "name")}
-	file := firstString(input, "file_path", "notebook_path", "filePath", "planFilePath")
-	call.Subject = cmp.Or(file, firstString(input, "command", "pattern", "path", "url", "query", "subject", "description", "skill"))
+	file := transcript.FirstString(input, "file_path", "notebook_path", "filePath", "planFilePath")
+	call.Subject = cmp.Or(file, transcript.FirstString(input, "command", "pattern", "path", "url", "query", "subject", "description", "skill"))
 	action := transcript.Read
 	switch call.Tool {
 	case "Write":
@@ -58,19 +58,10 @@ func edit(file string, v *fastjson.Value) transcript.Edit {
 	return transcript.Edit{Path: file, Old: str(v, "old_string"), New: str(v, "new_string")}
 }
 
-func firstString(v *fastjson.Value, keys ...string) string {
-	for _, key := range keys {
-		if text := str(v, key); text != "" {
-			return text
-		}
-	}
-	return ""
-}
-
 // toolOutput takes its text from the block, which is what the person and the
 // model saw. The details beside it repeat that text and add whole files.
 func toolOutput(block, details *fastjson.Value) transcript.Event {
-	text := contentText(block.Get("content"))
+	text := transcript.ContentText(block.Get("content"))
 	spill := str(details, "persistedOutputPath")
 	if spill == "" && strings.HasPrefix(text, "<persisted-output>") {
 		_, rest, _ := strings.Cut(text, "saved to: ")

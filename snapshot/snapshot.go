@@ -1,0 +1,238 @@
+// Package snapshot copies what is new in the clients' files into an archive.
+// It only ever reads those files.
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"scrollback/archive"
+	"scrollback/archive/transcript"
+	"scrollback/objects"
+)
+
+// Options says what to snapshot.
+type Options struct {
+	Sources []archive.Source
+	// Rehash reads every file, even those whose size and times are as before.
+	Rehash bool
+	// Progress, if set, is told how many of the bytes to be read have been.
+	Progress func(done, total int64)
+}
+
+// A Result is what a snapshot did, or would do.
+type Result struct {
+	archive.Totals
+	Files      int             // that the sources hold
+	Changed    []archive.Found // that were new or different
+	Unreadable []error         // each names a path, and all else was archived
+	Forgotten  []archive.Found // left out because a tombstone bars them
+	Excluded   int             // left out by the settings
+	// Repair is set if the store was found broken, and was replaced.
+	Repair *archive.Report
+}
+
+// Take snapshots the sources into the archive in dir, which it creates if need
+// be. If ctx ends first, it keeps what it has stored and returns ctx's error.
+func Take(ctx context.Context, dir string, options Options) (Result, error) {
+	result, err := take(ctx, dir, options)
+	if !errors.Is(err, objects.ErrBroken) {
+		return result, err
+	}
+	// Failing until someone notices would let the client delete what was never archived.
+	report, err := archive.Repair(dir, archive.RepairOptions{Sources: options.Sources})
+	if err != nil {
+		return Result{}, err
+	}
+	result, err = take(ctx, dir, options)
+	result.Repair = report
+	return result, err
+}
+
+func take(ctx context.Context, dir string, options Options) (Result, error) {
+	config, err := archive.ReadConfig(dir)
+	if err != nil {
+		return Result{}, err
+	}
+	w, err := archive.Lock(dir)
+	if err != nil {
+		return Result{}, err
+	}
+	s := newSurvey(w.Archive, config, options)
+	err = s.read(ctx, w.Add, w.Checkpoint)
+	for _, v := range s.vanished {
+		if err == nil {
+			err = w.Vanished(v.file, v.place)
+		}
+	}
+	if err == nil || errors.Is(err, ctx.Err()) {
+		err = cmp.Or(w.Commit(), err)
+	}
+	s.Totals = w.Totals()
+	return s.Result, errors.Join(err, w.Close())
+}
+
+// Preview returns what Take would do, and changes nothing.
+func Preview(ctx context.Context, a *archive.Archive, config archive.Config, options Options) (Result, error) {
+	s, preview := newSurvey(a, config, options), a.Preview()
+	err := s.read(ctx, preview.Add, func() error { return nil })
+	s.Totals = preview.Totals()
+	for _, v := range s.vanished {
+		if v.file.Role != transcript.Prompts {
+			s.FilesGone++
+		}
+	}
+	return s.Result, err
+}
+
+// A survey is the difference between the sources and the archive, as far as
+// can be told without reading the files.
+type survey struct {
+	Result
+	archive  *archive.Archive
+	options  Options
+	suspects []archive.Found // may have changed
+	vanished []vanishing
+}
+
+type vanishing struct {
+	file  *archive.File
+	place archive.Place
+}
+
+func newSurvey(a *archive.Archive, config archive.Config, options Options) *survey {
+	s := &survey{archive: a, options: options}
+	for _, source := range options.Sources {
+		s.scan(source, config)
+	}
+	// Oldest first, since those are the next to be swept, and a fork follows
+	// its parent. A session's files stay together, to land in one commit.
+	type group struct{ client, session string }
+	newest := map[group]int64{}
+	for _, f := range s.suspects {
+		newest[group{f.Client, f.Session}] = max(newest[group{f.Client, f.Session}], f.Stamp.Modified)
+	}
+	slices.SortStableFunc(s.suspects, func(a, b archive.Found) int {
+		return cmp.Or(cmp.Compare(newest[group{a.Client, a.Session}], newest[group{b.Client, b.Session}]),
+			cmp.Compare(a.Session, b.Session), cmp.Compare(a.Stamp.Modified, b.Stamp.Modified))
+	})
+	return s
+}
+
+func (s *survey) scan(source archive.Source, config archive.Config) {
+	files, unreadable := source.Scan()
+	s.Files += len(files)
+	present := make(map[string]bool, len(files))
+	var unknown []string // what lies under these prefixes may or may not be there
+	for _, err := range unreadable {
+		s.Unreadable, unknown = append(s.Unreadable, err), append(unknown, strings.TrimPrefix(err.Path, source.Dir+"/"))
+	}
+	var suspects []archive.Found
+	for _, file := range files {
+		if file.Role != transcript.PromptLog {
+			if present[file.Path] = true; s.options.Rehash || !s.archive.Unchanged(source, file.Path, file.Stamp) {
+				suspects = append(suspects, file)
+			}
+			continue
+		}
+		parts, read := s.promptParts(file)
+		if suspects = append(suspects, parts...); !read {
+			unknown = append(unknown, file.Path)
+		}
+		for _, part := range parts {
+			present[part.Path] = true
+		}
+	}
+	s.suspects = append(s.suspects, s.admit(suspects, files, config)...)
+	s.eachPlace(source, func(f *archive.File, p archive.Place) {
+		if !present[p.Path] && !slices.ContainsFunc(unknown, func(prefix string) bool { return strings.HasPrefix(p.Path, prefix) }) {
+			s.vanished = append(s.vanished, vanishing{f, p})
+		}
+	})
+}
+
+// eachPlace visits the files that source had at the last snapshot.
+func (s *survey) eachPlace(source archive.Source, visit func(*archive.File, archive.Place)) {
+	for _, f := range s.archive.Files() {
+		for _, p := range f.Places {
+			if f.Client == source.Client && p.Dir == source.Dir && !p.Gone && s.archive.Here(p) {
+				visit(f, p)
+			}
+		}
+	}
+}
+
+// promptParts reads a prompt log, unless all its parts are known to be as they were.
+func (s *survey) promptParts(log archive.Found) (parts []archive.Found, read bool) {
+	archived, unchanged := 0, 0
+	s.eachPlace(log.Source, func(f *archive.File, p archive.Place) {
+		if f.Role == transcript.Prompts && strings.HasPrefix(p.Path, log.Path) {
+			if archived++; s.archive.Unchanged(log.Source, p.Path, log.Stamp) {
+				unchanged++
+			}
+		}
+	})
+	if archived > 0 && unchanged == archived && !s.options.Rehash {
+		return nil, false
+	}
+	parts, err := log.Parts()
+	s.noteUnreadable(err)
+	return parts, err == nil
+}
+
+func (s *survey) noteUnreadable(err error) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) { // a file that has just gone is no failure
+		s.Unreadable = append(s.Unreadable, err)
+	}
+}
+
+// read passes each suspect to add, and calls checkpoint between sessions.
+func (s *survey) read(ctx context.Context, add func(archive.Input) (bool, error), checkpoint func() error) error {
+	var done, total int64
+	for _, file := range s.suspects {
+		total += file.Stamp.Size
+	}
+	for i, file := range s.suspects {
+		if i > 0 && (file.Session == "" || file.Session != s.suspects[i-1].Session) {
+			if err := checkpoint(); err != nil {
+				return err
+			}
+		}
+		err := file.Use(func(in archive.Input) error {
+			in.Content = watchedReader{in.Content, func(n int) error {
+				if done += int64(n); s.options.Progress != nil {
+					s.options.Progress(min(done, total), total)
+				}
+				return ctx.Err()
+			}}
+			changed, err := add(in)
+			if changed {
+				s.Changed = append(s.Changed, file)
+			}
+			return err
+		})
+		if _, unreadable := errors.AsType[archive.ReadError](err); err != nil && !unreadable {
+			return err
+		} else if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		s.noteUnreadable(err)
+	}
+	return nil
+}
+
+// A watchedReader reports each read to a function that may call a halt.
+type watchedReader struct {
+	io.ReadSeeker
+	watch func(n int) error
+}
+
+func (r watchedReader) Read(p []byte) (int, error) {
+	n, err := r.ReadSeeker.Read(p)
+	return n, cmp.Or(r.watch(n), err)
+}

@@ -1,0 +1,117 @@
+package restore
+
+import (
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"slices"
+
+	"scrollback/archive"
+	"scrollback/archive/clients"
+	"scrollback/archive/transcript"
+)
+
+// A repair joins the records of a transcript's versions, oldest first, a line
+// each, and mends their chain. A record that needs no new parent keeps its bytes.
+type repair struct {
+	archive  *archive.Archive
+	file     *archive.File
+	versions []*archive.Version
+	chainer  clients.Chainer // nil if the client follows no chain
+	seed     maphash.Seed
+	ids      map[uint64]bool
+	relinked int
+}
+
+// planRepair returns nil if v is fit to be restored as it is.
+func (r *run) planRepair(f *archive.File, v *archive.Version) (*repair, error) {
+	p := &repair{archive: r.archive, file: f, versions: []*archive.Version{v}, seed: maphash.MakeSeed(), ids: map[uint64]bool{}}
+	p.chainer, _ = clients.Named(f.Client).(clients.Chainer)
+	if r.point == nil && v.Lacks > 0 {
+		p.versions = slices.DeleteFunc(slices.Clone(f.Versions), func(other *archive.Version) bool { return other != v && (other.Covered || other.Whole) })
+	}
+	var damage transcript.Damage
+	for _, v := range p.versions {
+		found, err := r.archive.Records(f, v, func(record *transcript.Record) bool {
+			p.ids[p.hash(record.ID)] = true
+			return true
+		})
+		if damage |= found; err != nil {
+			return nil, err
+		}
+	}
+	if damage&transcript.Oversized != 0 {
+		return nil, fmt.Errorf("%s has a line of over %d MiB, which a repair would drop; restore it without --repair", v.Path, transcript.MaxLine>>20)
+	}
+	if damage == 0 && len(p.versions) == 1 {
+		if err := p.write(io.Discard); err != nil || p.relinked == 0 {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+func (p *repair) hash(id string) uint64 { return maphash.String(p.seed, id) }
+
+// A chain is the links written so far.
+type chain struct {
+	parents  map[uint64]uint64
+	isParent map[uint64]bool
+	last     map[bool]string // the latest record, apart for a subagent's chain in the same file
+}
+
+func (p *repair) write(w io.Writer) error {
+	c := chain{map[uint64]uint64{}, map[uint64]bool{}, map[bool]string{}}
+	writtenFrom := map[uint64]*archive.Version{}
+	for i, v := range p.versions {
+		var writeErr error
+		joining := i > 0
+		_, err := p.archive.Records(p.file, v, func(r *transcript.Record) bool {
+			identity := r.Identity(p.seed)
+			if p.chainer == nil { // such a client may update a record by writing its ID again
+				identity = maphash.Bytes(p.seed, r.Raw)
+			}
+			if from, repeated := writtenFrom[identity]; repeated && from != v {
+				return true
+			}
+			writtenFrom[identity] = v
+			raw := r.Raw
+			if p.chainer != nil && r.ID != "" {
+				if parent := p.link(&c, r, joining); parent != r.Parent {
+					raw, writeErr = p.chainer.Relink(raw, parent)
+					p.relinked++
+				}
+				joining = false
+			}
+			if writeErr == nil {
+				_, writeErr = fmt.Fprintf(w, "%s\n", raw)
+			}
+			return writeErr == nil
+		})
+		if err = errors.Join(err, writeErr); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// link returns the parent that r should have: the record before it if its own
+// is lost, or if r is where another version joins on.
+func (p *repair) link(c *chain, r *transcript.Record, joining bool) string {
+	id, parent, previous := p.hash(r.ID), r.Parent, c.last[r.Aside]
+	orphan := parent != "" && !p.ids[p.hash(parent)]
+	if (orphan || joining && !c.isParent[id]) && !r.Restart && previous != "" && !c.descends(p.hash(previous), id) {
+		parent = previous
+	}
+	c.parents[id], c.isParent[p.hash(parent)], c.last[r.Aside] = p.hash(parent), true, r.ID
+	return parent
+}
+
+// descends reports whether making record the parent of ancestor would close a loop.
+func (c *chain) descends(record, ancestor uint64) bool {
+	for steps := 0; record != ancestor && c.isParent[ancestor] && steps < len(c.parents); steps++ {
+		record = c.parents[record]
+	}
+	return record == ancestor
+}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"scrollback/archive"
+	"scrollback/archive/search"
+	"scrollback/archive/transcript"
+)
+
+type grepCmd struct {
+	Pattern []string `arg:"" optional:"" sep:"none" help:"An RE2 regular expression."`
+
+	Regexp           verbatim `short:"e" placeholder:"PATTERN" help:"A pattern, which may start with a dash. Repeat it to match any of several."`
+	FixedStrings     bool     `short:"F" help:"Take patterns as plain text."`
+	IgnoreCase       bool     `short:"i" help:"Ignore letter case."`
+	WordRegexp       bool     `short:"w" help:"Match only whole words."`
+	FilesWithMatches bool     `short:"l" xor:"summary" help:"List each transcript or file that matches, once."`
+	Count            bool     `short:"c" xor:"summary" help:"Count the matching lines of each transcript or file."`
+	MaxCount         *uint    `short:"m" placeholder:"N" help:"Stop after N matching lines in each transcript or file."`
+	AfterContext     *uint    `short:"A" placeholder:"N" help:"Show N lines of the same message after each match."`
+	BeforeContext    *uint    `short:"B" placeholder:"N" help:"Show N lines before it."`
+	Context          uint     `short:"C" placeholder:"N" help:"Show N lines on each side."`
+	LineNumber       bool     `short:"n" hidden:""` // typed from habit; numbers are always shown
+	Raw              bool     `help:"Search every archived file and field, as stored and unescaped. Use it to hunt for a secret."`
+	In               []string `placeholder:"KIND" help:"Only in these kinds of text: prompt, reply, thinking, tool-input, tool-output, other."`
+	Project          string   `placeholder:"DIR" help:"Only sessions in this directory or below it."`
+	Session          string   `placeholder:"ID" help:"Only this session with its subagents, or this subagent."`
+	filterFlags
+	jsonFlag
+}
+
+func (grepCmd) Help() string {
+	return `It matches text as a person saw it, line by line, in all projects. A hit's number is its line in the transcript, as "show --lines" takes it. The exit status is 0 for a match, 1 for none and 2 for an error.`
+}
+
+func (c *grepCmd) query(a *app) (q search.Query, err error) {
+	q = search.Query{Patterns: c.Pattern, Fixed: c.FixedStrings, IgnoreCase: c.IgnoreCase, Word: c.WordRegexp, Raw: c.Raw}
+	if len(c.Pattern) > 1 || len(c.Pattern) == 1 && len(c.Regexp) > 0 {
+		return q, fmt.Errorf("unexpected argument %q: quote a phrase, give each of several patterns with -e, or narrow with --project or --session", c.Pattern[len(c.Pattern)-1])
+	}
+	q.Patterns = append(q.Patterns, c.Regexp...)
+	for _, name := range c.In {
+		kind := transcript.Kind(strings.ToLower(strings.TrimSpace(name)))
+		if !slices.Contains(transcript.Kinds(), kind) {
+			return q, fmt.Errorf("--in: %q is not one of %v", name, transcript.Kinds())
+		}
+		q.Kinds = append(q.Kinds, kind)
+	}
+	if q.Filter, err = c.filter(); err == nil && c.Project != "" {
+		q.Filter.Projects, err = a.spellings(c.Project)
+	}
+	given := func(flag *uint, otherwise uint) int {
+		if flag != nil {
+			otherwise = *flag
+		}
+		return int(min(otherwise, 1<<30))
+	}
+	if q.MaxPerFile = given(c.MaxCount, 0); c.FilesWithMatches {
+		q.MaxPerFile = 1
+	} else if !c.Count {
+		q.Before, q.After = given(c.BeforeContext, c.Context), given(c.AfterContext, c.Context)
+	}
+	return q, err
+}
+
+func (c *grepCmd) Run(a *app) error {
+	q, err := c.query(a)
+	if err != nil {
+		return err
+	}
+	opened, err := a.open()
+	if err != nil {
+		return err
+	}
+	if c.Session != "" {
+		if q.Target, err = opened.Resolve(c.Session); err != nil {
+			return err
+		}
+	}
+	if c.MaxCount != nil && *c.MaxCount == 0 {
+		return exitStatus(exitNoMatch)
+	}
+	a.out.Page()
+	printer := hitPrinter{app: a, archive: opened, command: c, context: q.Before+q.After > 0}
+	var flushed time.Time
+	q.Proceed = func() bool {
+		if a.out.Buffered() > 0 && time.Since(flushed) > 20*time.Millisecond {
+			_ = a.out.Flush() // Err has any failure
+			flushed = time.Now()
+		}
+		return a.out.Err() == nil
+	}
+	gaps, err := search.Grep(context.Background(), opened, q, func(hit *search.Hit) bool {
+		if printer.print(hit); c.FilesWithMatches {
+			printer.endFile()
+		}
+		return a.out.Err() == nil
+	})
+	printer.endFile()
+	switch damaged := a.noteGaps(opened, gaps); {
+	case err != nil:
+		return err
+	case damaged:
+		return exitStatus(exitGrepFailed)
+	case printer.file == nil:
+		if a.out.Terminal && !c.Raw {
+			a.notef("no match in what a person saw; --raw searches every field")
+		}
+		return exitStatus(exitNoMatch)
+	}
+	return nil
+}
+
+// noteGaps names what a search could not read, and reports whether any of it is damaged.
+func (a *app) noteGaps(opened *archive.Archive, gaps []search.Gap) (damaged bool) {
+	for _, gap := range gaps {
+		a.notef("%s: %v", opened.Latest(gap.File).Path, gap.Err)
+		damaged = damaged || !errors.Is(gap.Err, search.ErrOversized)
+	}
+	if damaged {
+		a.notef("not everything could be searched; run `scrollback verify --repair`")
+	}
+	return damaged
+}

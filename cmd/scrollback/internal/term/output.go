@@ -1,0 +1,117 @@
+package term
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+
+	xterm "golang.org/x/term"
+)
+
+// IsTerminal reports whether a person is at the other end of file.
+func IsTerminal(file *os.File) bool { return xterm.IsTerminal(int(file.Fd())) }
+
+// An Output is buffered standard output. After a write fails, later ones do
+// nothing, and Err and Close return the failure.
+type Output struct {
+	*bufio.Writer
+	Terminal bool
+	Columns  int // 0 unless Terminal
+
+	colour bool
+	sink   *sink
+}
+
+// Stdout returns standard output, with colour if it is a terminal and NO_COLOR is not set.
+func Stdout() *Output {
+	o := &Output{Terminal: IsTerminal(os.Stdout), sink: &sink{to: os.Stdout}}
+	o.Writer = bufio.NewWriterSize(o.sink, 64<<10)
+	if o.Terminal {
+		columns, _, _ := xterm.GetSize(int(os.Stdout.Fd())) // 0 on failure
+		o.Columns, o.colour = cmp.Or(columns, 80), os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	}
+	return o
+}
+
+// Paint returns text in a style, if there is colour.
+func (o *Output) Paint(style Style, text string) string {
+	if !o.colour || style == Plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(style) + "m" + text + "\x1b[m"
+}
+
+// Printf writes formatted text, which the caller has made Safe.
+func (o *Output) Printf(format string, args ...any) { _, _ = fmt.Fprintf(o, format, args...) }
+
+// JSON writes v on one line.
+func (o *Output) JSON(v any) {
+	var line strings.Builder
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		o.sink.err = cmp.Or(o.sink.err, err)
+	}
+	// JSON lets some control characters through, and Safe spells them as JSON does.
+	_, _ = o.WriteString(Safe(line.String()))
+}
+
+// Err returns the first failure to write.
+func (o *Output) Err() error { return o.sink.err }
+
+// Page sends what follows through the user's pager, on a terminal. The pager
+// starts with the first byte, so that nothing to say starts none.
+func (o *Output) Page() { o.sink.wantsPager = o.Terminal }
+
+// Close flushes, and waits for the person to leave the pager.
+func (o *Output) Close() error {
+	_ = o.Flush() // the sink keeps the error
+	if s := o.sink; s.pager != nil {
+		_ = s.to.Close()   // the pager may have gone
+		_ = s.pager.Wait() // how it ended is its own affair
+		s.pager, s.to = nil, os.Stdout
+	}
+	return o.sink.err
+}
+
+type sink struct {
+	to         io.WriteCloser
+	wantsPager bool
+	pager      *exec.Cmd
+	err        error
+}
+
+func (s *sink) Write(p []byte) (n int, err error) {
+	if s.wantsPager {
+		s.wantsPager = false
+		s.startPager()
+	}
+	if s.err == nil {
+		n, s.err = s.to.Write(p)
+	}
+	return n, s.err
+}
+
+// startPager leaves output going to the terminal if there is no pager to be had.
+func (s *sink) startPager() {
+	command, chosen := os.LookupEnv("PAGER")
+	if _, err := exec.LookPath("less"); !chosen && err == nil {
+		command = "less"
+	}
+	if strings.TrimSpace(command) == "" {
+		return
+	}
+	pager := exec.Command("/bin/sh", "-c", command) //nolint:gosec // PAGER is a shell command by convention
+	pager.Stdout, pager.Stderr = os.Stdout, os.Stderr
+	if _, set := os.LookupEnv("LESS"); !set {
+		pager.Env = append(os.Environ(), "LESS=FRX")
+	}
+	if in, err := pager.StdinPipe(); err == nil && pager.Start() == nil {
+		s.to, s.pager = in, pager
+	}
+}

@@ -1,0 +1,200 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"scrollback/archive"
+	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/cmd/scrollback/internal/when"
+)
+
+type logCmd struct {
+	Dir       string `arg:"" optional:"" help:"The project's directory, which includes those below it. The default is the current one."`
+	All       bool   `short:"a" help:"List the sessions of every project."`
+	Gone      bool   `help:"Only sessions that the client no longer has."`
+	MaxCount  uint   `short:"n" placeholder:"N" help:"List at most N."`
+	Snapshots bool   `help:"List the archive's commits instead."`
+	filterFlags
+	jsonFlag
+}
+
+func (logCmd) Help() string {
+	return `The last column is empty while the client has the session. "gone" means that only the archive has it, and "history" that only its prompts survive.`
+}
+
+type sessionJSON struct {
+	ID          string     `json:"id"`
+	Client      string     `json:"client"`
+	Host        string     `json:"host"`
+	Project     string     `json:"project"`
+	Title       string     `json:"title"`
+	Branch      string     `json:"branch"`
+	Started     *time.Time `json:"started"`
+	Ended       *time.Time `json:"ended"`
+	Bytes       int64      `json:"bytes"`
+	Subagents   int        `json:"subagents"`
+	OnDisk      bool       `json:"on_disk"`
+	HistoryOnly bool       `json:"history_only"`
+}
+
+func (c *logCmd) Run(a *app) error {
+	filter, err := c.filter()
+	if err != nil {
+		return err
+	}
+	if c.All && c.Dir != "" {
+		return errors.New("give a directory or --all, not both")
+	}
+	if !c.All {
+		if filter.Projects, err = a.spellings(cmp.Or(c.Dir, ".")); err != nil {
+			return err
+		}
+	}
+	opened, err := a.open()
+	if err != nil {
+		return err
+	}
+	a.out.Page()
+	if c.Snapshots {
+		return c.listCommits(a, opened, filter)
+	}
+	var sessions []*archive.Session
+	onDisk := map[*archive.Session]bool{}
+	for _, s := range opened.Sessions() {
+		if !s.Listed() || !filter.Match(s) || c.MaxCount > 0 && uint(len(sessions)) == c.MaxCount {
+			continue
+		}
+		if onDisk[s] = opened.OnDisk(s, a.sources); !c.Gone || !onDisk[s] {
+			sessions = append(sessions, s)
+		}
+	}
+	switch {
+	case len(sessions) == 0:
+		c.explainNone(a, opened, filter)
+	case c.JSON:
+		for _, s := range sessions {
+			a.out.JSON(sessionJSON{
+				s.ID, s.Client, s.Host, s.Project, s.Title, s.Branch, jsonTime(s.Started), jsonTime(s.Ended),
+				s.Bytes, len(s.Agents), onDisk[s], historyOnly(s),
+			})
+		}
+	default:
+		a.printSessions(sessions, onDisk, c.All)
+	}
+	return nil
+}
+
+func historyOnly(s *archive.Session) bool {
+	return s.Transcript == nil && s.Prompts != nil && len(s.Agents) == 0
+}
+
+func (c *logCmd) explainNone(a *app, opened *archive.Archive, filter archive.Filter) {
+	inProject := archive.Filter{Projects: filter.Projects}
+	listed := slices.DeleteFunc(slices.Clone(opened.Sessions()), func(s *archive.Session) bool { return !s.Listed() })
+	switch {
+	case len(listed) == 0:
+		a.notef("the archive holds no sessions yet, here or with --all")
+	case !slices.ContainsFunc(listed, inProject.Match):
+		a.notef("no sessions in %s; `scrollback log --all` lists the %s of all projects", a.tilde(filter.Projects[0]), count(len(listed), "session"))
+	default:
+		a.notef("no sessions match")
+	}
+}
+
+func (a *app) printSessions(sessions []*archive.Session, onDisk map[*archive.Session]bool, withProject bool) {
+	ifMany := func(field func(*archive.Session) string) func(*archive.Session) string {
+		if manyValues(sessions, field) {
+			return field
+		}
+		return func(*archive.Session) string { return "" }
+	}
+	client, host := ifMany(func(s *archive.Session) string { return s.Client }), ifMany(func(s *archive.Session) string { return s.Host })
+	project := func(s *archive.Session) string { return cmp.Or(a.tilde(s.Project), s.Folder) }
+	if !withProject {
+		project = ifMany(project)
+	}
+	var rows [][]string
+	for _, s := range sessions {
+		var agents, state string
+		if len(s.Agents) > 0 {
+			if agents = strconv.Itoa(len(s.Agents)); !a.out.Terminal { // there is no heading
+				agents = count(len(s.Agents), "agent")
+			}
+		}
+		if historyOnly(s) {
+			state = "history"
+		} else if !onDisk[s] {
+			state = "gone"
+		}
+		rows = append(rows, []string{s.ShortID, when.Minute(s.Ended), client(s), host(s), project(s), term.Cut(title(s), 80), s.Branch, size(s.Bytes), agents, state})
+	}
+	a.out.Table([]term.Column{
+		{Heading: "ID", Style: term.Yellow}, {Heading: "LAST ACTIVE"}, {Heading: "CLIENT"}, {Heading: "HOST", Least: 6},
+		{Heading: "PROJECT", Style: term.Blue, Least: 12, KeepEnd: true}, {Heading: "TITLE", Least: 24},
+		{Heading: "BRANCH", Style: term.Green, Least: 6, Optional: true}, {Heading: "SIZE", Right: true, Optional: true},
+		{Heading: "AGENTS", Right: true, Optional: true}, {Style: term.Red},
+	}, rows)
+}
+
+type commitJSON struct {
+	Commit       string    `json:"commit"`
+	Time         time.Time `json:"time"`
+	Host         string    `json:"host"`
+	Machine      string    `json:"machine"`
+	Sequence     uint64    `json:"sequence"`
+	FilesChanged int       `json:"files_changed"`
+	FilesGone    int       `json:"files_gone"`
+	FilesRemoved int       `json:"files_removed"`
+}
+
+func (c *logCmd) listCommits(a *app, opened *archive.Archive, filter archive.Filter) error {
+	commits, err := opened.Commits()
+	if err != nil {
+		return err
+	}
+	var rows [][]string
+	listed := uint(0)
+	for _, commit := range slices.Backward(commits) {
+		if !filter.Overlaps(commit.Time, commit.Time) || c.Host != "" && !strings.EqualFold(c.Host, commit.Host) {
+			continue
+		}
+		if listed++; c.MaxCount > 0 && listed > c.MaxCount {
+			break
+		}
+		row := commitJSON{Commit: commit.ID.Short(), Time: commit.Time, Host: commit.Host, Machine: commit.Machine, Sequence: commit.Seq}
+		for _, change := range commit.Changes {
+			if change.Gone {
+				row.FilesGone++
+			} else {
+				row.FilesChanged++
+			}
+		}
+		if commit.Removal != nil {
+			row.FilesRemoved = len(commit.Removal.Files)
+		}
+		if c.JSON {
+			a.out.JSON(row)
+			continue
+		}
+		var what []string
+		note := func(n int, noun, verb string) {
+			if n > 0 {
+				what = append(what, count(n, noun)+" "+verb)
+			}
+		}
+		note(row.FilesChanged, "file", "changed")
+		note(row.FilesGone, "file", "gone from the source")
+		note(row.FilesRemoved, "file", "removed from the archive")
+		note(len(commit.Refilings), "session", "moved")
+		note(len(commit.Tombstones), "tombstone", "set")
+		note(len(commit.Lifted), "tombstone", "lifted")
+		rows = append(rows, []string{row.Commit, when.Minute(commit.Time), commit.Host, strings.Join(what, ", ")})
+	}
+	a.out.Table([]term.Column{{Heading: "VERSION", Style: term.Yellow}, {Heading: "TIME"}, {Heading: "HOST"}, {Heading: "CHANGE"}}, rows)
+	return nil
+}

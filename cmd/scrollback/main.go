@@ -36,10 +36,12 @@ type commandLine struct {
 	Find    findVerbs    `embed:"" group:"Find a session:"`
 	Read    readVerbs    `embed:"" group:"Read it:"`
 	Recover recoverVerbs `embed:"" group:"Get it back:"`
+	Protect protectVerbs `embed:"" group:"Keep everything:"`
 	Keep    keepVerbs    `embed:"" group:"Keep everything:"`
 	Remote  remoteVerbs  `embed:"" group:"Back up, and share between machines:"`
 	Remove  removeVerbs  `embed:"" group:"Remove:"`
 	Tools   toolVerbs    `embed:"" group:"Use it from other programs:"`
+	Shell   shellVerbs   `embed:"" group:"Use it from other programs:"`
 }
 
 type findVerbs struct {
@@ -54,8 +56,7 @@ type recoverVerbs struct {
 }
 
 type keepVerbs struct {
-	Snapshot snapshotCmd `cmd:"" help:"Archive what is new in the clients' directories."`
-	Verify   verifyCmd   `cmd:"" help:"Read and hash the whole archive."`
+	Verify verifyCmd `cmd:"" help:"Read and hash the whole archive."`
 }
 
 type removeVerbs struct{}
@@ -73,12 +74,15 @@ func run(args []string) (status int) {
 			status = failure
 		}
 	}()
+	if handled := a.beforeParsing(args); handled {
+		return exitDone
+	}
 	tuneMemory()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that a closed pipe is an error to act on
 
 	var cli commandLine
 	parser := kong.Must(&cli, kong.Name("scrollback"), kong.Description(description), kong.Vars{"version": version()},
-		kong.ConfigureHelp(helpOptions))
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true, NoExpandSubcommands: true, WrapUpperBound: 100}))
 	parsed, err := parser.Parse(args)
 	if usage, ok := errors.AsType[*kong.ParseError](err); ok {
 		parsed = usage.Context
@@ -94,15 +98,13 @@ func run(args []string) (status int) {
 		}
 	case verb == "" && parsed != nil && parsed.Error == nil:
 		if err = a.configure(cli.globals); err == nil {
-			err = a.withoutVerb(func() error { return kong.DefaultHelpPrinter(helpOptions, parsed) })
+			err = a.withoutVerb(func() error { return parsed.PrintUsage(false) })
 		}
 	default:
 		err = fmt.Errorf("%w\nSee `%s --help`.", err, strings.TrimSpace("scrollback "+verb)) //nolint:staticcheck // it is the whole message
 	}
 	return a.finish(err, failure)
 }
-
-var helpOptions = kong.HelpOptions{Compact: true, FlagsLast: true, NoExpandSubcommands: true, WrapUpperBound: 100}
 
 const description = `Keeps every Claude Code, Codex CLI and Gemini CLI transcript, finds anything in them, and puts a session back so that it resumes.
 

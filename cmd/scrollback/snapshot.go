@@ -15,6 +15,10 @@ import (
 	"scrollback/snapshot"
 )
 
+type protectVerbs struct {
+	Snapshot snapshotCmd `cmd:"" help:"Archive what is new in the clients' directories."`
+}
+
 type snapshotCmd struct {
 	DryRun bool `help:"List what would be archived, and change nothing."`
 	Quiet  bool `short:"q" help:"Print only failures."`

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +25,7 @@ type Removal struct {
 type Tombstone struct {
 	ID      string `json:"id"`
 	Client  string `json:"client"`
-	Session string `json:"session,omitempty"` // with Key: the session that the file was forgotten with
+	Session string `json:"session,omitempty"` // with Key: the id by which the file was forgotten
 	Key     string `json:"key,omitempty"`
 	Project string `json:"project,omitempty"` // if it was forgotten with all of this project
 	// Pruned bars only what a session leaves behind, such as its lines of the
@@ -99,10 +100,27 @@ func markRemoved(commits []*Commit) {
 	}
 }
 
-// Forget removes every version of files from the store and the caches, and
-// sets tombstones, whose IDs it fills in. If it is cut short after its commit,
-// the next Writer finishes the job.
-func (w *Writer) Forget(files []*File, tombstones []Tombstone) error {
+// Forget removes every version of the plan's files from the store and the
+// caches, and bars them. The plan may be from before the lock was taken: what
+// its tombstones bar goes too, and a prune is refused if a session has
+// changed since. If Forget is cut short after its commit, the next Writer
+// finishes the job.
+func (w *Writer) Forget(plan *Plan) error {
+	if slices.ContainsFunc(plan.tombstones, func(t Tombstone) bool { return t.Pruned }) {
+		for _, f := range plan.Files {
+			if now := w.catalog.file(f.key()); now != nil && now.Best().content != f.Best().content {
+				return fmt.Errorf("%s has just changed, so nothing was pruned; try again", f.Best().Path)
+			}
+		}
+	}
+	if err := w.remove(plan.Files, plan.tombstones); err != nil {
+		return err
+	}
+	_, err := w.enforceTombstones()
+	return err
+}
+
+func (w *Writer) remove(files []*File, tombstones []Tombstone) error {
 	for _, t := range tombstones {
 		t.ID = randomID()
 		w.next.Tombstones = append(w.next.Tombstones, t)
@@ -142,7 +160,7 @@ func (w *Writer) enforceTombstones() ([]*File, error) {
 	if len(barred) == 0 {
 		return nil, w.purge()
 	}
-	return barred, w.Forget(barred, nil)
+	return barred, w.remove(barred, nil)
 }
 
 // purgedRef names, in a store, the removals that were applied when it was written.

@@ -52,14 +52,13 @@ type findVerbs struct {
 }
 
 type recoverVerbs struct {
+	Resume  resumeCmd  `cmd:"" help:"Restore a session if need be, and continue it in its client."`
 	Restore restoreCmd `cmd:"" help:"Put sessions back where the client looks for them."`
 }
 
 type keepVerbs struct {
 	Verify verifyCmd `cmd:"" help:"Read and hash the whole archive."`
 }
-
-type removeVerbs struct{}
 
 func main() { os.Exit(run(os.Args[1:])) }
 

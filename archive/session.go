@@ -185,7 +185,7 @@ func (a *Archive) applyRefilings(byID map[sessionKey]*Session) {
 			if s == nil || client == nil || here != (r.machine == a.machine) {
 				continue
 			}
-			if s.Folder == "" || s.Folder == client.Folder(r.Project) {
+			if _, namesVary := client.(clients.Filer); namesVary || s.Folder == "" || s.Folder == client.Folder(r.Project) {
 				s.Project = r.Project
 			}
 		}

@@ -55,7 +55,10 @@ func (r *run) planSession(s *archive.Session) *Outcome {
 // refusal returns why nothing of a session may be touched, or nil.
 func refusal(t *target, outcome *Outcome, named bool) error {
 	hasWork := slices.ContainsFunc(outcome.Steps, func(step *Step) bool { return step.Action != Keep })
-	if pid := t.running[outcome.Session.ID]; pid != 0 && (hasWork || named) {
+	if pid, running := t.running[outcome.Session.ID]; running && (hasWork || named) {
+		if pid == 0 {
+			return fmt.Errorf("%w: end it first", ErrRunning)
+		}
 		return fmt.Errorf("%w in process %d: end it first", ErrRunning, pid)
 	}
 	for _, step := range outcome.Steps {

@@ -19,7 +19,7 @@ type target struct {
 	archive.Source
 	client  clients.Client
 	onDisk  map[string][]archive.Found // by key
-	running map[string]int             // process ids, by session
+	running map[string]int             // process ids, or 0 if unknown, by session
 	// links are the directories outside the target that snapshots of it
 	// reached through a symlink, and which are therefore part of it.
 	links map[string]bool

@@ -28,18 +28,19 @@ func apiAt(path string) (api, bool) {
 
 // stream sends JSON objects as server-sent events, each named by its type.
 func stream(w http.ResponseWriter, events ...string) {
-	w.Header().Set("Content-Type", "text/event-stream")
+	var body strings.Builder
 	for _, event := range events {
 		if name := gjson.Get(event, "type").Str; name != "" {
-			fmt.Fprintf(w, "event: %s\n", name)
+			fmt.Fprintf(&body, "event: %s\n", name)
 		}
-		fmt.Fprintf(w, "data: %s\n\n", gjson.Get(event, "@ugly").Raw)
+		fmt.Fprintf(&body, "data: %s\n\n", gjson.Get(event, "@ugly").Raw)
 	}
+	send(w, "text/event-stream", body.String())
 }
 
-func sendJSON(w http.ResponseWriter, document string) {
-	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprint(w, document)
+func send(w http.ResponseWriter, contentType, body string) {
+	w.Header().Set("Content-Type", contentType)
+	_, _ = fmt.Fprint(w, body) // fails only if the client was killed
 }
 
 func respondAnthropic(w http.ResponseWriter, _ *http.Request, request Request, a answer) {
@@ -57,7 +58,7 @@ func respondAnthropic(w http.ResponseWriter, _ *http.Request, request Request, a
 	}
 	w.Header().Set("Request-Id", newID("req"))
 	if !gjson.Get(request.Body, "stream").Bool() {
-		sendJSON(w, message(whole, stop))
+		send(w, "application/json", message(whole, stop))
 		return
 	}
 	stream(w,
@@ -97,7 +98,7 @@ func respondGoogle(w http.ResponseWriter, r *http.Request, _ Request, a answer) 
 	}
 	response := `{"candidates":[{"finishReason":"STOP","content":{"role":"model","parts":[` + part + `]}}],"usageMetadata":{"promptTokenCount":1,"candidatesTokenCount":1,"totalTokenCount":2}}`
 	if strings.HasSuffix(r.URL.Path, ":generateContent") {
-		sendJSON(w, response)
+		send(w, "application/json", response)
 	} else {
 		stream(w, response)
 	}

@@ -38,8 +38,7 @@ func NewHome(t testing.TB) *Home {
 	if h.bin == "" {
 		t.Fatal("rig: TestMain must call rig.Main")
 	}
-	// Not t.TempDir: the clients put sockets here, whose paths must be short.
-	root, err := os.MkdirTemp("", "rig-")
+	root, err := os.MkdirTemp("", "rig-") //nolint:usetesting // the clients put sockets here, whose paths must be short
 	h.check(err)
 	root, err = filepath.EvalSymlinks(root)
 	h.check(err)

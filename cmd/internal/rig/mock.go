@@ -16,7 +16,7 @@ import (
 // A Request is one call that a client made to its model.
 type Request struct {
 	Body   string // JSON
-	Prompt string // the newest text that the user typed
+	Prompt string // the newest text that the user typed; empty if the client asks on its own account
 }
 
 // Reply is the text with which the mock ends the turn that prompt began.
@@ -90,17 +90,17 @@ func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // the client was killed
 	}
-	request := Request{Body: string(body), Prompt: newestPrompt(gjson.GetBytes(body, api.userTexts))}
+	request := Request{Body: string(body)}
+	// A request without tools is the client's own, for a title or a summary.
+	if gjson.GetBytes(body, "tools.0").Exists() {
+		request.Prompt = newestPrompt(gjson.GetBytes(body, api.userTexts))
+	}
 	m.mu.Lock()
 	m.requests = append(m.requests, request)
 	m.mu.Unlock()
 
-	// A request without tools is the client's own, for a title or a summary.
-	var step Step
-	for gjson.GetBytes(body, "tools.0").Exists() {
-		if step = m.nextStep(request.Prompt); step.until == nil {
-			break
-		}
+	step := m.nextStep(request.Prompt)
+	for ; step.until != nil; step = m.nextStep(request.Prompt) {
 		for !step.until() && r.Context().Err() == nil {
 			time.Sleep(50 * time.Millisecond)
 		}

@@ -72,7 +72,7 @@ func prepareAndRerun() error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(bin)
+	defer func() { _ = os.RemoveAll(bin) }()
 	if err := fillBin(bin); err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (p pin) install() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(partial)
+	defer func() { _ = os.RemoveAll(partial) }()
 	// Install scripts would run the client's code in the user's real home.
 	if _, err := output("npm", "install", "--prefix", partial, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", p.pkg+"@"+p.version); err != nil {
 		return "", err

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"hash/crc32"
 	"io/fs"
+	"slices"
 
-	"github.com/dgraph-io/badger/v4/table"
 	"github.com/dgraph-io/badger/v4/y"
 )
 
@@ -36,7 +36,7 @@ func (s *Store) Salvage() error {
 		}
 		var readErrs []error
 		for _, path := range files.tables {
-			readErrs = append(readErrs, withTable(path, func(t *table.Table) error { scanTable(t, keep); return nil }))
+			readErrs = append(readErrs, withMapping(path, func(data []byte) error { scanTable(data, keep); return nil }))
 		}
 		for _, path := range files.logs {
 			readErrs = append(readErrs, withMapping(path, func(data []byte) error { scanLog(data, keep); return nil }))
@@ -50,23 +50,57 @@ func (s *Store) Salvage() error {
 	})
 }
 
-// scanTable starts again at each block, because damage ends an iterator.
-func scanTable(t *table.Table, keep func(key, value []byte, meta byte)) {
-	var last []byte
-	for _, first := range t.KeySplits(int(t.KeyCount()), nil) {
-		if last != nil && y.CompareKeys([]byte(first), last) <= 0 {
+// scanTable finds a table's blocks by their checksums, since Badger reads none
+// of a table whose index, first block or last block is damaged. A block ends
+// with the byte 0x10, the CRC-32C of what came before as a varint, and the
+// length of those two in four bytes. The next block follows at once.
+func scanTable(data []byte, keep func(key, value []byte, meta byte)) {
+	starts := []int{0} // the end of the last sound block, and of what looked like blocks since
+	for at, c := range data {
+		if c != 0x10 {
 			continue
 		}
-		_ = guard(ErrDamaged, func() error { // a panic loses only this block
-			it := t.NewIterator(table.NOCACHE)
-			defer it.Close()
-			for it.Seek([]byte(first)); it.Valid(); it.Next() {
-				last = append(last[:0], it.Key()...)
-				keep(it.Key(), it.Value().Value, it.Value().Meta)
+		sum, n := binary.Uvarint(data[at+1:])
+		end := at + 1 + n + 4
+		if n <= 0 || end > len(data) || binary.BigEndian.Uint32(data[end-4:]) != uint32(n+1) {
+			continue
+		}
+		for _, start := range starts[max(0, len(starts)-8):] {
+			if start <= at && uint64(crc32.Checksum(data[start:at], y.CastagnoliCrcTable)) == sum {
+				scanBlock(data[start:at], keep)
+				starts = nil
+				break
 			}
-			return nil
-		})
+		}
+		starts = append(starts, end)
 	}
+}
+
+// scanBlock reads entries, then the offset of each, then their number. An entry
+// is how much of its key is the block's first key and how much follows, in two
+// bytes each; the rest of the key; and the value as Badger encodes it.
+func scanBlock(block []byte, keep func(key, value []byte, meta byte)) {
+	_ = guard(ErrDamaged, func() error { // the table's index has a checksum too, and is no block
+		count := int(binary.BigEndian.Uint32(block[len(block)-4:]))
+		entries, offsets := block[:len(block)-4-4*count], block[len(block)-4-4*count:len(block)-4]
+		var firstKey []byte
+		for ; len(offsets) > 0; offsets = offsets[4:] {
+			entry := entries
+			if len(offsets) > 4 {
+				entry = entry[:binary.NativeEndian.Uint32(offsets[4:])]
+			}
+			entry = entry[binary.NativeEndian.Uint32(offsets):]
+			shared, own := binary.NativeEndian.Uint16(entry), int(binary.NativeEndian.Uint16(entry[2:]))
+			key := slices.Concat(firstKey[:shared], entry[4:4+own])
+			if firstKey == nil {
+				firstKey = key
+			}
+			var value y.ValueStruct
+			value.Decode(entry[4+own:])
+			keep(key, value.Value, value.Meta)
+		}
+		return nil
+	})
 }
 
 // scanLog finds the entries of a value log or write-ahead log by their

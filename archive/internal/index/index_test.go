@@ -1,0 +1,77 @@
+package index
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+)
+
+func TestFoldAgreesWithUnicode(t *testing.T) {
+	for r := range rune(unicode.MaxRune) {
+		if other := unicode.SimpleFold(r); other != r && !bytes.Equal(Fold(nil, string(r)), Fold(nil, string(other))) {
+			t.Fatalf("%q and %q fold apart", r, other)
+		}
+	}
+}
+
+func FuzzFold(f *testing.F) {
+	f.Add("Eight @[`{ AZ bytes at ONCE, ſome ÄÖ \u212a\xff\n", 9)
+	f.Fuzz(func(t *testing.T, text string, cut int) {
+		whole := Fold(nil, text)
+		if utf8.ValidString(text) && !strings.EqualFold(string(whole), text) {
+			t.Fatalf("%q became %q", text, whole)
+		}
+		if cut >= 0 && cut < len(text) && utf8.RuneStart(text[cut]) && !bytes.Equal(Fold(Fold(nil, text[:cut]), text[cut:]), whole) {
+			t.Fatalf("%q folds differently when cut at %d", text, cut)
+		}
+	})
+}
+
+func TestFilterHoldsEverySubstringAndLittleElse(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	var text []rune
+	for len(text) < 100_000 {
+		text = append(text, []rune(fmt.Sprintf("Wörd%x ไทย", rng.IntN(5000)))...)
+	}
+	var b Builder
+	b.Add(string(text))
+	filter, passed := b.Finish(), 0
+	for at := range len(text) - 12 {
+		if phrase := strings.ToUpper(string(text[at : at+12])); !filter.MayHold(NewProbe(Fold(nil, phrase))) {
+			t.Fatalf("lost %q", phrase)
+		}
+	}
+	for range 1000 {
+		if filter.MayHold(NewProbe(fmt.Appendf(nil, "absent %x", rng.Uint64()))) {
+			passed++
+		}
+	}
+	if passed > 10 {
+		t.Fatalf("%d of 1000 absent phrases passed", passed)
+	}
+}
+
+func FuzzEntries(f *testing.F) {
+	f.Add(NewEntry(Key{1}, make(Filter, 8), []Touch{{Dir: "/src", Line: 3}}).AppendTo(nil))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		path := filepath.Join(t.TempDir(), "index")
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		var again []byte
+		for entry := range Entries(path) {
+			entry.Filter.MayHold(Probe{1<<20 - 1})
+			entry.Touches()
+			again = entry.AppendTo(again)
+		}
+		if !bytes.HasPrefix(data, again) {
+			t.Fatal("the entries are not what the file holds")
+		}
+	})
+}

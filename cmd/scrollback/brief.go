@@ -1,0 +1,57 @@
+package main
+
+import (
+	"scrollback/cmd/scrollback/internal/brief"
+	"scrollback/cmd/scrollback/internal/mask"
+	"scrollback/cmd/scrollback/internal/term"
+)
+
+type briefCmd struct {
+	ID       string `arg:"" help:"A session or subagent: its id, the start of that, or a session's name."`
+	MaxChars int    `default:"12000" placeholder:"N" help:"Write at most N characters. The default is ${default}."`
+	atFlags
+	maskFlag
+	jsonFlag
+}
+
+func (briefCmd) Help() string {
+	return `It holds the typed prompts, the files changed, open tasks, subagents' conclusions and the last exchange, and says what it left out. No model writes it. To go on in the session itself, use "scrollback resume".`
+}
+
+type maskFlag struct {
+	NoMask bool `help:"Leave tokens, private keys and URLs' passwords as they are."`
+}
+
+func (f maskFlag) filter() func(string) string {
+	if f.NoMask {
+		return term.Safe
+	}
+	return mask.Text
+}
+
+type briefJSON struct {
+	Session string `json:"session"`
+	Text    string `json:"text"`
+}
+
+func (c *briefCmd) Run(a *app) error {
+	reader, err := c.reader(a)
+	if err != nil {
+		return err
+	}
+	reader.Filter = c.filter()
+	found, err := reader.Find(c.ID)
+	if err != nil {
+		return err
+	}
+	text, err := brief.Write(found, c.MaxChars)
+	switch {
+	case err != nil:
+		return err
+	case c.JSON:
+		a.out.JSON(briefJSON{found.Session.ID, text})
+	default:
+		a.out.Printf("%s", text)
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package conversation
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"scrollback/archive"
+	"scrollback/archive/transcript"
+)
+
+// A Digest is how a conversation began and ended.
+type Digest struct {
+	Type        string // of a subagent, if the client recorded it
+	Description string // the few words with which a subagent was started, if any
+	Task        string // the first prompt
+	LastPrompt  Step
+	Answer      Step // the last replies that nothing came between, joined; zero if there was none
+	// LastCall is the last tool call, if no reply followed it. Some subagents hand in their findings so.
+	LastCall *Step
+}
+
+// Finished reports whether the model had the last word.
+func (d *Digest) Finished() bool {
+	return d.Answer.Line != 0 && d.LastCall == nil && !d.Answer.Before(d.LastPrompt.Place)
+}
+
+// Before reports whether p comes earlier in the conversation than q.
+func (p Place) Before(q Place) bool { return p.Part < q.Part || p.Part == q.Part && p.Line < q.Line }
+
+// Conclusion is the answer or, if there was no final one, what came nearest.
+func (d *Digest) Conclusion() string {
+	switch {
+	case d.Finished():
+		return d.Answer.Text
+	case d.LastCall != nil:
+		return "(no final answer; its last call was " + d.LastCall.Call.Tool + ") " + d.LastCall.Text
+	case d.Answer.Line != 0:
+		return "(no final answer; earlier it said) " + d.Answer.Text
+	}
+	return "(no answer)"
+}
+
+// firstTail is how much of a transcript's end is read at first, in the hope that the last turn is in it.
+const firstTail = 4 << 20
+
+// Digest reads only the start and the end of a long transcript.
+func (c *Conversation) Digest() (Digest, error) {
+	var d Digest
+	if err := c.readStart(&d); err != nil {
+		return d, err
+	}
+	for tail := int64(firstTail); ; tail *= 8 {
+		err := c.readEnd(&d, c.Size()-tail)
+		if err != nil || tail >= c.Size() || d.Answer.Line != 0 && (d.LastPrompt.Line != 0 || tail > firstTail) {
+			return d, err
+		}
+	}
+}
+
+func (c *Conversation) readStart(d *Digest) error {
+	if c.IsAgent() {
+		at := slices.IndexFunc(c.Session.Files, func(f *archive.File) bool { return f.Role == transcript.Label && f.Agent == c.File.Agent })
+		if at >= 0 {
+			label := c.Session.Files[at]
+			_, err := c.Archive.Records(label, label.Best(), func(r *transcript.Record) bool {
+				d.Type, d.Description = c.Text(r.AgentType), c.Text(r.Title)
+				return false
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	var fallback string // a command, or a task that came as a message from another agent
+	err := c.Records(Span{}, func(r *Record) error {
+		d.Type = cmp.Or(d.Type, c.Text(r.agentType))
+		for _, e := range r.Events {
+			switch {
+			case r.Aside || e.Text == "":
+			case e.Kind == transcript.Prompt && !e.Command:
+				d.Task = e.Text
+				return errEnough
+			case e.Kind == transcript.Prompt:
+				fallback = cmp.Or(fallback, e.Text)
+			case c.IsAgent() && e.Kind == transcript.Other && r.message:
+				fallback = e.Text
+			case c.IsAgent() && r.message && fallback != "":
+				return errEnough
+			}
+		}
+		return nil
+	})
+	d.Task = cmp.Or(d.Task, fallback)
+	return err
+}
+
+func (c *Conversation) readEnd(d *Digest, skip int64) error {
+	const mostJoined = 64
+	var replies []string
+	joining := false
+	err := c.steps(skip, func(step *Step) error {
+		switch {
+		case step.Aside:
+		case step.Kind == transcript.Reply && strings.TrimSpace(step.Text) != "":
+			if !joining || len(replies) == mostJoined {
+				d.Answer, replies = *step, nil
+			}
+			replies, joining, d.LastCall = append(replies, step.Text), true, nil
+		case step.Call != nil:
+			d.LastCall, joining = step, false
+		case step.Kind == transcript.Prompt && !step.Command && step.Text != "":
+			d.LastPrompt, d.LastCall, joining = *step, nil, false
+		case step.Kind != transcript.Thinking:
+			joining = false
+		}
+		return nil
+	})
+	d.Answer.Text = strings.Join(replies, "\n\n")
+	return err
+}

@@ -1,0 +1,94 @@
+package export
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/renderer/html"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// longestProse bounds what is read as Markdown, some of which takes quadratic time. Longer replies stay plain.
+const longestProse = 100 << 10
+
+// prose renders a model's Markdown. It has no parser for HTML, which therefore
+// stays text, and an image becomes a link, which nothing fetches unasked.
+var prose = sync.OnceValue(func() goldmark.Markdown {
+	return goldmark.New(
+		goldmark.WithParser(parser.NewParser(
+			parser.WithBlockParsers(
+				util.Prioritized(parser.NewSetextHeadingParser(), 100), util.Prioritized(parser.NewThematicBreakParser(), 200),
+				util.Prioritized(parser.NewListParser(), 300), util.Prioritized(parser.NewListItemParser(), 400),
+				util.Prioritized(parser.NewCodeBlockParser(), 500), util.Prioritized(parser.NewATXHeadingParser(), 600),
+				util.Prioritized(parser.NewFencedCodeBlockParser(), 700), util.Prioritized(parser.NewBlockquoteParser(), 800),
+				util.Prioritized(parser.NewParagraphParser(), 1000)),
+			parser.WithInlineParsers(
+				util.Prioritized(parser.NewCodeSpanParser(), 100), util.Prioritized(parser.NewLinkParser(), 200),
+				util.Prioritized(parser.NewEmphasisParser(), 500)),
+			parser.WithASTTransformers(util.Prioritized(webLinksOnly{}, 100)))),
+		goldmark.WithExtensions(extension.Table),
+		goldmark.WithRendererOptions(html.WithHardWraps()))
+})
+
+// webLinksOnly turns images into links, and links that lead elsewhere than the web back into text.
+type webLinksOnly struct{}
+
+// Transform implements parser.ASTTransformer.
+func (webLinksOnly) Transform(document *ast.Document, _ text.Reader, _ parser.Context) {
+	destinations := map[ast.Node][]byte{}
+	_ = ast.Walk(document, func(node ast.Node, _ bool) (ast.WalkStatus, error) { // it never fails
+		switch node := node.(type) {
+		case *ast.Image:
+			destinations[node] = node.Destination
+		case *ast.Link:
+			destinations[node] = node.Destination
+		}
+		return ast.WalkContinue, nil
+	})
+	for node, destination := range destinations {
+		parent, address := node.Parent(), string(destination)
+		if !strings.HasPrefix(address, "https://") && !strings.HasPrefix(address, "http://") {
+			for node.HasChildren() {
+				parent.InsertBefore(parent, node, node.FirstChild())
+			}
+			parent.ReplaceChild(parent, node, ast.NewString([]byte(" ("+address+")")))
+			continue
+		}
+		link := ast.NewLink()
+		if link.Destination = destination; !node.HasChildren() {
+			link.AppendChild(link, ast.NewString(destination))
+		}
+		for node.HasChildren() {
+			link.AppendChild(link, node.FirstChild())
+		}
+		parent.ReplaceChild(parent, node, link)
+	}
+}
+
+// isInert reports whether a Markdown viewer would show source without running
+// or fetching anything, and without it changing the text around it.
+func isInert(source string) bool {
+	if len(source) > longestProse || strings.Contains(source, "![") {
+		return false
+	}
+	context, inert := parser.NewContext(), true
+	// A table's cell can end inside what would otherwise be a code span, so both readings count.
+	for _, reader := range []goldmark.Markdown{goldmark.New(), goldmark.New(goldmark.WithExtensions(extension.Table))} {
+		document := reader.Parser().Parse(text.NewReader([]byte(source)), parser.WithContext(context))
+		_ = ast.Walk(document, func(node ast.Node, _ bool) (ast.WalkStatus, error) { // it never fails
+			switch node := node.(type) {
+			case *ast.HTMLBlock, *ast.RawHTML:
+				inert = false
+			case *ast.Link:
+				inert = inert && !html.IsDangerousURL(node.Destination)
+			}
+			return ast.WalkContinue, nil
+		})
+	}
+	return inert && len(context.References()) == 0
+}

@@ -1,0 +1,184 @@
+// Package plain lays a conversation out as text, for a terminal, a pipe or a model.
+package plain
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"scrollback/archive/transcript"
+	"scrollback/cmd/scrollback/internal/conversation"
+	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/cmd/scrollback/internal/when"
+	"scrollback/cmd/scrollback/internal/wording"
+)
+
+// A Printer writes whole lines, free of control characters. Its methods stop at the first write that fails.
+type Printer struct {
+	To      io.Writer
+	Paint   func(term.Style, string) string // nil for no colour
+	Columns int                             // to which one-line rows are cut; 0 for a default
+	Full    bool                            // unfold tool calls, thinking and notes
+
+	// At is the place of what is being written.
+	At conversation.Place
+
+	err    error
+	folded bool // the last thing written was a folded row
+}
+
+func (p *Printer) width() int { return cmp.Or(p.Columns, 120) }
+
+func (p *Printer) paint(style term.Style, text string) string {
+	if p.Paint == nil {
+		return text
+	}
+	return p.Paint(style, text)
+}
+
+func (p *Printer) line(text string) {
+	if p.err == nil {
+		_, p.err = io.WriteString(p.To, text+"\n")
+	}
+}
+
+func (p *Printer) text(indent string, style term.Style, text string) {
+	for line := range strings.Lines(text) {
+		if p.err != nil {
+			return
+		}
+		p.line(indent + p.paint(style, strings.TrimSuffix(term.Safe(line), "\n")))
+	}
+}
+
+// Conversation writes the header and every step.
+func (p *Printer) Conversation(c *conversation.Conversation) error {
+	if c.IsText() {
+		return p.Lines(c, conversation.Span{})
+	}
+	header, err := c.Header()
+	if err != nil {
+		return err
+	}
+	p.line(p.paint(term.Bold, term.Line(header.Title)))
+	width := 0
+	for _, fact := range header.Facts {
+		width = max(width, len(fact.Name))
+	}
+	for _, fact := range header.Facts {
+		row := p.paint(term.Dim, fmt.Sprintf("%-*s  ", width, fact.Name)) + term.Line(fact.Value)
+		if fact.Link != nil {
+			row = term.Cut(row, p.width())
+		}
+		p.line(row)
+	}
+	err = c.Steps(func(step *conversation.Step) error {
+		p.At = step.Place
+		return cmp.Or(p.step(c, step), p.err)
+	})
+	return cmp.Or(err, p.err)
+}
+
+func (p *Printer) step(c *conversation.Conversation, step *conversation.Step) error {
+	switch {
+	case step.Mark != 0:
+		p.line("")
+		p.line(p.paint(term.Magenta, fmt.Sprintf("══ line %d, %s", step.Line, step.Break())))
+		if p.folded = false; p.Full {
+			p.text("", term.Dim, step.Text)
+		}
+	case step.Kind == transcript.Prompt || step.Kind == transcript.Reply:
+		p.line("")
+		p.heading(step.Speaker(), step.Kind, step.Place)
+		p.event(step.Event)
+		p.folded = false
+	default:
+		if !p.folded || p.Full {
+			p.line("")
+		}
+		p.row(c, step)
+		if p.folded = true; p.Full {
+			return p.unfold(c, step)
+		}
+	}
+	return nil
+}
+
+func (p *Printer) heading(name string, kind transcript.Kind, at conversation.Place) {
+	style, details := term.Blue, fmt.Sprintf("  line %d", at.Line)
+	if kind == transcript.Prompt {
+		style = term.Green
+	}
+	if !at.Time.IsZero() {
+		details += "  " + when.Minute(at.Time)
+	}
+	p.line(p.paint(term.Bold+";"+style, "── "+term.Line(name)) + p.paint(term.Dim, details))
+}
+
+func (p *Printer) event(e transcript.Event) {
+	p.text("", term.Plain, strings.Trim(e.Text, "\n"))
+	p.images("", e.Images)
+}
+
+func (p *Printer) images(indent string, images []transcript.Image) {
+	for _, image := range images {
+		p.line(indent + p.paint(term.Dim, conversation.Describe(image)))
+	}
+}
+
+// row folds a step to one line.
+func (p *Printer) row(c *conversation.Conversation, step *conversation.Step) {
+	label, outcome := wording.Opening(step.Label(), 40), step.Outcome()
+	labelStyle, gistStyle, outcomeStyle := term.Cyan, term.Plain, term.Dim
+	if step.Call == nil {
+		labelStyle, gistStyle = term.Dim, term.Dim
+	}
+	if agent := c.AgentOf(step); step.Failed() {
+		outcomeStyle = term.Red
+	} else if agent != nil {
+		outcome, outcomeStyle = term.Line(agent.Handle()), term.Yellow
+	}
+	if outcome != "" {
+		outcome = "  (" + outcome + ")"
+	}
+	number := fmt.Sprintf("%6d  ", step.Line)
+	var gist string
+	if step.Call != nil || !p.Full {
+		gist = "  " + wording.Opening(step.Gist(c.Session.Project), max(16, p.width()-term.Width(number+label+outcome)-2))
+	}
+	p.line(p.paint(term.Dim, number) + p.paint(labelStyle, label) + p.paint(gistStyle, gist) + p.paint(outcomeStyle, outcome))
+}
+
+func (p *Printer) unfold(c *conversation.Conversation, step *conversation.Step) error {
+	const indent = "        "
+	switch {
+	case step.Call != nil && len(step.Call.Edits) > 0:
+		for _, edit := range step.Call.Edits {
+			p.line(indent + p.paint(term.Bold, term.Line(edit.Path)))
+			for line := range strings.Lines(conversation.Diff(edit)) {
+				p.text(indent, diffStyle(line), line)
+			}
+		}
+	case step.Call != nil:
+		p.text(indent, term.Plain, step.Text)
+	case step.Output == nil:
+		p.text(indent, term.Dim, step.Text)
+	}
+	gutter := "      " + p.paint(term.Dim, "│ ")
+	err := c.WholeOutput(step, func(text string) { p.text(gutter, term.Plain, text) })
+	if step.Output != nil {
+		p.images(gutter, step.Output.Images)
+	}
+	return err
+}
+
+func diffStyle(line string) term.Style {
+	switch line[0] {
+	case '+':
+		return term.Green
+	case '-':
+		return term.Red
+	}
+	return term.Plain
+}

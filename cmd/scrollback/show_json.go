@@ -1,0 +1,80 @@
+package main
+
+import (
+	"time"
+
+	"scrollback/archive/transcript"
+	"scrollback/cmd/scrollback/internal/conversation"
+	"scrollback/cmd/scrollback/internal/plain"
+)
+
+type digestJSON struct {
+	Session     string `json:"session"`
+	Agent       string `json:"agent"`
+	Type        string `json:"type"`
+	Description string `json:"description"`
+	Bytes       int64  `json:"bytes"`
+	Task        string `json:"task"`
+	Answer      string `json:"answer"`
+	Finished    bool   `json:"finished"`
+}
+
+type eventJSON struct {
+	Part   int             `json:"part"`
+	Line   int             `json:"line"`
+	Kind   transcript.Kind `json:"kind"`
+	Time   *time.Time      `json:"time"`
+	Bytes  int             `json:"bytes"` // of the record
+	Text   string          `json:"text"`
+	Tool   string          `json:"tool,omitempty"`
+	Call   string          `json:"call,omitempty"`
+	Failed bool            `json:"failed,omitempty"`
+	Images int             `json:"images,omitempty"`
+	Mark   string          `json:"mark,omitempty"`
+}
+
+func printDigestJSON(a *app, shown *conversation.Conversation) error {
+	d, err := shown.Digest()
+	if err != nil {
+		return err
+	}
+	row := digestJSON{Type: d.Type, Description: d.Description, Bytes: shown.Size(), Task: d.Task, Answer: d.Answer.Text, Finished: d.Finished()}
+	if shown.Session != nil {
+		row.Session = shown.Session.ID
+	}
+	if shown.File != nil {
+		row.Agent = agentOf(shown.File)
+	}
+	a.out.JSON(row)
+	return nil
+}
+
+func (c *showCmd) printJSON(a *app, shown *conversation.Conversation, span conversation.Span) error {
+	if c.Final {
+		return printDigestJSON(a, shown)
+	}
+	return shown.Records(span, func(r *conversation.Record) error {
+		record := eventJSON{Part: r.Part + max(1, int(c.Part)), Line: r.Line, Time: jsonTime(r.Time), Bytes: r.Size}
+		if c.Outline {
+			record.Kind, record.Text = plain.Summary(r, 100)
+			a.out.JSON(record)
+			return a.out.Err()
+		}
+		for _, e := range r.Events {
+			row := record
+			row.Kind, row.Text, row.Images = e.Kind, e.Text, len(e.Images)
+			if e.Call != nil {
+				row.Tool, row.Call = e.Call.Tool, e.Call.ID
+			} else if e.Result != nil {
+				row.Call, row.Failed = e.Result.CallID, e.Result.Failed
+			}
+			if e.Mark == transcript.Compaction {
+				row.Mark = "compaction"
+			} else if e.Mark == transcript.Rewind || r.RewoundTo != 0 {
+				row.Mark = "rewind"
+			}
+			a.out.JSON(row)
+		}
+		return a.out.Err()
+	})
+}

@@ -3,11 +3,13 @@
 package e2e
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/charmbracelet/x/ansi"
@@ -114,4 +116,46 @@ func TestCodexForkResumesAfterRestore(t *testing.T) {
 	h.Run("scrollback", "restore", fork)
 	codexExec(h, "resume", fork, "next turn")
 	wantAll(t, "the request", h.Sent("next turn"), rig.Reply("first turn"), rig.Reply("forked turn"))
+}
+
+// A rewind leaves the session in two files. Only the client's server offers
+// it without a terminal.
+func TestCodexRewoundSessionResumesAfterRestore(t *testing.T) {
+	t.Parallel()
+	h := rig.NewHome(t)
+	id := codexSession(h, "first turn")
+	codexExec(h, "resume", id, "regretted turn")
+	turns := gjson.Get(contents(t, codexTranscript(t, h, id)), `..#(type=="turn_context")#.payload.turn_id`).Array()
+	server := h.Start("codex", "app-server")
+	replies := bufio.NewReader(server.Stdout)
+	call := func(method, params string) {
+		_, err := fmt.Fprintf(server.Stdin, `{"id":%q,"method":%[1]q,"params":%s}`+"\n", method, params)
+		line := ""
+		for err == nil && gjson.Get(line, "id").Str != method {
+			line, err = replies.ReadString('\n')
+		}
+		wantAll(t, method, line, `"result"`)
+	}
+	call("initialize", `{"clientInfo":{"name":"rig","version":"1"},"capabilities":{"experimentalApi":true}}`)
+	call("thread/resume", fmt.Sprintf(`{"threadId":%q}`, id))
+	call("thread/name/set", fmt.Sprintf(`{"threadId":%q,"name":"heron hunt"}`, id))
+	call("thread/revert", fmt.Sprintf(`{"threadId":%q,"beforeTurnId":%q}`, id, turns[len(turns)-1].Str))
+	h.Run("scrollback", "snapshot")
+	check(t, os.Remove(codexTranscript(t, h, id)))
+	refusal, err := h.Command("scrollback", "restore", id).CombinedOutput()
+	if err == nil || !strings.Contains(string(refusal), "running") {
+		t.Fatalf("restore under a running client: %v\n%s", err, refusal)
+	}
+	server.Kill()
+	h.Await("the client's lock to be free", func() bool { return h.Command("scrollback", "restore", id).Run() == nil })
+	codexExec(h, "resume", id, "better turn")
+	h.Run("scrollback", "snapshot")
+	reinstallCodex(t, h)
+
+	h.Run("scrollback", "restore", "heron hunt")
+	codexExec(h, "resume", id, "next turn")
+	wantAll(t, "the request", h.Sent("next turn"), rig.Reply("first turn"), rig.Reply("better turn"))
+	if strings.Contains(h.Sent("next turn"), "regretted turn") {
+		t.Error("the rewind was undone")
+	}
 }

@@ -1,0 +1,66 @@
+PREFIX  ?= $(HOME)/.local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
+
+LINT_VERSION := v2.15.0
+LINT         ?= bin/golangci-lint-$(LINT_VERSION)
+PLATFORMS    := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+
+.PHONY: build install test e2e lint soak fuzz bench dist clean
+
+build:
+	$(BUILD) -o bin/scrollback ./cmd/scrollback
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/scrollback "$(DESTDIR)$(PREFIX)/bin/scrollback"
+
+# Needs only Go, git and make. TESTFLAGS=-race adds the race detector.
+test:
+	go test $(TESTFLAGS) ./...
+
+# The real clients, servers, shells and a browser. docs/development.md lists what it needs.
+e2e:
+	go test -tags e2e $(TESTFLAGS) ./cmd/e2e
+
+lint: $(LINT)
+	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
+	go vet -tags e2e,sessions ./...
+	$(LINT) run --allow-parallel-runners
+
+bin/golangci-lint-$(LINT_VERSION):
+	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv bin/golangci-lint $@
+
+# 200 kills, and 3,000 snapshots.
+soak: build
+	go test ./cmd/scrollback -v -count 1 -timeout 1h -run TestKillAtAnyMoment -kills 200
+	go run ./cmd/bench -only aging
+
+FUZZTIME ?= 10s
+fuzz:
+	@for package in $$(go list ./...); do for target in $$(go test -list '^Fuzz' $$package | grep ^Fuzz); do \
+		echo "$$package $$target"; go test $$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; \
+	done; done
+
+# CORPUS and SAMPLES are Claude Code config directories, which are only read. ONLY selects parts.
+bench: build bin/sessions
+	go run ./cmd/bench -corpus "$(CORPUS)" -samples "$(SAMPLES)" -sessions bin/sessions -only "$(ONLY)"
+
+bin/sessions:
+	rm -rf $@.new
+	SESSIONS="$(CURDIR)/$@.new" SOURCES="$$(go env GOROOT)/src/net/http" \
+		go test -tags e2e,sessions ./cmd/e2e -count 1 -timeout 30m -run TestWriteBenchmarkSessions
+	mv $@.new $@
+
+dist:
+	rm -rf dist
+	for platform in $(PLATFORMS); do \
+		name=scrollback-$(VERSION)-$$platform; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/scrollback ./cmd/scrollback && \
+		cp -R README.md docs dist/$$name && tar -C dist -czf dist/$$name.tar.gz $$name && rm -r dist/$$name || exit; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz >SHA256SUMS
+
+clean:
+	rm -rf bin dist

@@ -2,22 +2,215 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
 	"time"
 
 	"scrollback/archive"
+	"scrollback/archive/remote"
+	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/objects"
 )
 
-type remoteVerbs struct{}
+type remoteVerbs struct {
+	Remote remoteCmd `cmd:"" help:"Add, show or remove the git repository that holds the backup."`
+	Push   pushCmd   `cmd:"" help:"Send what the remote lacks."`
+	Pull   pullCmd   `cmd:"" help:"Bring in other machines' snapshots."`
+	Clone  cloneCmd  `cmd:"" help:"Rebuild the archive from a remote."`
+}
+
+type remoteCmd struct {
+	Add    remoteAddCmd    `cmd:"" help:"Start a backup in an empty repository, or join one that is there."`
+	Show   remoteShowCmd   `cmd:"" default:"withargs" help:"Show the remote, and what is not yet pushed."`
+	Remove remoteRemoveCmd `cmd:"" help:"Forget the remote and its key. The repository stays as it is."`
+}
+
+type remoteAddCmd struct{ setupFlags }
+
+func (remoteAddCmd) Help() string {
+	return `All is encrypted, paths and host names too. The passphrase is needed once on each machine, and nothing can be read without it. It comes from --passphrase-file, else $SCROLLBACK_PASSPHRASE, else a prompt.`
+}
+
+func (c *remoteAddCmd) Run(a *app) error {
+	return a.visitRemote(func(ctx context.Context, options remote.Options) error {
+		started, err := c.add(ctx, a, false, options)
+		if err != nil {
+			return err
+		}
+		status, err := a.remoteStatus()
+		if err != nil {
+			return err
+		}
+		switch url := term.Line(status.URL); {
+		case !started:
+			a.out.Printf("joined the backup in %s\n`scrollback push` sends this machine's sessions and brings in the others'.\n", url)
+		case status.Encrypted:
+			a.out.Printf("started an encrypted backup in %s\nKeep the passphrase away from this machine: nothing can be recovered without it.\n`scrollback push` sends the archive.\n", url)
+		default:
+			a.out.Printf("started a backup in %s\n`scrollback push` sends the archive.\n", url)
+		}
+		return nil
+	})
+}
+
+type remoteShowCmd struct{ jsonFlag }
+
+func (c *remoteShowCmd) Run(a *app) error {
+	status, err := a.remoteStatus()
+	if err != nil {
+		return adviseOnRemote(err)
+	}
+	if c.JSON {
+		a.out.JSON(struct {
+			*backupStatus
+			Encrypted bool      `json:"encrypted"`
+			Machines  int       `json:"machines"`
+			LastPull  time.Time `json:"last_pull,omitzero"`
+		}{asBackupStatus(status), status.Encrypted, status.Machines, status.LastPull})
+		return nil
+	}
+	row := func(name, value string) { a.out.Printf("%-12s%s\n", name, term.Line(value)) }
+	moment := func(t time.Time) string {
+		if t.IsZero() {
+			return "never"
+		}
+		return when.Minute(t)
+	}
+	row("remote", status.URL)
+	if status.Encrypted {
+		row("encryption", "age")
+	} else {
+		row("encryption", "none: whoever can read the repository can read every transcript")
+	}
+	row("machines", strconv.Itoa(status.Machines))
+	row("not pushed", count(status.Unpushed, "commit"))
+	row("last push", moment(status.LastPush))
+	row("last pull", moment(status.LastPull))
+	if status.Failure != "" {
+		row("failed", moment(status.LastFailure)+": "+status.Failure)
+	}
+	return nil
+}
+
+type remoteRemoveCmd struct{}
+
+func (remoteRemoveCmd) Run(a *app) error {
+	if err := remote.Remove(context.Background(), a.dir); err != nil {
+		return adviseOnRemote(err)
+	}
+	a.out.Printf("removed the remote and this machine's copy of its key; the repository is as it was\n")
+	return nil
+}
+
+func (a *app) remoteStatus() (status remote.Status, err error) {
+	if a.opened, err = archive.Open(a.dir); errors.Is(err, archive.ErrNoArchive) {
+		return status, remote.ErrNoRemote
+	} else if err != nil {
+		return status, err
+	}
+	return remote.StatusOf(a.dir, a.opened.Heads())
+}
+
+// unattended returns options under which nothing prompts or draws.
+func unattended() (options remote.Options, err error) {
+	text := strings.TrimSpace(os.Getenv("SCROLLBACK_TIMEOUT"))
+	if text == "" {
+		return options, nil
+	}
+	if options.Patience, err = time.ParseDuration(strings.ToLower(text)); err != nil || options.Patience <= 0 {
+		return options, fmt.Errorf("$SCROLLBACK_TIMEOUT is %q, and must be a time with a unit, such as 90s or 5m", text)
+	}
+	return options, nil
+}
+
+// visitRemote runs a verb that a person may be watching, and may interrupt.
+func (a *app) visitRemote(visit func(context.Context, remote.Options) error) error {
+	options, err := unattended()
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process
+	options.Attended = term.IsTerminal(os.Stdin) && term.IsTerminal(os.Stderr)
+	bar, shown := term.NewProgress("", false), ""
+	options.Progress = func(step string, done, total int) {
+		if step != shown {
+			bar.Clear()
+			bar, shown = term.NewProgress(step, false), step
+		}
+		bar.Update(int64(done), int64(total))
+	}
+	err = visit(ctx, options)
+	if bar.Clear(); err != nil && ctx.Err() != nil {
+		return errors.New("interrupted; nothing is lost, and the same command goes on from there")
+	}
+	return adviseOnRemote(err)
+}
+
+// adviseOnRemote adds what to try.
+func adviseOnRemote(err error) error {
+	var advice string
+	switch {
+	case errors.Is(err, remote.ErrNoRemote):
+		advice = "`scrollback remote add URL` sets one: a private, empty git repository."
+	case errors.Is(err, remote.ErrEncrypted):
+		advice = "Leave out --no-encryption."
+	case errors.Is(err, remote.ErrNotEncrypted):
+		advice = "If you set it up so, give --no-encryption. If not, someone has replaced it: do not use it."
+	case errors.Is(err, remote.ErrUntrusted):
+		advice = "Nothing of it was used. Undo the change there, or run `scrollback remote remove`, add the remote or a new one, and push."
+	default:
+		return err
+	}
+	return fmt.Errorf("%w\n%s", err, advice)
+}
 
 // fetchFromRemote is archive.RepairOptions.Fetch. It runs while the writer lock is held.
-func (a *app) fetchFromRemote(_ []objects.ID, _ func(content []byte) error) error { return nil }
+// A remote that cannot be reached does not stop the rest of a repair.
+func (a *app) fetchFromRemote(lost []objects.ID, found func(content []byte) error) (storing error) {
+	err := a.visitRemote(func(ctx context.Context, options remote.Options) error {
+		return remote.Recover(ctx, a.dir, options, lost, func(content []byte) error {
+			storing = found(content)
+			return storing
+		})
+	})
+	if err != nil && storing == nil && !errors.Is(err, remote.ErrNoRemote) {
+		warnf("not repaired from the remote: %v", err)
+	}
+	return storing
+}
 
-// syncAfterSnapshot is `snapshot --push`: it pushes and then, if pull is set, pulls. With no remote it does nothing.
-func (a *app) syncAfterSnapshot(_ context.Context, _ bool) error { return nil }
+// syncAfterSnapshot is `snapshot --push`. A push pulls first, since it must
+// know of every tombstone. With no remote it does nothing.
+func (a *app) syncAfterSnapshot(ctx context.Context, _ bool) error {
+	options, err := unattended()
+	if err != nil {
+		return err
+	}
+	result, err := remote.Push(ctx, a.dir, options)
+	if warnOfExchange(result); errors.Is(err, remote.ErrNoRemote) {
+		return nil
+	}
+	return adviseOnRemote(err)
+}
 
 // pullBriefly gives a pull a few seconds before a resume, and warns if it fails. With no remote it does nothing.
-func (a *app) pullBriefly() {}
+func (a *app) pullBriefly() {
+	const limit = 4 * time.Second
+	ctx, cancel := context.WithTimeoutCause(context.Background(), limit, fmt.Errorf("not done within %v", limit))
+	defer cancel()
+	result, err := remote.Pull(ctx, a.dir, remote.Options{})
+	if warnOfExchange(result); err != nil && !errors.Is(err, remote.ErrNoRemote) {
+		warnf("going on without other machines' latest turns: %v", err)
+	}
+}
 
 // A backupStatus is what `status` says of the remote.
 type backupStatus struct {
@@ -28,5 +221,17 @@ type backupStatus struct {
 	Failure     string    `json:"failure,omitempty"`
 }
 
+func asBackupStatus(s remote.Status) *backupStatus {
+	return &backupStatus{s.URL, s.Unpushed, s.LastPush, s.LastFailure, s.Failure}
+}
+
 // backupStatus returns nil if there is no remote. It does not use the network.
-func (a *app) backupStatus(_ *archive.Archive) (*backupStatus, error) { return nil, nil }
+func (a *app) backupStatus(opened *archive.Archive) (*backupStatus, error) {
+	status, err := remote.StatusOf(a.dir, opened.Heads())
+	if errors.Is(err, remote.ErrNoRemote) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return asBackupStatus(status), nil
+}

@@ -1,0 +1,203 @@
+package remote
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"filippo.io/age"
+	"github.com/zeebo/blake3"
+
+	"scrollback/archive/remote/internal/git"
+	"scrollback/objects"
+)
+
+// A bundle is one age file, cut into parts that are the files of one git tree.
+// Inside, each entry is a line, "KIND ID SIZE", and then an object in its stored form.
+const (
+	bundleLimit = 16 << 20
+	// Git keeps a push of 100 objects or more as it came, and when it serves them
+	// it does not search such a pack for deltas, which would take it minutes.
+	partSize = 128 << 10
+)
+
+// A kind says why an object is in a bundle.
+type kind uint8
+
+const (
+	kindObject kind = iota
+	kindCommit
+	kindSpare // a second copy of a base that many share; it stands alone
+)
+
+var kindNames = []string{"object", "commit", "spare"}
+
+// An entry locates an object in a bundle.
+type entry struct {
+	kind         kind
+	id           objects.ID
+	bases        []objects.ID
+	offset, size int64
+}
+
+// A bundleWriter encrypts entries as they come.
+type bundleWriter struct {
+	sealed  bytes.Buffer
+	w       io.Writer
+	size    int64
+	entries []entry
+}
+
+// start reuses the memory of the last bundle.
+func (b *bundleWriter) start(k keys) (err error) {
+	b.sealed.Reset()
+	if b.w, b.size, b.entries = &b.sealed, 0, nil; k.identity != nil {
+		b.w, err = age.Encrypt(&b.sealed, k.identity.Recipient())
+	}
+	return err
+}
+
+func (b *bundleWriter) add(k kind, object objects.Object) (entry, error) {
+	n, lineErr := fmt.Fprintf(b.w, "%s %s %d\n", kindNames[k], object.ID, len(object.Encoded))
+	_, err := b.w.Write(object.Encoded)
+	e := entry{k, object.ID, object.Bases(), b.size + int64(n), int64(len(object.Encoded))}
+	b.entries, b.size = append(b.entries, e), e.offset+e.size
+	return e, errors.Join(lineErr, err)
+}
+
+// finish returns a pack with the bundle's tree, and a link that lacks its count and commit.
+func (b *bundleWriter) finish() (out *git.Outgoing, l link, err error) {
+	if encrypter, ok := b.w.(io.Closer); ok {
+		if err := encrypter.Close(); err != nil {
+			return nil, l, err
+		}
+	}
+	out, l = git.NewOutgoing(b.sealed.Len()), link{bundle: objects.Sum(b.sealed.Bytes()), entries: b.entries}
+	var files []git.File
+	for part := range slices.Chunk(b.sealed.Bytes(), partSize) {
+		// Git takes files whose names end alike for kin, so it compares no others with them.
+		files = append(files, git.File{Name: fmt.Sprintf("%04d.%.16s", len(files), l.bundle), Blob: out.Blob(part)})
+	}
+	l.tree, err = out.Tree(files...)
+	return out, l, err
+}
+
+// parts reads a tree's files as one.
+type parts struct {
+	pack  *git.Pack
+	files []git.File
+	at    int
+	data  []byte // of files[at]
+}
+
+func (p *parts) load(i int) (err error) {
+	if p.data == nil || p.at != i {
+		p.at = i
+		p.data, err = p.pack.Blob(p.files[i].Blob)
+	}
+	if err == nil && (len(p.data) > partSize || len(p.data) < partSize && i < len(p.files)-1) {
+		p.data, err = nil, errors.New("a part has the wrong size")
+	}
+	return err
+}
+
+func (p *parts) ReadAt(b []byte, offset int64) (n int, err error) {
+	for n < len(b) {
+		i, within := int((offset+int64(n))/partSize), int((offset+int64(n))%partSize)
+		if i >= len(p.files) {
+			return n, io.EOF
+		}
+		if err := p.load(i); err != nil {
+			return n, err
+		}
+		if within >= len(p.data) {
+			return n, io.EOF
+		}
+		n += copy(b[n:], p.data[within:])
+	}
+	return n, nil
+}
+
+func openParts(pack *git.Pack, tree git.Hash) (*io.SectionReader, error) {
+	files, err := pack.Tree(tree)
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, errors.New("it has no parts")
+	}
+	p := &parts{pack: pack, files: files}
+	if err := p.load(len(files) - 1); err != nil {
+		return nil, err
+	}
+	return io.NewSectionReader(p, 0, int64(len(files)-1)*partSize+int64(len(p.data))), nil
+}
+
+// openBundle returns the plain text of a link's bundle.
+func (k keys) openBundle(pack *git.Pack, l *link) (*io.SectionReader, error) {
+	sealed, err := openParts(pack, l.tree)
+	if err != nil || k.identity == nil {
+		return sealed, err
+	}
+	plain, size, err := age.DecryptReaderAt(sealed, sealed.Size(), k.identity)
+	return io.NewSectionReader(plain, 0, size), err
+}
+
+// listBundle checks a link's bundle against its hash, and lists it.
+func (k keys) listBundle(pack *git.Pack, l *link) ([]entry, error) {
+	sealed, err := openParts(pack, l.tree)
+	if err != nil {
+		return nil, err
+	}
+	hasher := blake3.New()
+	if _, err := io.Copy(hasher, sealed); err != nil {
+		return nil, err
+	}
+	if objects.ID(hasher.Sum(nil)) != l.bundle {
+		return nil, errors.New("it has another hash than the one that was signed")
+	}
+	plain, err := k.openBundle(pack, l)
+	if err != nil {
+		return nil, err
+	}
+	return listEntries(plain)
+}
+
+func listEntries(plain io.Reader) (entries []entry, err error) {
+	const longestHeader = 10 + 255*len(objects.ID{})
+	r := bufio.NewReaderSize(plain, 2*longestHeader)
+	for offset := int64(0); ; {
+		line, err := r.ReadSlice('\n')
+		if errors.Is(err, io.EOF) && len(line) == 0 {
+			return entries, nil
+		} else if err != nil {
+			return nil, err
+		}
+		e, ok := parseEntry(string(line))
+		if !ok {
+			return nil, fmt.Errorf("entry %d is malformed", len(entries)+1)
+		}
+		e.offset = offset + int64(len(line))
+		header, _ := r.Peek(min(longestHeader, int(e.size))) // Discard fails as well
+		e.bases = objects.Object{Encoded: header}.Bases()
+		if _, err := r.Discard(int(e.size)); err != nil {
+			return nil, fmt.Errorf("entry %d is cut short: %w", len(entries)+1, err)
+		}
+		entries, offset = append(entries, e), e.offset+e.size
+	}
+}
+
+func parseEntry(line string) (e entry, ok bool) {
+	fields := strings.Fields(line)
+	if len(fields) != 3 || !slices.Contains(kindNames, fields[0]) || e.id.UnmarshalText([]byte(fields[1])) != nil {
+		return e, false
+	}
+	size, err := strconv.ParseUint(fields[2], 10, 31)
+	e.kind, e.size = kind(slices.Index(kindNames, fields[0])), int64(size)
+	return e, err == nil && size <= 2*objects.MaxSize
+}

@@ -1,0 +1,105 @@
+package git
+
+import (
+	"bytes"
+	"compress/zlib"
+	"crypto/sha1" //nolint:gosec // git's checksum
+	"encoding/binary"
+	"io"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// A File is an entry of a flat tree.
+type File struct {
+	Name string
+	Blob Hash
+}
+
+// A Commit has at most one parent.
+type Commit struct {
+	Tree, Parent Hash
+	Message      string
+}
+
+// Outgoing gathers objects into a pack. Unlike go-git's encoder it looks for
+// no deltas and does not compress, which would be slow and gain nothing.
+type Outgoing struct {
+	data     bytes.Buffer
+	added    map[Hash]bool
+	deflater *zlib.Writer
+}
+
+const packHeaderSize = 12
+
+// NewOutgoing returns an empty pack with room for about size bytes.
+func NewOutgoing(size int) *Outgoing {
+	o := &Outgoing{added: map[Hash]bool{}}
+	o.deflater, _ = zlib.NewWriterLevel(nil, zlib.NoCompression) // the level is valid
+	o.data.Grow(size + size/256 + 4<<10)
+	o.data.Write(make([]byte, packHeaderSize))
+	return o
+}
+
+// Size returns the bytes gathered.
+func (o *Outgoing) Size() int { return o.data.Len() }
+
+// Blob adds a file's content.
+func (o *Outgoing) Blob(data []byte) Hash { return o.add(plumbing.BlobObject, data) }
+
+// Tree adds files, which must be in order of name.
+func (o *Outgoing) Tree(files ...File) (Hash, error) {
+	var tree object.Tree
+	for _, f := range files {
+		tree.Entries = append(tree.Entries, object.TreeEntry{Name: f.Name, Mode: filemode.Regular, Hash: f.Blob})
+	}
+	return o.encode(&tree)
+}
+
+// Commit adds a commit that names no person or machine.
+func (o *Outgoing) Commit(c Commit) (Hash, error) {
+	author := object.Signature{Name: "scrollback", Email: "scrollback@invalid", When: time.Now().UTC()}
+	commit := object.Commit{Author: author, Committer: author, Message: c.Message, TreeHash: c.Tree}
+	if !c.Parent.IsZero() {
+		commit.ParentHashes = []Hash{c.Parent}
+	}
+	return o.encode(&commit)
+}
+
+func (o *Outgoing) encode(value object.Object) (Hash, error) {
+	var encoded plumbing.MemoryObject
+	if err := value.Encode(&encoded); err != nil {
+		return Hash{}, err
+	}
+	r, _ := encoded.Reader() // it is in memory
+	data, err := io.ReadAll(r)
+	return o.add(encoded.Type(), data), err
+}
+
+func (o *Outgoing) add(kind plumbing.ObjectType, data []byte) Hash {
+	hash := plumbing.ComputeHash(kind, data)
+	if o.added[hash] {
+		return hash
+	}
+	o.added[hash] = true
+	header := []byte{byte(kind)<<4 | byte(len(data)&0x0f)}
+	if rest := uint64(len(data) >> 4); rest > 0 {
+		header[0] |= 0x80
+		header = binary.AppendUvarint(header, rest)
+	}
+	o.data.Write(header)
+	o.deflater.Reset(&o.data)
+	_, _ = o.deflater.Write(data) // a Buffer takes everything
+	_ = o.deflater.Close()
+	return hash
+}
+
+func (o *Outgoing) pack() []byte {
+	data := o.data.Bytes()
+	copy(data, binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(o.added))))
+	sum := sha1.Sum(data) //nolint:gosec // git's checksum
+	return append(data, sum[:]...)
+}

@@ -1,0 +1,229 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+)
+
+// A Hash names a git object.
+type Hash = plumbing.Hash
+
+// A Service is what a session is for.
+type Service string
+
+// The services.
+const (
+	Fetching Service = transport.UploadPackServiceName
+	Pushing  Service = transport.ReceivePackServiceName
+)
+
+// ErrRejected means that the server took in a push and declined it.
+var ErrRejected = errors.New("the push was rejected")
+
+// A Client reaches one repository.
+type Client struct {
+	URL      string
+	Attended bool          // ssh and credential helpers may prompt
+	Patience time.Duration // how long the server may be silent
+
+	login *login // the one that worked, so that a person is asked once
+}
+
+// A carrier takes git's protocol to a server, for one exchange.
+type carrier interface {
+	advertisement() (*packp.AdvRefs, error)
+	upload(*packp.UploadPackRequest) (io.Reader, error)
+	receive(*packp.ReferenceUpdateRequest) (*packp.ReportStatus, error)
+	// finish hangs up, and rewords err, which may be nil, with what it knows.
+	finish(err error) error
+}
+
+// A Session lists the repository's refs, and serves one Fetch or Push.
+type Session struct {
+	Refs map[string]Hash
+
+	carrier  carrier
+	offered  *capability.List
+	patience time.Duration
+	dog      *watchdog
+	messages transcript // what the server says beside the data
+}
+
+// Dial opens a session, which the caller must close.
+func (c *Client) Dial(ctx context.Context, service Service) (*Session, error) {
+	a, ssh, err := resolve(ctx, c.URL)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{patience: c.Patience, dog: newWatchdog(ctx), offered: capability.NewList()}
+	defer s.dog.watch(c.Patience)()
+	if a.web != nil {
+		s.carrier, err = c.dialWeb(s.dog, a.web, service)
+	} else {
+		s.carrier, err = c.dialPipe(s.dog, a, ssh, service)
+	}
+	if err != nil {
+		s.dog.cancel(err)
+		return nil, err
+	}
+	advertised, err := s.carrier.advertisement()
+	if errors.Is(err, transport.ErrEmptyRemoteRepository) || errors.Is(err, packp.ErrEmptyAdvRefs) {
+		return s, nil
+	} else if err != nil {
+		return nil, s.end(err)
+	}
+	s.Refs, s.offered = advertised.References, advertised.Capabilities
+	delete(s.Refs, ".have") // an object of another repository on the same host
+	return s, nil
+}
+
+// Close may be called more than once.
+func (s *Session) Close() { _ = s.end(nil) }
+
+func (s *Session) end(err error) error {
+	if s.carrier == nil {
+		return err
+	}
+	if said := s.messages.String(); err != nil && said != "" {
+		err = fmt.Errorf("%w; the server said: %s", err, said)
+	}
+	cause := context.Cause(s.dog.ctx)
+	if err != nil && cause != nil {
+		err = cause
+	}
+	defer s.dog.cancel(context.Canceled)
+	defer s.dog.watch(min(s.patience, 2*time.Second))()
+	err, s.carrier = s.carrier.finish(err), nil
+	return err
+}
+
+func (s *Session) ask(wanted ...capability.Capability) *capability.List {
+	list := capability.NewList()
+	for _, each := range wanted {
+		if s.offered.Supports(each) {
+			_ = list.Set(each) // fails only for one that takes a value
+		}
+	}
+	return list
+}
+
+// Fetch ends the session by downloading, into dir, all that wants lead to and
+// haves do not. It tells progress how many objects it has of how many.
+func (s *Session) Fetch(wants, haves []Hash, dir string, progress func(done, total int)) (*Pack, error) {
+	defer s.dog.watch(s.patience)()
+	request := packp.NewUploadPackRequest()
+	request.Wants, request.Haves = wants, haves
+	request.Capabilities = s.ask(capability.Sideband64k, capability.OFSDelta, capability.NoProgress)
+	stream, err := s.carrier.upload(request)
+	if err != nil {
+		return nil, s.end(err)
+	}
+	if request.Capabilities.Supports(capability.Sideband64k) {
+		demuxer := sideband.NewDemuxer(sideband.Sideband64k, stream)
+		demuxer.Progress, stream = &s.messages, demuxer
+	}
+	pack, err := ReadPack(stream, dir, progress)
+	return pack, s.end(err)
+}
+
+// An Update moves a ref, provided that it is still at Old. A zero Old creates it.
+type Update struct {
+	Ref      string
+	Old, New Hash
+}
+
+// Push ends the session by sending objects, and making all updates or none.
+func (s *Session) Push(updates []Update, objects *Outgoing) error {
+	request := packp.NewReferenceUpdateRequest()
+	request.Capabilities = s.ask(capability.ReportStatus, capability.Sideband64k, capability.Atomic, capability.Quiet)
+	if !request.Capabilities.Supports(capability.ReportStatus) || len(updates) > 1 && !request.Capabilities.Supports(capability.Atomic) {
+		return s.end(errors.New("the server does not offer atomic pushes, without which machines could undo each other's work"))
+	}
+	for _, u := range updates {
+		request.Commands = append(request.Commands, &packp.Command{Name: plumbing.ReferenceName(u.Ref), Old: u.Old, New: u.New})
+	}
+	pack := objects.pack()
+	request.Packfile, request.Progress = io.NopCloser(bytes.NewReader(pack)), &s.messages
+	// On a slow line, buffers go on draining long after the last write has returned.
+	const buffered, slowest = 4 << 20, 32 << 10
+	defer s.dog.watch(s.patience + time.Duration(min(len(pack), buffered)/slowest)*time.Second)()
+	report, err := s.carrier.receive(request)
+	switch {
+	case report != nil && report.Error() != nil:
+		err = fmt.Errorf("%w: %w", ErrRejected, report.Error())
+	case err != nil:
+		err = fmt.Errorf("the push broke off: %w", err)
+	case report == nil || len(report.CommandStatuses) != len(updates):
+		err = errors.New("the push broke off before the server confirmed it")
+	}
+	return s.end(err)
+}
+
+// A watchdog cancels its context when nothing has moved for too long.
+type watchdog struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	mu    sync.Mutex
+	timer *time.Timer
+	limit time.Duration
+}
+
+func newWatchdog(ctx context.Context) *watchdog {
+	d := new(watchdog)
+	d.ctx, d.cancel = context.WithCancelCause(ctx)
+	return d
+}
+
+// watch replaces any earlier limit, until stop is called.
+func (d *watchdog) watch(limit time.Duration) (stop func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.timer != nil {
+		d.timer.Stop()
+	}
+	if d.timer, d.limit = nil, limit; limit > 0 {
+		d.timer = time.AfterFunc(limit, func() { d.cancel(fmt.Errorf("no answer for %v", limit)) })
+	}
+	return func() { d.watch(0) }
+}
+
+func (d *watchdog) moved(n int, err error) (int, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if n > 0 && d.timer != nil {
+		d.timer.Reset(d.limit)
+	}
+	return n, err
+}
+
+// A transcript keeps the start of what another program says, for an error message.
+type transcript struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = append(t.text, p[:min(len(p), 1000-len(t.text))]...)
+	return len(p), nil
+}
+
+func (t *transcript) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.Join(strings.Fields(string(t.text)), " ")
+}

@@ -142,7 +142,9 @@ func addScriptedPatch(id string, event *fastjson.Value, r *transcript.Record) {
 		}
 	})
 	r.ID = id
-	r.Events = append(r.Events, transcript.Event{Kind: transcript.ToolInput, Call: call})
+	r.Events = append(r.Events,
+		transcript.Event{Kind: transcript.ToolInput, Call: call},
+		transcript.Event{Kind: transcript.ToolOutput, Text: str(event, "stdout"), Result: &transcript.Result{CallID: id}})
 }
 
 func addChange(call *transcript.Call, action transcript.Action, edit transcript.Edit) {

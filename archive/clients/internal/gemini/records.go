@@ -191,7 +191,6 @@ func addUserContent(content *fastjson.Value, typed string, r *transcript.Record)
 	expanded := typed != ""
 	for _, part := range parts {
 		text := str(part) + str(part, "text")
-		expanded = expanded || strings.HasPrefix(text, "\n--- Content from referenced files ---")
 		switch {
 		case part.Exists("inlineData"):
 			if found := images(part); found != nil {
@@ -200,7 +199,9 @@ func addUserContent(content *fastjson.Value, typed string, r *transcript.Record)
 		case strings.HasPrefix(text, sessionContext):
 			r.Dir = contextDir(text)
 			r.MovedTo = r.Dir
-		case text == typed:
+		case text == "\n--- Content from referenced files ---":
+			expanded = true
+		case text == typed || text == "\n--- End of content ---":
 		case expanded || strings.HasPrefix(text, "<hook_context>") || strings.HasPrefix(text, "System: "):
 			r.Add(transcript.Other, text)
 		default:

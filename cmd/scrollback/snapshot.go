@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"slices"
@@ -10,20 +11,27 @@ import (
 	"syscall"
 
 	"scrollback/archive"
+	"scrollback/cmd/scrollback/internal/runlog"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/objects"
 	"scrollback/snapshot"
 )
 
 type protectVerbs struct {
-	Snapshot snapshotCmd `cmd:"" help:"Archive what is new in the clients' directories."`
+	Install   installCmd   `cmd:"" help:"Take a snapshot now, after every turn and every hour."`
+	Snapshot  snapshotCmd  `cmd:"" help:"Archive what is new in the clients' directories."`
+	Uninstall uninstallCmd `cmd:"" help:"Remove the hooks and the hourly run, and keep the archive."`
 }
 
 type snapshotCmd struct {
 	DryRun bool `help:"List what would be archived, and change nothing."`
 	Quiet  bool `short:"q" help:"Print only failures."`
 	Rehash bool `help:"Read every file, even those whose size and times are as before."`
+	Push   bool `help:"Then push and pull, if there is a remote. Failing to reach it is only a warning."`
+	Hook   bool `help:"For the client's hooks: print nothing, exit 0 at once, and work in the background."` // see beforeParsing
 	jsonFlag
+
+	brief bool // a dry run lists no files
 }
 
 func (snapshotCmd) Help() string {
@@ -39,21 +47,33 @@ type snapshotJSON struct {
 }
 
 func (c *snapshotCmd) Run(a *app) error {
-	result, err := c.take(a)
-	if a.reportTrouble(result); err != nil {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process
+	result, err := c.take(ctx, a)
+	if a.reportTrouble(result); err == nil {
+		c.report(a, result)
+	}
+	if c.Push && !c.DryRun {
+		a.mark(runlog.ScheduledRun)
+	}
+	if err != nil {
 		return err
 	}
-	c.report(a, result)
+	if c.Push && !c.DryRun {
+		_ = a.out.Flush() // finish reports a failure
+		if err := a.syncAfterSnapshot(ctx, true); err != nil {
+			a.logFailure(stepPush, err)
+			warnf("the snapshot is safe on this machine, but the remote is not up to date: %v", err)
+		}
+	}
 	if len(result.Unreadable) > 0 || result.Repair != nil && len(result.Repair.Losses) > 0 {
 		return exitStatus(exitPartial)
 	}
 	return nil
 }
 
-func (c *snapshotCmd) take(a *app) (snapshot.Result, error) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process
+func (c *snapshotCmd) take(ctx context.Context, a *app) (snapshot.Result, error) {
 	options := snapshot.Options{Sources: a.sources, Rehash: c.Rehash}
 	if progress := term.NewProgress("archiving", true); !c.Quiet {
 		defer progress.Clear()
@@ -74,10 +94,40 @@ func (c *snapshotCmd) take(a *app) (snapshot.Result, error) {
 	}
 	result, err := snapshot.Take(ctx, a.dir, options)
 	if errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted; the " + count(result.FilesChanged, "file") + " archived so far stay, and the next snapshot goes on from there")
+		return result, errors.New("interrupted; the " + count(result.FilesChanged, "file") + " archived so far stay, and the next snapshot goes on from there")
 	}
+	a.logSnapshot(result, err)
 	return result, err
 }
+
+// The steps that the failure log names.
+const (
+	stepSnapshot = "snapshot"
+	stepRead     = "read"
+	stepRepair   = "repair"
+	stepPush     = "push"
+	stepHook     = "hook"
+)
+
+// logSnapshot notes how a snapshot went, since one that finds nothing new leaves no commit.
+func (a *app) logSnapshot(result snapshot.Result, err error) {
+	if result.Repair != nil {
+		a.logFailure(stepRepair, fmt.Errorf("the store was damaged and is set aside; %s lost versions", count(len(result.Repair.Losses), "file")))
+	}
+	if n := len(result.Unreadable); n > 0 {
+		a.logFailure(stepRead, fmt.Errorf("%s not archived: %w", count(n, "file"), result.Unreadable[0]))
+	}
+	if err != nil {
+		a.mark(runlog.FailedSnapshot)
+		a.logFailure(stepSnapshot, err)
+	} else {
+		a.mark(runlog.Snapshot)
+	}
+}
+
+// A log that cannot be written must not stop a snapshot, and has nowhere to say so.
+func (a *app) mark(event runlog.Event)           { _ = runlog.In(a.dir).Mark(event) }
+func (a *app) logFailure(step string, err error) { _ = runlog.In(a.dir).Fail(step, err) }
 
 func (a *app) reportTrouble(result snapshot.Result) {
 	for _, err := range result.Unreadable {
@@ -107,7 +157,9 @@ func (c *snapshotCmd) report(a *app, result snapshot.Result) {
 	switch {
 	case c.DryRun:
 		for _, file := range result.Changed {
-			a.out.Printf("%s\n", term.Line(a.tilde(file.Abs())))
+			if !c.brief {
+				a.say("%s", a.tilde(file.Abs()))
+			}
 		}
 		facts = append(facts, "would archive "+count(result.FilesChanged, "file"), size(result.BytesNew)+" new")
 	case commit == "":

@@ -1,0 +1,78 @@
+package setup
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Scheduler runs jobs every hour.
+type Scheduler interface {
+	// Name is "crontab" or "systemd".
+	Name() string
+	// Jobs lists this program's entries, as they were when it was opened.
+	Jobs() []Job
+	// Running reports whether the entry for job is switched on.
+	Running(job Job) bool
+	// Set adds job, or replaces the one for its Claude Code directory.
+	Set(job Job) error
+	// Remove removes the entry for job's Claude Code directory.
+	Remove(job Job) error
+}
+
+// Schedulers returns those that this system has, best first. The error says
+// why one that it has cannot be used; the others are returned all the same.
+func Schedulers(home string) (found []Scheduler, err error) {
+	if _, missing := exec.LookPath("crontab"); missing == nil {
+		var table *crontab
+		if table, err = readCrontab(); err == nil {
+			found = append(found, table)
+		}
+	}
+	// Asking systemd takes a process, which only a system without cron needs.
+	if timers := readTimers(home); len(timers.jobs) > 0 || len(found) == 0 && timers.available() {
+		found = append(found, timers)
+	}
+	return found, err
+}
+
+// Scheduled returns a scheduler's entry for a Claude Code directory.
+func Scheduled(s Scheduler, claudeDir string) (Job, bool) {
+	jobs := s.Jobs()
+	if i := slices.IndexFunc(jobs, func(j Job) bool { return j.ClaudeDir == claudeDir }); i >= 0 {
+		return jobs[i], true
+	}
+	return Job{}, false
+}
+
+// minute spreads different people's pushes over the hour.
+func (j Job) minute() uint32 { return j.hash() % 60 }
+
+// A toolError is a scheduler's own complaint.
+type toolError struct {
+	command, said string
+	err           error
+}
+
+func (e *toolError) Error() string {
+	return fmt.Sprintf("%s: %s", e.command, cmp.Or(e.said, e.err.Error()))
+}
+
+func runTool(input string, command ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	var said bytes.Buffer
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Stdin, cmd.Stderr, cmd.Env, cmd.WaitDelay = strings.NewReader(input), &said, append(os.Environ(), "LC_ALL=C"), time.Second
+	output, err := cmd.Output()
+	if err != nil {
+		return string(output), &toolError{strings.Join(command, " "), strings.TrimSpace(said.String()), cmp.Or(ctx.Err(), err)}
+	}
+	return string(output), nil
+}

@@ -142,6 +142,41 @@ func (c liveClaude) exit() {
 	c.Kill()
 }
 
+func TestHooksAloneArchiveTheLastByte(t *testing.T) {
+	converse := func(t *testing.T, h *rig.Home, end func(liveClaude)) {
+		scriptBusyTurn(h, "first turn")
+		client := startClaude(t, h)
+		client.turn("first turn")
+		client.turn("last turn")
+		end(client)
+	}
+	for name, end := range map[string]func(liveClaude){"exit": liveClaude.exit, "killed": liveClaude.Kill} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			h := rig.NewHome(t)
+			h.Run("scrollback", "install", "--no-schedule")
+			converse(t, h, end)
+			subagent := onlyFile(t, h, claudeSubagent)
+			for id, name := range map[string]string{
+				claudeID: onlyFile(t, h, claudeTranscript),
+				strings.TrimSuffix(filepath.Base(subagent), ".jsonl"): subagent,
+			} {
+				// Off a terminal, show takes no snapshot of its own.
+				h.Await("the archive to hold all of "+name, func() bool {
+					archived, err := h.Command("scrollback", "show", "--raw", id).Output()
+					return err == nil && string(archived) == contents(t, name)
+				})
+			}
+
+			bare := rig.NewHome(t)
+			converse(t, bare, end)
+			if got, want := len(h.Requests()), len(bare.Requests()); got != want {
+				t.Errorf("%d requests with the hooks, %d without", got, want)
+			}
+		})
+	}
+}
+
 func TestRepairAfterARecordIsDestroyed(t *testing.T) {
 	t.Parallel()
 	h := rig.NewHome(t)

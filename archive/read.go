@@ -15,8 +15,10 @@ import (
 	"scrollback/objects"
 )
 
-// The spare capacity is for the decoder, which may write past the content.
-var chunkBuffers = sync.Pool{New: func() any { buf := make([]byte, maxChunk+4096); return &buf }}
+// The decoder wants room to write past the content.
+const decoderSlack = 4096
+
+var chunkBuffers = sync.Pool{New: func() any { buf := make([]byte, maxChunk+decoderSlack); return &buf }}
 
 // Err reports whether the version is known to be damaged beyond listing its parts.
 func (v *Version) Err() error {
@@ -134,13 +136,19 @@ func (a *Archive) BlockBytes(b Block, use func([]byte)) (transcript.Damage, erro
 		}
 		return transcript.Oversized, nil
 	}
-	a.longBlock.Lock()
-	defer a.longBlock.Unlock()
-	joined := bytes.NewBuffer(make([]byte, 0, b.Size))
-	if err := a.Copy(joined, &Version{chunks: b.chunks}); err != nil {
-		return 0, err
+	if b.Size > 4*maxChunk {
+		a.longBlock.Lock()
+		defer a.longBlock.Unlock()
 	}
-	use(joined.Bytes())
+	joined := make([]byte, 0, b.Size+decoderSlack)
+	for _, c := range b.chunks {
+		data, err := a.store.Get(c.id, joined[len(joined):])
+		if err != nil {
+			return 0, err
+		}
+		joined = append(joined, data...) // already in place
+	}
+	use(joined)
 	return 0, nil
 }
 

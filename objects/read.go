@@ -17,11 +17,13 @@ type reader struct {
 	recent  []Base // checked content, which saves decoding a chain again
 }
 
-// fetch returns an Object with nothing Encoded if the value cannot be read.
+// fetch returns an Object with nothing Encoded if the value cannot be read. That
+// is Badger's own memory, which stays mapped for as long as the database is
+// open, since nothing here collects its garbage.
 func (r *reader) fetch(space byte, id ID) Object {
 	object := Object{ID: id, spare: space == spareSpace}
 	if item, err := r.txn.Get(key(space, id)); err == nil {
-		object.Encoded, _ = item.ValueCopy(nil) // decoding nothing reports the damage
+		_ = item.Value(func(value []byte) error { object.Encoded = value; return nil }) // decoding nothing reports the damage
 	}
 	return object
 }

@@ -78,6 +78,7 @@ func (s *Store) copyObject(b *builder, id ID, kept map[ID]bool) (unreadable bool
 			}
 			r := reader{txn: txn}
 			object = r.fetch(space, id)
+			object.Encoded = slices.Clone(object.Encoded)
 			if slices.ContainsFunc(object.Bases(), func(base ID) bool { return !kept[base] }) {
 				object = Object{}
 				content, err := r.read(id, nil)

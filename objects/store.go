@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -131,6 +132,7 @@ func (s *Store) Object(id ID) (object Object, err error) {
 			return err
 		}
 		object = r.fetch(objectSpace, id)
+		object.Encoded = slices.Clone(object.Encoded)
 		return nil
 	})
 	return object, err

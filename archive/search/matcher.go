@@ -19,6 +19,7 @@ type matcher struct {
 	regexp *regexp.Regexp
 	word   bool // the match proper is the first group
 	need   *need
+	exact  string // the one text that matches, if that is all there is to the query
 }
 
 func compile(q Query) (*matcher, error) {
@@ -50,6 +51,9 @@ func compile(q Query) (*matcher, error) {
 		return nil, err
 	}
 	m := &matcher{word: q.Word, need: shapeOf(parsed.Simplify()).asNeed()}
+	if parsed.Op == syntax.OpLiteral && parsed.Flags&syntax.FoldCase == 0 && !q.Word && !strings.ContainsAny(string(parsed.Rune), "\r\n\ufffd") {
+		m.exact = string(parsed.Rune)
+	}
 	if q.Word { // \b knows only ASCII
 		const notWord = `[^\pL\pN\pM_]`
 		expression = `(?:^|` + notWord + `)(` + expression + `)(?:$|` + notWord + `)`
@@ -61,6 +65,10 @@ func compile(q Query) (*matcher, error) {
 // eachLine calls found with the number, from 0, and the offset of each line of
 // text that matches. It folds into scratch.
 func (m *matcher) eachLine(text string, scratch *[]byte, found func(number, offset int, line string)) {
+	if m.exact != "" {
+		m.eachExactLine(text, found)
+		return
+	}
 	var folded []byte
 	screened := m.need != nil && len(text) <= largestFolded
 	if screened {
@@ -77,6 +85,23 @@ func (m *matcher) eachLine(text string, scratch *[]byte, found func(number, offs
 			found(number, offset, trimmed)
 		}
 		number, offset = number+1, offset+len(line)
+	}
+}
+
+// eachExactLine jumps from match to match, with no folding and no regexp.
+func (m *matcher) eachExactLine(text string, found func(number, offset int, line string)) {
+	for number, done := 0, 0; ; number++ {
+		at := strings.Index(text[done:], m.exact)
+		if at < 0 {
+			return
+		}
+		start := done + strings.LastIndexByte(text[done:done+at], '\n') + 1
+		line, _, more := strings.Cut(text[start:], "\n")
+		number += strings.Count(text[done:start], "\n")
+		if found(number, start, trimLineEnd(line)); !more {
+			return
+		}
+		done = start + len(line) + 1
 	}
 }
 

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"bytes"
+	"encoding/binary"
 	"strconv"
 	"strings"
 	"time"
@@ -97,7 +98,7 @@ func codeUnit(text []byte) (rune, bool) {
 func withoutLoneSurrogates(text []byte) []byte {
 	copied := false
 	for at := 0; ; {
-		next := bytes.Index(text[at:], []byte(`\u`))
+		next := indexUnicodeEscape(text[at:])
 		if next < 0 {
 			return text
 		}
@@ -113,4 +114,25 @@ func withoutLoneSurrogates(text []byte) []byte {
 		}
 		at += size
 	}
+}
+
+// indexUnicodeEscape is bytes.Index for `\u`, eight places at a time. The
+// library stops at each backslash, and source code in JSON is full of them.
+func indexUnicodeEscape(text []byte) int {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	at := bytes.IndexByte(text, '\\')
+	if at < 0 {
+		return -1
+	}
+	for rest := text[at:]; len(rest) > 16; rest, at = rest[16:], at+16 {
+		low := (binary.LittleEndian.Uint64(rest) ^ ones*'\\') | (binary.LittleEndian.Uint64(rest[1:]) ^ ones*'u')
+		high := (binary.LittleEndian.Uint64(rest[8:]) ^ ones*'\\') | (binary.LittleEndian.Uint64(rest[9:]) ^ ones*'u')
+		if ((low-ones)&^low|(high-ones)&^high)&highBits != 0 { // some byte is zero
+			break
+		}
+	}
+	if next := bytes.Index(text[at:], []byte(`\u`)); next >= 0 {
+		return at + next
+	}
+	return -1
 }

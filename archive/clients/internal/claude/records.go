@@ -4,6 +4,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/valyala/fastjson"
 
@@ -63,15 +64,7 @@ func decodePrompt(v *fastjson.Value, r *transcript.Record) bool {
 }
 
 func decodeRecord(v *fastjson.Value, r *transcript.Record) bool {
-	r.Type, r.ID, r.Parent = str(v, "type"), str(v, "uuid"), str(v, "parentUuid")
-	r.Time, r.Aside = transcript.Time(v, "timestamp"), v.GetBool("isSidechain")
-	r.Session, r.Dir, r.ForkedFrom = str(v, "sessionId"), str(v, "cwd"), str(v, "forkedFrom", "sessionId")
-	if branch := str(v, "gitBranch"); branch != "HEAD" { // HEAD stands for "no repository"
-		r.Branch = branch
-	}
-	if plan := v.GetStringBytes("slug"); len(plan) > 0 {
-		r.Related = "plans/" + string(plan) + ".md"
-	}
+	decodeEnvelope(v, r)
 	switch r.Type {
 	case "user", "assistant":
 		r.Message = true
@@ -105,6 +98,38 @@ func decodeRecord(v *fastjson.Value, r *transcript.Record) bool {
 	return r.ID != "" || r.Session != "" || r.TitleOf != ""
 }
 
+// decodeEnvelope goes over the fields once, since every record passes through here.
+func decodeEnvelope(v *fastjson.Value, r *transcript.Record) {
+	v.GetObject().Visit(func(key []byte, field *fastjson.Value) {
+		switch string(key) {
+		case "type":
+			r.Type = str(field)
+		case "uuid":
+			r.ID = str(field)
+		case "parentUuid":
+			r.Parent = str(field)
+		case "timestamp":
+			r.Time = transcript.Time(field)
+		case "isSidechain":
+			r.Aside = field.GetBool()
+		case "sessionId":
+			r.Session = str(field)
+		case "cwd":
+			r.Dir = str(field)
+		case "forkedFrom":
+			r.ForkedFrom = str(field, "sessionId")
+		case "gitBranch":
+			if branch := str(field); branch != "HEAD" { // HEAD stands for "no repository"
+				r.Branch = branch
+			}
+		case "slug":
+			if plan := field.GetStringBytes(); len(plan) > 0 {
+				r.Related = "plans/" + string(plan) + ".md"
+			}
+		}
+	})
+}
+
 func decodeMessage(v *fastjson.Value, r *transcript.Record) {
 	addText := func(text string) {
 		if r.Type == "assistant" {
@@ -133,25 +158,32 @@ func decodeMessage(v *fastjson.Value, r *transcript.Record) {
 
 var (
 	// The client's own tags all have two words, which sets them apart from pasted HTML.
-	injectedText = regexp.MustCompile(`^\s*(<[a-z]+[-_][a-z_-]+[ >]|Caveat: The messages below|\[Request interrupted|This session is being continued from)`)
+	injectedText = lazyRegexp(`^\s*(<[a-z]+[-_][a-z_-]+[ >]|Caveat: The messages below|\[Request interrupted|This session is being continued from)`)
 	// Some versions put a reminder in front of what was typed, in the same block.
-	leadingReminders = regexp.MustCompile(`^(?s:\s*<system-reminder>.*?</system-reminder>)+\s*`)
+	leadingReminders = lazyRegexp(`^(?s:\s*<system-reminder>.*?</system-reminder>)+\s*`)
 )
+
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // addUserText tells what a person typed from what the client wrote in their name.
 func addUserText(v *fastjson.Value, r *transcript.Record, text string) {
+	if text == "" {
+		return
+	}
 	origin := str(v, "origin", "kind")
 	if v.GetBool("isMeta") || v.GetBool("isCompactSummary") || origin != "" && origin != "human" {
 		r.Add(transcript.Other, text)
 		return
 	}
-	if reminders := leadingReminders.FindString(text); reminders != "" {
+	if reminders := leadingReminders().FindString(text); reminders != "" {
 		r.Add(transcript.Other, strings.TrimSpace(reminders))
 		text = text[len(reminders):]
 	}
 	var command string
 	switch {
-	case !injectedText.MatchString(text):
+	case !injectedText().MatchString(text):
 		r.Add(transcript.Prompt, text)
 		return
 	case strings.HasPrefix(text, "<command-"):

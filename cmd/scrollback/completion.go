@@ -1,3 +1,191 @@
 package main
 
-type shellVerbs struct{}
+import (
+	"cmp"
+	"embed"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+	"github.com/kballard/go-shellquote"
+
+	"scrollback/archive"
+	"scrollback/archive/clients"
+	"scrollback/archive/transcript"
+	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/cmd/scrollback/internal/when"
+)
+
+type shellVerbs struct {
+	Completion completionCmd `cmd:"" help:"Print a script that completes verbs, flags and session ids."`
+}
+
+type completionCmd struct {
+	Shell string `arg:"" enum:"bash,zsh,fish" help:"One of bash, zsh and fish."`
+}
+
+func (completionCmd) Help() string {
+	return `Add one line to the shell's start-up file:
+
+    ~/.bashrc                   eval "$(scrollback completion bash)"
+    ~/.zshrc, after compinit    eval "$(scrollback completion zsh)"
+    ~/.config/fish/config.fish  scrollback completion fish | source`
+}
+
+//go:embed completions
+var completionScripts embed.FS
+
+func (c *completionCmd) Run(a *app) error {
+	script, err := completionScripts.ReadFile("completions/scrollback." + c.Shell)
+	a.out.Printf("%s", script)
+	return err
+}
+
+// completeVerb is how the scripts ask. Its arguments are the words after the
+// program's name, up to and with the one under the cursor. It answers with a
+// value, a tab and a description on each line, or with the one line wantPaths.
+const (
+	completeVerb = "__complete"
+	wantPaths    = ":paths"
+)
+
+// A candidate is a word that could come next.
+type candidate struct{ value, description string }
+
+func (a *app) complete(typed []string) {
+	if len(typed) == 0 {
+		return
+	}
+	words := make([]string, len(typed))
+	for i, word := range typed {
+		if unquoted, err := shellquote.Split(word); err == nil && len(unquoted) == 1 {
+			word = unquoted[0]
+		}
+		words[i] = word
+	}
+	before, current := words[:len(words)-1], words[len(words)-1]
+	var flagPrefix string
+	if name, value, joined := strings.Cut(current, "="); joined && strings.HasPrefix(name, "--") {
+		before, current, flagPrefix = append(before, name), value, name+"="
+	}
+	at := findPosition(kong.Must(&commandLine{}, kong.Vars{"version": ""}).Model.Node, before)
+	var candidates []candidate
+	switch value := at.value(); {
+	case at.flag == nil && !at.flagsEnded && strings.HasPrefix(current, "-"):
+		for _, flag := range at.flags() {
+			candidates = append(candidates, candidate{"--" + flag.Name, flag.Help})
+		}
+	case value == nil:
+		for _, verb := range at.node.Children {
+			candidates = append(candidates, candidate{verb.Name, verb.Help})
+		}
+	case takesPath(value):
+		a.out.Printf("%s\n", wantPaths)
+	case value.Name == "id" || value.Name == "session":
+		_ = a.configure(skim(words).globals) // bad settings still leave the archive's directory known
+		candidates = sessionCandidates(a.dir, current)
+	default:
+		candidates = fixedCandidates(value)
+	}
+	for _, c := range candidates {
+		if strings.HasPrefix(c.value, current) {
+			a.out.Printf("%s%s\t%s\n", flagPrefix, c.value, term.Line(c.description))
+		}
+	}
+}
+
+// A position is where some words leave the command line's grammar.
+type position struct {
+	node       *kong.Node
+	flag       *kong.Flag // waits for its value
+	arguments  int
+	flagsEnded bool
+}
+
+func findPosition(root *kong.Node, words []string) position {
+	at := position{node: root}
+	for _, word := range words {
+		verb := slices.IndexFunc(at.node.Children, func(n *kong.Node) bool { return n.Name == word })
+		switch {
+		case at.flag != nil:
+			at.flag = nil
+		case word == "--":
+			at.flagsEnded = true
+		case !at.flagsEnded && strings.HasPrefix(word, "-"):
+			for _, flag := range at.flags() {
+				if (word == "--"+flag.Name || word == "-"+string(flag.Short)) && !flag.IsBool() && !flag.IsCounter() {
+					at.flag = flag
+				}
+			}
+		case verb >= 0:
+			at.node = at.node.Children[verb]
+		default:
+			at.arguments++
+		}
+	}
+	return at
+}
+
+func (p position) flags() []*kong.Flag { return slices.Concat(p.node.AllFlags(true)...) }
+
+// value returns the flag or argument that the next word fills, or nil.
+func (p position) value() *kong.Value {
+	switch n := len(p.node.Positional); {
+	case p.flag != nil:
+		return p.flag.Value
+	case p.arguments < n:
+		return p.node.Positional[p.arguments]
+	case n > 0 && p.node.Positional[n-1].IsCumulative():
+		return p.node.Positional[n-1]
+	}
+	return nil
+}
+
+func takesPath(value *kong.Value) bool {
+	kind := strings.ToUpper(cmp.Or(value.Tag.PlaceHolder, value.Name))
+	return slices.Contains([]string{"DIR", "CONFIG_DIR", "PATH", "FILE", "GLOB", "URL"}, kind)
+}
+
+func fixedCandidates(value *kong.Value) (candidates []candidate) {
+	switch {
+	case value.Name == "client":
+		for _, client := range clients.All() {
+			candidates = append(candidates, candidate{client.Name(), client.Title()})
+		}
+	case value.Name == "in":
+		for _, kind := range transcript.Kinds() {
+			candidates = append(candidates, candidate{value: string(kind)})
+		}
+	case value.Enum != "":
+		for _, word := range value.EnumSlice() {
+			candidates = append(candidates, candidate{value: word})
+		}
+	}
+	return candidates
+}
+
+// sessionCandidates offers the short ids that listings print, until more than
+// that has been typed. Subagents come in once their "agent-" has been begun.
+func sessionCandidates(dir, typed string) (candidates []candidate) {
+	offer := func(id, description string) {
+		if quote(id) == id { // an id is a file's name, which could hold anything
+			candidates = append(candidates, candidate{id, description})
+		}
+	}
+	for _, s := range archive.Peek(dir) {
+		if !s.Listed() {
+			continue
+		}
+		if about := when.Minute(s.Ended) + " " + term.Cut(title(s), 50); len(typed) > len(s.ShortID) {
+			offer(s.ID, about)
+		} else {
+			offer(s.ShortID, about)
+		}
+		for _, agent := range s.Agents {
+			if strings.HasPrefix(typed, "ag") {
+				offer("agent-"+agent.Agent, "of "+s.ShortID)
+			}
+		}
+	}
+	return candidates
+}

@@ -30,6 +30,11 @@ func (a *app) beforeParsing(args []string) bool {
 		a.workForHook(skim(args[1:]))
 		return true
 	}
+	if len(args) > 0 && args[0] == completeVerb {
+		a.complete(args[1:])
+		_ = a.out.Close() // the shell has stopped listening
+		return true
+	}
 	if line := skim(args); line.verb == "snapshot" && line.has("--hook") {
 		detach(args)
 		return true

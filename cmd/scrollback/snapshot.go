@@ -19,6 +19,7 @@ import (
 
 type protectVerbs struct {
 	Install   installCmd   `cmd:"" help:"Take a snapshot now, after every turn and every hour."`
+	Status    statusCmd    `cmd:"" help:"Say whether everything is safe, and what needs a look."`
 	Snapshot  snapshotCmd  `cmd:"" help:"Archive what is new in the clients' directories."`
 	Uninstall uninstallCmd `cmd:"" help:"Remove the hooks and the hourly run, and keep the archive."`
 }

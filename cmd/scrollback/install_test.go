@@ -17,6 +17,8 @@ func init() {
 	scriptCommands["findprogram"] = cmdFindProgram
 	scriptCommands["runcron"] = cmdRunCron
 	scriptCommands["age"] = cmdAgeFile
+	scriptCommands["awaitfile"] = cmdAwaitFile
+	scriptCommands["awaitoutput"] = cmdAwaitOutput
 }
 
 // hasmode FILE OCTAL checks a file's permissions.
@@ -60,4 +62,28 @@ func cmdAgeFile(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	then := time.Now().AddDate(0, 0, -days)
 	ts.Check(os.Chtimes(ts.MkAbs(args[0]), then, then))
+}
+
+// awaitfile TEXT FILE waits until the file holds text.
+func cmdAwaitFile(ts *testscript.TestScript, _ bool, args []string) {
+	awaitText(ts, args[0], func() string {
+		data, _ := os.ReadFile(ts.MkAbs(args[1])) // it may not be there yet
+		return string(data)
+	})
+}
+
+// awaitoutput TEXT program args... runs a program again and again until it prints text.
+func cmdAwaitOutput(ts *testscript.TestScript, _ bool, args []string) {
+	awaitText(ts, args[0], func() string {
+		ts.Check(ts.Exec(args[1], args[2:]...))
+		return ts.ReadFile("stdout")
+	})
+}
+
+func awaitText(ts *testscript.TestScript, text string, read func() string) {
+	for deadline := time.Now().Add(time.Minute); !strings.Contains(read(), text); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			ts.Fatalf("%q never came", text)
+		}
+	}
 }

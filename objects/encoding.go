@@ -120,13 +120,17 @@ func smallestEncoding(content []byte, bases []Base) ([]byte, error) {
 	}
 	worthwhile := len(dictionary) >= smallestBase && delta.cost <= maxCost
 	if worthwhile && delta.form == formAppend {
-		return compress(delta.encode(), content[len(dictionary):], dictionary)
+		return quick.compress(delta.encode(), content[len(dictionary):], dictionary)
 	}
-	alone, err := compress(header{size: len(content), cost: ownCost}.encode(), content, nil)
+	alone, err := plain.compress(header{size: len(content), cost: ownCost}.encode(), content, nil)
 	if err != nil || !worthwhile {
 		return alone, err
 	}
-	against, err := compress(delta.encode(), content, dictionary)
+	deltas := &thorough
+	if len(dictionary) < 32<<10 {
+		deltas = &quick
+	}
+	against, err := deltas.compress(delta.encode(), content, dictionary)
 	// A small saving is not worth the chance of losing a base.
 	if err != nil || len(against) > len(alone)*4/5 {
 		return alone, err
@@ -192,28 +196,34 @@ func checked(id ID, content []byte, err error) ([]byte, error) {
 	return content, err
 }
 
+// A compressor is a pool of encoders with the same settings.
+type compressor struct {
+	pool[*zstd.Encoder]
+	level  zstd.EncoderLevel
+	window int
+}
+
 var (
 	scratchBuffers pool[[]byte]
-	plainEncoders  pool[*zstd.Encoder]
-	deltaEncoders  pool[*zstd.Encoder]
 	decoders       pool[*zstd.Decoder]
+
+	plain = compressor{level: zstd.SpeedDefault, window: 1 << 20}
+	// The thorough level's tables remember all of a large base, but take
+	// milliseconds to set up, which the snapshot after each turn would pay.
+	quick    = compressor{level: zstd.SpeedDefault, window: 2 << 20}
+	thorough = compressor{level: zstd.SpeedBetterCompression, window: 4 << 20}
 )
 
-func compress(out, content, dictionary []byte) (_ []byte, err error) {
-	encoders, level, window := &plainEncoders, zstd.SpeedDefault, 1<<20
-	if dictionary != nil {
-		// The default level's tables are too small to remember a whole base.
-		encoders, level, window = &deltaEncoders, zstd.SpeedBetterCompression, 4<<20
-	}
-	encoder := encoders.get()
+func (c *compressor) compress(out, content, dictionary []byte) (_ []byte, err error) {
+	encoder := c.get()
 	if encoder == nil {
-		encoder, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithWindowSize(window), zstd.WithLowerEncoderMem(true),
+		encoder, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(c.level), zstd.WithWindowSize(c.window), zstd.WithLowerEncoderMem(true),
 			zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true))
 		if err != nil {
 			return nil, err
 		}
 	}
-	defer encoders.put(encoder)
+	defer c.put(encoder)
 	if dictionary != nil {
 		if err := encoder.ResetWithOptions(nil, zstd.WithEncoderDictRaw(0, dictionary)); err != nil {
 			return nil, err

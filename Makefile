@@ -40,7 +40,7 @@ soak: build
 FUZZTIME ?= 10s
 fuzz:
 	@for package in $$(go list ./...); do for target in $$(go test -list '^Fuzz' $$package | grep ^Fuzz); do \
-		echo "$$package $$target"; go test $$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; \
+		echo "$$package $$target"; go test $$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x || exit; \
 	done; done
 
 # CORPUS and SAMPLES are Claude Code config directories, which are only read. ONLY selects parts.

@@ -109,11 +109,22 @@ func (w *Writer) saveCaches() error {
 	return w.catalog.save(w.dir)
 }
 
-// appendIndex ignores failure: a block that has no entry is scanned.
-func (w *Writer) appendIndex(entries []byte) {
-	path := index.Path(w.dir)
-	if len(entries) == 0 || os.MkdirAll(filepath.Dir(path), 0o700) != nil {
+func (w *Writer) addToIndex(entry index.Entry) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.newEntries = entry.AppendTo(w.newEntries); len(w.newEntries) > 1<<20 {
+		w.flushIndex()
+	}
+}
+
+// flushIndex ignores failure: a block that has no entry is scanned.
+func (w *Writer) flushIndex() {
+	entries, path := w.newEntries, index.Path(w.dir)
+	if w.newEntries = entries[:0]; len(entries) == 0 || os.MkdirAll(filepath.Dir(path), 0o700) != nil {
 		return
+	}
+	if info, err := os.Stat(path); err != nil || info.Size() < w.catalog.indexSize {
+		w.catalog.indexSize, w.catalog.indexFloor = index.SoundSize(path), 0 // the next compaction fills the gaps
 	}
 	if file, err := durable.WriteAt(path, w.catalog.indexSize, entries); err == nil && file.Close() == nil {
 		w.catalog.indexSize += int64(len(entries))
@@ -123,6 +134,8 @@ func (w *Writer) appendIndex(entries []byte) {
 // compactIndex drops the entries of blocks that no search reads any more, and
 // makes again those that were lost.
 func (w *Writer) compactIndex() error {
+	w.flushIndex()
+	clear(w.pendingFacts)
 	live := map[index.Key]bool{}
 	eachSearched := func(visit func(*File, Block)) {
 		for _, f := range w.catalog.files {
@@ -149,12 +162,11 @@ func (w *Writer) compactIndex() error {
 		eachSearched(func(f *File, block Block) {
 			if key := f.BlockKey(block); live[key] && block.Size <= transcript.MaxLine {
 				delete(live, key)
-				if facts, err := w.blockFacts(f, block); err == nil {
-					w.appendIndex(facts.appendEntry(nil))
-				}
+				_, _ = w.blockFacts(f, block) // verify is what reports damage
 			}
 		})
 	}
+	w.flushIndex()
 	w.catalog.indexFloor, w.unsaved = w.catalog.indexSize, true
 	return nil
 }

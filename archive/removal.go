@@ -94,9 +94,7 @@ func (a *Archive) PlanPrune(cutoff time.Time, sources []Source) (p *Plan, onDisk
 	for _, s := range a.Sessions() {
 		switch {
 		case !s.lastActivity().Before(cutoff):
-		case slices.ContainsFunc(s.Files, func(f *File) bool {
-			return (s.Transcript == nil || f.Role == transcript.Main) && len(a.CopiesOnDisk(f, sources)) > 0
-		}):
+		case a.OnDisk(s, sources):
 			onDisk = append(onDisk, s)
 		default:
 			p.addSession(s, Tombstone{Pruned: true})

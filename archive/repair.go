@@ -66,7 +66,7 @@ func (w *Writer) repair(options RepairOptions) (*Report, error) {
 		}
 		before, healed = healed, healed+len(report.unsound)-len(h.unsound)
 	}
-	report.Healed = healed
+	report.Healed, report.IndexDamaged = healed, false
 	return report, w.rebuild(report)
 }
 

@@ -157,7 +157,7 @@ func (a *Archive) describe(s *Session, captions map[recordHash]string) {
 		for _, v := range append([]*Version{f.Best()}, f.Versions...) {
 			next := &v.summary
 			about.dir, about.branch = cmp.Or(about.dir, next.movedTo, next.dir), cmp.Or(about.branch, next.branch)
-			if f.Role != transcript.Subagent || about.command == "" {
+			if f.Role != transcript.Subagent || about.command == "" && s.Transcript == nil {
 				about.prompt, about.command = cmp.Or(about.prompt, next.prompt), cmp.Or(about.command, next.command)
 			}
 			if ownTimes {
@@ -253,9 +253,12 @@ func shortenIDs(sessions []*Session) {
 }
 
 // OnDisk reports whether a client on this machine has the session's transcript
-// now: where it last lay, or at the same path in one of sources.
+// now: where it last lay, or at the same path in one of sources. For a session
+// with no transcript, any of its files will do.
 func (a *Archive) OnDisk(s *Session, sources []Source) bool {
-	return s.Transcript != nil && len(a.CopiesOnDisk(s.Transcript, sources)) > 0
+	return slices.ContainsFunc(s.Files, func(f *File) bool {
+		return (s.Transcript == nil || f == s.Transcript) && len(a.CopiesOnDisk(f, sources)) > 0
+	})
 }
 
 // CopiesOnDisk lists the absolute paths at which this machine has f now.

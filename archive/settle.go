@@ -15,34 +15,20 @@ import (
 // what those hold, and how they stand to each other. Damage is noted on the
 // version, and stops nothing.
 func (w *Writer) settle(files map[*File]bool) error {
-	type outcome struct {
-		entries []byte
-		err     error
-	}
-	var entries []byte
-	for done := range parallel.Map(maps.Keys(files), func(f *File) outcome {
-		s := settling{Writer: w, file: f}
-		err := s.run()
-		return outcome{s.entries, err}
-	}) {
-		if done.err != nil {
-			return done.err
-		}
-		if entries = append(entries, done.entries...); len(entries) > 4<<20 {
-			w.appendIndex(entries)
-			entries = entries[:0]
+	for err := range parallel.Map(maps.Keys(files), func(f *File) error { return (&settling{w, f}).run() }) {
+		if err != nil {
+			return err
 		}
 	}
-	w.appendIndex(entries)
+	w.flushIndex()
 	w.assembled, w.unsaved = nil, true
 	return nil
 }
 
-// A settling is the work on one file. It only reads the Writer.
+// A settling is the work on one file. Of the Writer, it changes only the index.
 type settling struct {
 	*Writer
-	file    *File
-	entries []byte // for the index
+	file *File
 }
 
 func (s *settling) run() error {
@@ -151,21 +137,18 @@ func (s *settling) summarize(v *Version) (damaged error) {
 			return err
 		}
 		v.summary.merge(facts, block.firstChunk == 0)
-		s.entries = facts.appendEntry(s.entries)
 	}
 	return damaged
 }
 
-func (w *Writer) blockFacts(f *File, block Block) (facts *blockFacts, err error) {
+func (w *Writer) blockFacts(f *File, block Block) (*blockFacts, error) {
 	key := f.BlockKey(block)
 	if facts := w.pendingFacts[key]; facts != nil {
 		return facts, nil
 	}
-	facts = gatherFacts(key, func(yield func(*transcript.Record) bool) (damage transcript.Damage) {
-		damage, err = w.BlockRecords(f, block, yield)
-		return damage
+	return w.readFacts(key, func(yield func(*transcript.Record) bool) (transcript.Damage, error) {
+		return w.BlockRecords(f, block, yield)
 	})
-	return facts, err
 }
 
 // compareRecords sets Lacks and Covered on the versions of a transcript.

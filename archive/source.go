@@ -212,9 +212,11 @@ func (s *scanner) follow(link string) {
 	if Within(target, configDir) && !slices.ContainsFunc(s.client.Roots(), allowed) {
 		return
 	}
-	if info.IsDir() {
+	// A link deeper than a project's own entries, or from a transcript's name to
+	// some other kind of file, is more likely a tool's doing than a person's.
+	if at, _ := s.client.Locate(link); info.IsDir() && strings.Count(link, "/") <= 2 {
 		s.visit(unix.AT_FDCWD, target, link, target)
-	} else {
+	} else if !info.IsDir() && at.Role != transcript.Opaque && at.Role != transcript.Spill && path.Ext(link) == path.Ext(target) {
 		s.visit(unix.AT_FDCWD, target, link, "")
 	}
 }

@@ -41,33 +41,24 @@ type caption struct {
 	text string
 }
 
-// blockFacts is all that the caches take from a block.
+// blockFacts is all that the catalog takes from a block.
 type blockFacts struct {
 	summary
 	messages        []recordHash
 	boilerplate     string
 	boilerplateLine int
-	entry           index.Entry
-}
-
-// appendEntry leaves out a block that was not read whole, so that every search comes to it and says so.
-func (facts *blockFacts) appendEntry(entries []byte) []byte {
-	if facts.damage&transcript.Oversized != 0 || len(facts.entry.TouchText()) > index.MaxTouchText {
-		return entries
-	}
-	return facts.entry.AppendTo(entries)
 }
 
 var filterBuilders = sync.Pool{New: func() any { return new(index.Builder) }}
 
-// gatherFacts consumes the records that read yields.
-func gatherFacts(key index.Key, read func(yield func(*transcript.Record) bool) transcript.Damage) *blockFacts {
+// readFacts consumes the records that read yields, and indexes them. It is safe for concurrent use.
+func (w *Writer) readFacts(key index.Key, read func(yield func(*transcript.Record) bool) (transcript.Damage, error)) (_ *blockFacts, err error) {
 	filter := filterBuilders.Get().(*index.Builder)
 	defer filterBuilders.Put(filter)
 	var facts blockFacts
 	var touches []index.Touch
 	opensChain := true
-	facts.damage = read(func(r *transcript.Record) bool {
+	facts.damage, err = read(func(r *transcript.Record) bool {
 		facts.addAbout(r)
 		if r.ID != "" {
 			if r.Parent == "" || opensChain {
@@ -88,8 +79,12 @@ func gatherFacts(key index.Key, read func(yield func(*transcript.Record) bool) t
 		touches = index.AppendTouches(touches, r)
 		return true
 	})
-	facts.entry = index.NewEntry(key, filter.Finish(), touches)
-	return &facts
+	// A block that was not read whole gets no entry, so that every search comes to it and says so.
+	entry := index.NewEntry(key, filter.Finish(), touches)
+	if err == nil && facts.damage&transcript.Oversized == 0 && len(entry.TouchText()) <= index.MaxTouchText {
+		w.addToIndex(entry)
+	}
+	return &facts, err
 }
 
 func (s *summary) addAbout(r *transcript.Record) {

@@ -50,7 +50,7 @@ func (a *Archive) neededObjects(commits []*Commit) (needs, error) {
 	for _, c := range commits {
 		add(c.ID)
 	}
-	changes := changesByFile(commits)
+	changes, listChunks := changesByFile(commits), a.chunkLister()
 	for _, key := range slices.SortedFunc(maps.Keys(changes), func(a, b FileKey) int { return strings.Compare(a.Key, b.Key) }) {
 		listed := map[objects.ID]bool{}
 		for _, change := range changes[key] {
@@ -58,7 +58,7 @@ func (a *Archive) neededObjects(commits []*Commit) (needs, error) {
 				continue
 			}
 			listed[change.Content] = true
-			chunks, err := a.knownChunkList(key, change.Content)
+			chunks, err := listChunks(key, change.Content)
 			if errors.Is(err, objects.ErrDamaged) {
 				n.unlisted = append(n.unlisted, change.Content)
 			} else if err != nil {
@@ -72,15 +72,24 @@ func (a *Archive) neededObjects(commits []*Commit) (needs, error) {
 	return n, nil
 }
 
-// knownChunkList turns to the catalog's copy of a list that the store has lost.
-func (a *Archive) knownChunkList(key FileKey, content objects.ID) ([]chunk, error) {
-	chunks, err := a.readChunkList(content)
-	if errors.Is(err, objects.ErrDamaged) && a.catalog != nil {
-		if v := a.catalog.file(key).version(content); v != nil && v.Err() == nil {
+// chunkLister returns a reader of chunk lists that is quick on a file's
+// versions in order, and turns to the catalog's copy of one that the store has lost.
+func (a *Archive) chunkLister() func(FileKey, objects.ID) ([]chunk, error) {
+	get := a.store.Sequence()
+	return func(key FileKey, content objects.ID) ([]chunk, error) {
+		list, err := get(content)
+		if err == nil {
+			return decodeChunkList(list)
+		}
+		if v := a.catalog.file(key).version(content); errors.Is(err, objects.ErrDamaged) && v != nil && v.Err() == nil {
 			return v.chunks, nil
 		}
+		return nil, err
 	}
-	return chunks, err
+}
+
+func (a *Archive) knownChunkList(key FileKey, content objects.ID) ([]chunk, error) {
+	return a.chunkLister()(key, content)
 }
 
 // changesByFile lists each file's versions that were not removed, oldest first.

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
+	"scrollback/archive/internal/index"
 	"scrollback/objects"
 )
 
@@ -16,6 +18,8 @@ type Report struct {
 	// Faults describes damage that has cost nothing so far, or whose cost is unknown.
 	Faults []string
 	Losses []Loss
+	// IndexDamaged says that searches are slower than they need be. Their answers are right.
+	IndexDamaged bool
 	// Healed counts the objects that Repair stored again.
 	Healed int
 	// SetAside lists the damaged stores that were replaced, and left for a person to delete.
@@ -66,6 +70,9 @@ func (a *Archive) Verify(progress func(done, total int)) (*Report, error) {
 		return nil, err
 	}
 	a.checkCommits(h, report)
+	if info, err := os.Stat(index.Path(a.dir)); err == nil {
+		report.IndexDamaged = index.SoundSize(index.Path(a.dir)) < min(info.Size(), a.catalog.indexSize)
+	}
 	if len(report.unsound) == 0 {
 		return report, nil
 	}
@@ -105,11 +112,12 @@ func (a *Archive) checkCommits(h *history, report *Report) {
 }
 
 func (a *Archive) findLosses(commits []*Commit, report *Report) error {
+	listChunks := a.chunkLister()
 	for key, changes := range changesByFile(commits) {
 		f := a.catalog.file(key)
 		loss := Loss{Client: key.Client, Path: changes[len(changes)-1].Path}
 		for _, change := range changes {
-			chunks, err := a.knownChunkList(key, change.Content)
+			chunks, err := listChunks(key, change.Content)
 			if err != nil && !errors.Is(err, objects.ErrDamaged) {
 				return err
 			}

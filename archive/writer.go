@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -25,6 +26,7 @@ type Writer struct {
 	totals  Totals
 	unsaved bool // the catalog on disk is behind
 	savedAt time.Time
+	putOff  error // what Lock could not finish, which stops no snapshot
 	failed  error // after which the catalog in memory is not to be trusted
 
 	next       Commit
@@ -41,6 +43,7 @@ type Writer struct {
 	batch        []objects.Object
 	batchSize    int
 	pendingFacts map[index.Key]*blockFacts
+	newEntries   []byte // for the index
 	primerCache  map[objects.ID]objects.Base
 }
 
@@ -77,7 +80,9 @@ func Lock(dir string) (*Writer, error) {
 		return nil, err
 	}
 	if err = w.load(); err == nil {
-		_, err = w.enforceTombstones()
+		if _, err = w.enforceTombstones(); w.failed == nil && errors.Is(err, syscall.ENOSPC) {
+			w.putOff, err = fmt.Errorf("what was forgotten is still in the store's files: %w", err), nil
+		}
 	}
 	if err != nil {
 		return nil, errors.Join(err, w.release())
@@ -180,8 +185,8 @@ func (w *Writer) Close() error {
 	if w.failed != nil {
 		return w.release()
 	}
-	var err error
-	if w.totals.BytesStored > 0 && w.store.Cluttered() {
+	err := w.putOff
+	if err == nil && w.totals.BytesStored > 0 && w.store.Cluttered() {
 		if err = w.rewriteStore(); err != nil {
 			err = fmt.Errorf("the snapshot is safe, but tidying the store failed: %w", err)
 		}

@@ -69,14 +69,34 @@ func (r *reader) appendBase(id ID, buf []byte) ([]byte, error) {
 	return r.fetch(objectSpace, id).decode(buf, r.appendBase)
 }
 
-// check reads each copy of an object, and remembers the content.
-func (r *reader) check(id ID) Health {
+// evict makes room among the recent contents, and returns a buffer to reuse.
+func (r *reader) evict() (buf []byte) {
 	const remembered = 4
-	var buf []byte
 	if len(r.recent) == remembered {
 		buf, r.recent = r.recent[0].Content, r.recent[1:]
 	}
-	content, err := r.readCopy(objectSpace, id, buf)
+	return buf
+}
+
+// Sequence returns a Get for one goroutine that reads objects soon after their
+// bases, and does not decode each chain from its start. Content is valid until the next call.
+func (s *Store) Sequence() func(ID) ([]byte, error) {
+	var r reader
+	return func(id ID) (content []byte, err error) {
+		err = s.view(func(txn *badger.Txn) (err error) {
+			r.txn = txn
+			if content, err = r.read(id, r.evict()); err == nil {
+				r.recent = append(r.recent, Base{ID: id, Content: content})
+			}
+			return err
+		})
+		return content, err
+	}
+}
+
+// check reads each copy of an object, and remembers the content.
+func (r *reader) check(id ID) Health {
+	content, err := r.readCopy(objectSpace, id, r.evict())
 	_, lookupErr := r.txn.Get(key(spareSpace, id))
 	_, spareErr := r.readCopy(spareSpace, id, nil)
 	switch {

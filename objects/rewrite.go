@@ -33,6 +33,11 @@ func (s *Store) Create() error {
 // The new store is read back in full first. The old one is set aside rather
 // than deleted if it has damage, or if the caller asks.
 func (s *Store) Rewrite(keep []ID, refs []Ref, setAside bool) error {
+	if files, err := list(s.dir); err == nil {
+		if err := needRoom(s.dir, files.tableBytes+files.logBytes); err != nil {
+			return err
+		}
+	}
 	kept := make(map[ID]bool, len(keep))
 	for _, id := range keep {
 		kept[id] = true

@@ -27,7 +27,9 @@ func (r *run) planSession(s *archive.Session) *Outcome {
 		return outcome
 	}
 	outcome.ConfigDir = t.Dir
-	if r.Gone && (s.Transcript == nil || len(t.onDisk[s.Transcript.Key]) > 0) {
+	if r.Gone && (!s.Listed() || slices.ContainsFunc(files, func(f *archive.File) bool {
+		return (s.Transcript == nil || f == s.Transcript) && len(t.onDisk[f.Key]) > 0
+	})) {
 		return nil
 	}
 	refile := r.refiler(t, s)

@@ -45,6 +45,8 @@ type Outcome struct {
 	Err error
 	// Loss says how much of its history the client will not see, if any.
 	Loss string
+	// Caveat is anything else that stands between the files and a resume.
+	Caveat string
 }
 
 // A Step is what happens to one file.
@@ -106,6 +108,9 @@ func Run(dir string, options Options) ([]*Outcome, error) {
 	for _, outcome := range r.outcomes {
 		if outcome.Session != nil && outcome.Session.Transcript != nil {
 			outcome.Loss = r.loss(outcome)
+			if adviser, ok := clients.Named(outcome.Client).(clients.Adviser); ok {
+				outcome.Caveat = adviser.Caveat(outcome.Session.ID, r.archive.Latest(outcome.Session.Transcript).Path, outcome.Session.Ended)
+			}
 		}
 	}
 	return r.outcomes, nil

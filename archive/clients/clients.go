@@ -5,6 +5,8 @@
 package clients
 
 import (
+	"time"
+
 	"scrollback/archive/clients/internal/claude"
 	"scrollback/archive/clients/internal/codex"
 	"scrollback/archive/clients/internal/gemini"
@@ -83,4 +85,10 @@ type Inheritor interface {
 type Filer interface {
 	// FolderIn is Folder for the client that uses configDir.
 	FolderIn(configDir, projectDir string) string
+}
+
+// An Adviser is a Client that may need more than its files to resume a session.
+type Adviser interface {
+	// Caveat says what, if anything, for a transcript at path that was last active at ended.
+	Caveat(session, path string, ended time.Time) string
 }

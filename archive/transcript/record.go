@@ -95,12 +95,13 @@ const (
 
 // A Call is a tool invocation.
 type Call struct {
-	ID      string
-	Tool    string
-	Subject string // the one argument that says most: a command, path or pattern
-	Touches []Touch
-	Edits   []Edit
-	Tasks   []Task
+	ID        string
+	Tool      string
+	Subject   string // the one argument that says most: a command, path or pattern
+	AgentType string // of the subagent that the call starts
+	Touches   []Touch
+	Edits     []Edit
+	Tasks     []Task
 	// AllTasks says that Tasks replaces the whole list, rather than adding to
 	// it or changing entries by ID.
 	AllTasks bool

@@ -69,9 +69,12 @@ func TestADamagedObjectIsNamedAndHealed(t *testing.T) {
 
 func TestNewBytesNeverDependOnDamagedOnes(t *testing.T) {
 	m := newMachine(t)
-	m.talk("s", 1500_000)
+	m.talk("filler", 1500_000)
+	onlyChunk := objects.Sum([]byte(m.talk("s", 100_000)))
 	m.expect(0, "snapshot")
-	m.flip(m.storeFiles("*.vlog")[0], 0.95)
+	log, err := os.ReadFile(m.storeFiles("*.vlog")[0])
+	m.must(err)
+	m.flip(m.storeFiles("*.vlog")[0], float64(bytes.Index(log, onlyChunk[:])+1000)/float64(len(log)))
 	grown := m.talk("s", 2000)
 	m.expect(0, "snapshot")
 	m.wantArchived("s", grown)

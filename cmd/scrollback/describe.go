@@ -25,9 +25,11 @@ func count(n int, noun string) string {
 	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
 }
 
-// title says what a session is when nothing was typed in it.
+// title also says what a session is when it has no title or no transcript.
 func title(s *archive.Session) string {
 	switch {
+	case s.Transcript == nil && len(s.Agents) > 0:
+		return strings.TrimSpace("(subagents only) " + s.Title)
 	case s.Title != "":
 		return s.Title
 	case s.Transcript == nil:

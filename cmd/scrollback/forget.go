@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"scrollback/archive"
+	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
@@ -197,7 +198,11 @@ func (a *app) leftovers(plan *archive.Plan) []string {
 	for _, s := range plan.Sessions {
 		for _, relative := range a.opened.Relatives(s) {
 			if !slices.Contains(plan.Sessions, relative) {
-				forks = append(forks, relative.ShortID+"  "+term.Cut(title(relative), 60))
+				line := relative.ShortID + "  " + term.Cut(title(relative), 60)
+				if _, inherits := clients.Named(s.Client).(clients.Inheritor); inherits && relative.ForkedFrom == s.ID {
+					line += "  (it will not resume without its parent)"
+				}
+				forks = append(forks, line)
 			}
 		}
 		for _, f := range s.Shared {

@@ -209,6 +209,9 @@ func (c *restoreCmd) conclude(a *app, outcome *restore.Outcome, t tally) {
 		if _, err := os.Stat(outcome.Project); outcome.Project != "" && err != nil {
 			warnf("its directory %s does not exist; if the project has moved, restore with --project-dir DIR", outcome.Project)
 		}
+		if outcome.Caveat != "" {
+			warnf("%s", outcome.Caveat)
+		}
 		a.out.Printf("Resume it with:\n  %s\n", a.resumption(outcome))
 	}
 }

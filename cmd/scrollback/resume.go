@@ -92,6 +92,9 @@ func (c resumeCmd) judge(outcome *restore.Outcome) (warned bool, err error) {
 	if !diverged && slices.ContainsFunc(outcome.Steps, func(step *restore.Step) bool { return step.Action != restore.Keep && step.Err == nil }) {
 		warnf("restored %s from the archive", s.ShortID)
 	}
+	if outcome.Caveat != "" {
+		warnf("%s", outcome.Caveat)
+	}
 	if outcome.Loss != "" {
 		warnLoss(outcome)
 	}

@@ -33,7 +33,9 @@ func (a *app) resumption(outcome *restore.Outcome) resumption {
 // String returns a line to paste into a shell.
 func (r resumption) String() string {
 	var line string
-	if r.dir != "" {
+	if strings.HasPrefix(r.dir, "-") {
+		line = "cd -- " + quote(r.dir) + " && "
+	} else if r.dir != "" {
 		line = "cd " + quote(r.dir) + " && "
 	}
 	for _, pair := range r.env {

@@ -101,6 +101,9 @@ func (c *verifyCmd) print(a *app, report *archive.Report) {
 	if report.Healed > 0 {
 		a.out.Printf("stored %s again\n", count(report.Healed, "damaged object"))
 	}
+	if report.IndexDamaged {
+		a.notef("the search index is damaged, which only slows searches; `scrollback verify --repair` rebuilds it")
+	}
 	for _, dir := range report.SetAside {
 		a.notef("a damaged store is set aside in %s; delete it once you miss nothing", dir)
 	}

@@ -113,6 +113,14 @@ func next(in *bufio.Reader) (entry Entry, size int) {
 	return Entry{Key(data[12:]), data[headerSize : headerSize+filterSize], data[headerSize+filterSize:]}, len(data)
 }
 
+// SoundSize returns how much of the file comes before any damage.
+func SoundSize(path string) (size int64) {
+	for entry := range Entries(path) {
+		size += int64(headerSize + len(entry.Filter) + len(entry.touches))
+	}
+	return size
+}
+
 // Compact rewrites the file with one entry for each key in live, which it
 // empties of the keys that it found, and returns the new size.
 func Compact(path string, live map[Key]bool) (size int64, err error) {

@@ -11,7 +11,7 @@ import (
 
 func toolInput(block *fastjson.Value) transcript.Event {
 	input := block.Get("input")
-	call := &transcript.Call{ID: str(block, "id"), Tool: str(block, "name")}
+	call := &transcript.Call{ID: str(block, "id"), Tool: str(block, "name"), AgentType: str(input, "subagent_type")}
 	file := transcript.FirstString(input, "file_path", "notebook_path", "filePath", "planFilePath")
 	call.Subject = cmp.Or(file, transcript.FirstString(input, "command", "pattern", "path", "url", "query", "subject", "description", "skill"))
 	action := transcript.Read

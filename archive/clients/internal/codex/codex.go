@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -41,6 +42,14 @@ func (Client) Dir(home string) string {
 // credentials, and databases that the client rebuilds from the transcripts.
 func (Client) Roots() []string {
 	return []string{"sessions", "archived_sessions", "memories", promptLog, nameLog}
+}
+
+// Caveat implements clients.Adviser.
+func (Client) Caveat(session, name string, _ time.Time) string {
+	if !strings.HasPrefix(name, "archived_sessions/") {
+		return ""
+	}
+	return "Codex had archived this session; run `codex unarchive " + session + "` first"
 }
 
 // Resume implements clients.Client.

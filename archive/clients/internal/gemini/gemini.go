@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"scrollback/archive/transcript"
 )
@@ -37,6 +38,14 @@ func (Client) Dir(home string) string {
 
 // Roots implements clients.Client. The rest of the directory holds credentials.
 func (Client) Roots() []string { return []string{projects} }
+
+// Caveat implements clients.Adviser. The client's sweep goes by the date in the transcript.
+func (Client) Caveat(_, _ string, ended time.Time) string {
+	if ended.IsZero() || time.Since(ended) < 30*24*time.Hour {
+		return ""
+	}
+	return "this session is over 30 days old, so Gemini CLI deletes it again if another is started in its project first"
+}
 
 // Resume implements clients.Client.
 func (Client) Resume(session, configDir string) (command, env []string) {

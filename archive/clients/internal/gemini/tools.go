@@ -13,7 +13,7 @@ import (
 func addToolCall(v *fastjson.Value, r *transcript.Record) {
 	args := v.Get("args")
 	file := transcript.FirstString(args, "file_path", "absolute_path")
-	call := &transcript.Call{ID: str(v, "id"), Tool: str(v, "name")}
+	call := &transcript.Call{ID: str(v, "id"), Tool: str(v, "name"), AgentType: str(args, "agent_name")}
 	call.Subject = cmp.Or(file, transcript.FirstString(args, "command", "pattern", "dir_path", "path", "query", "prompt", "title", "name"))
 	action := transcript.Read
 	switch call.Tool {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 
 	xterm "golang.org/x/term"
@@ -72,8 +73,9 @@ func (o *Output) Page() { o.sink.wantsPager = o.Terminal }
 func (o *Output) Close() error {
 	_ = o.Flush() // the sink keeps the error
 	if s := o.sink; s.pager != nil {
-		_ = s.to.Close()   // the pager may have gone
-		_ = s.pager.Wait() // how it ended is its own affair
+		signal.Ignore(os.Interrupt) // Ctrl-C is for the pager now
+		_ = s.to.Close()            // the pager may have gone
+		_ = s.pager.Wait()          // how it ended is its own affair
 		s.pager, s.to = nil, os.Stdout
 	}
 	return o.sink.err

@@ -63,10 +63,15 @@ func ago(t time.Time) string {
 
 func (h *health) print(a *app) {
 	s := sheet{a}
-	if h.Protected {
-		s.wrapped("", term.Green, "Protected: new sessions are archived as they come.")
-	} else {
+	switch {
+	case !h.Protected:
 		s.wrapped("", term.Match, "NOT PROTECTED")
+	case h.Remote != nil && h.Remote.Failure != "":
+		s.wrapped("", term.Yellow, "Protected on this machine, but the last try to reach the remote failed.")
+	case h.Hooks.State != triggerWorks:
+		s.wrapped("", term.Green, "Protected: sessions are archived every hour.")
+	default:
+		s.wrapped("", term.Green, "Protected: sessions are archived after every turn.")
 	}
 	for _, problem := range h.Problems {
 		s.wrapped("  - ", term.Red, problem)
@@ -79,9 +84,9 @@ func (h *health) print(a *app) {
 	if len(h.CutOff)+len(h.Damaged)+len(h.Forgotten)+len(h.SetAside) > 0 {
 		a.out.Printf("\n")
 	}
-	s.mentions("cut off", h.CutOff, "in the middle of a turn; `scrollback resume ID` goes on")
-	s.mentions("damaged", h.Damaged, "by the client or a crash; `scrollback restore --repair ID` mends")
-	s.mentions("forgotten", h.Forgotten, "but still growing, and not archived; see `scrollback forget --undo`")
+	s.mentions("cut off", h.CutOff, "in mid-turn; continue with `scrollback resume ID`")
+	s.mentions("damaged", h.Damaged, "before being archived; try `scrollback restore --repair ID`")
+	s.mentions("forgotten", h.Forgotten, "but still growing, unarchived; see `scrollback forget --undo`")
 	for _, dir := range h.SetAside {
 		s.row("set aside", term.Yellow, "a damaged store, to delete once you miss nothing: %s", dir)
 	}
@@ -104,8 +109,14 @@ func (h *health) printRuns(s sheet) {
 		style, since := term.Yellow, ""
 		if f.Step == stepSnapshot && h.LastSnapshot != nil && h.LastSnapshot.After(runlog.In(s.dir).Last(runlog.FailedSnapshot)) {
 			style, since = term.Plain, ", and snapshots have worked since"
+		} else if f.Step == stepPush && h.Remote != nil && h.Remote.Failure == "" {
+			style, since = term.Plain, ", and the remote has answered since"
 		}
-		s.row("last failure", style, "%s%s: %s: %s", ago(f.Time), since, f.Step, term.Cut(f.Message, 200))
+		if f.Step == stepPush && h.Remote != nil && h.Remote.Failure != "" {
+			s.row("last failure", style, "%s: a push, as below", ago(f.Time))
+		} else {
+			s.row("last failure", style, "%s%s: %s: %s", ago(f.Time), since, f.Step, term.Cut(f.Message, 200))
+		}
 		s.row("", term.Dim, "see %s", runlog.In(s.dir).FailuresPath())
 	}
 	styles := map[triggerState]term.Style{triggerAbsent: term.Yellow, triggerBroken: term.Red}

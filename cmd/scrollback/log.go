@@ -135,7 +135,7 @@ func (a *app) printSessions(sessions []*archive.Session, onDisk map[*archive.Ses
 	}
 	a.out.Table([]term.Column{
 		{Heading: "ID", Style: term.Yellow}, {Heading: "LAST ACTIVE"}, {Heading: "CLIENT"}, {Heading: "HOST", Least: 6},
-		{Heading: "PROJECT", Style: term.Blue, Least: 12, KeepEnd: true}, {Heading: "TITLE", Least: 24},
+		{Heading: "PROJECT", Style: term.Blue, Least: 12, KeepEnd: true}, {Heading: "TITLE", Least: 20},
 		{Heading: "BRANCH", Style: term.Green, Least: 6, Optional: true}, {Heading: "SIZE", Right: true, Optional: true},
 		{Heading: "AGENTS", Right: true, Optional: true}, {Style: term.Red},
 	}, rows)

@@ -137,7 +137,7 @@ func (w *Writer) enterAdopted(commits []*Commit, done *Adoption) error {
 	if err != nil {
 		return err
 	}
-	if _, err := w.enforceTombstones(); err != nil {
+	if err := w.enforceTombstones(); err != nil {
 		return err
 	}
 	for _, f := range before {

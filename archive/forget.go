@@ -116,8 +116,7 @@ func (w *Writer) Forget(plan *Plan) error {
 	if err := w.remove(plan.Files, plan.tombstones); err != nil {
 		return err
 	}
-	_, err := w.enforceTombstones()
-	return err
+	return w.enforceTombstones()
 }
 
 func (w *Writer) remove(files []*File, tombstones []Tombstone) error {
@@ -148,9 +147,9 @@ func (w *Writer) Lift(tombstones []Tombstone) error {
 	return w.Commit()
 }
 
-// enforceTombstones removes and returns the files that a tombstone bars, which
+// enforceTombstones removes the files that a tombstone bars, which
 // another machine's commits can bring, and finishes any removal.
-func (w *Writer) enforceTombstones() ([]*File, error) {
+func (w *Writer) enforceTombstones() error {
 	var barred []*File
 	for _, f := range w.catalog.files {
 		if t, ok := w.Barring(f.Client, f.Location); ok && !t.Pruned {
@@ -158,9 +157,9 @@ func (w *Writer) enforceTombstones() ([]*File, error) {
 		}
 	}
 	if len(barred) == 0 {
-		return nil, w.purge()
+		return w.purge()
 	}
-	return barred, w.remove(barred, nil)
+	return w.remove(barred, nil)
 }
 
 // purgedRef names, in a store, the removals that were applied when it was written.

@@ -126,8 +126,7 @@ func (w *Writer) rebuild(report *Report) error {
 			}
 		}
 	}
-	_, err = w.enforceTombstones()
-	return err
+	return w.enforceTombstones()
 }
 
 // A healer stores again, alone, whatever content it is offered that is unsound.

@@ -40,12 +40,10 @@ type needs struct {
 func (a *Archive) neededObjects(commits []*Commit) (needs, error) {
 	var n needs
 	seen := map[objects.ID]bool{}
-	add := func(id objects.ID) bool {
-		if seen[id] {
-			return false
+	add := func(id objects.ID) {
+		if !seen[id] {
+			seen[id], n.ids = true, append(n.ids, id)
 		}
-		seen[id], n.ids = true, append(n.ids, id)
-		return true
 	}
 	for _, c := range commits {
 		add(c.ID)

@@ -80,7 +80,7 @@ func Lock(dir string) (*Writer, error) {
 		return nil, err
 	}
 	if err = w.load(); err == nil {
-		if _, err = w.enforceTombstones(); w.failed == nil && errors.Is(err, syscall.ENOSPC) {
+		if err = w.enforceTombstones(); w.failed == nil && errors.Is(err, syscall.ENOSPC) {
 			w.putOff, err = fmt.Errorf("what was forgotten is still in the store's files: %w", err), nil
 		}
 	}

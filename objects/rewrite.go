@@ -147,7 +147,7 @@ func (s *Store) replace(fill func(*builder) (setAside bool, err error)) error {
 	if err := os.MkdirAll(building, 0o700); err != nil {
 		return err
 	}
-	defer os.RemoveAll(building)
+	defer func() { _ = os.RemoveAll(building) }() // the next Tidy tries again
 	if err := needRoom(building, 0); err != nil {
 		return err
 	}

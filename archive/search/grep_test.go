@@ -157,12 +157,11 @@ func TestGrepAgreesWithANaiveScanWithAndWithoutTheIndex(t *testing.T) {
 		_, err := snapshot.Take(t.Context(), dir, snapshot.Options{Sources: []archive.Source{{Client: "claude", Dir: source}}})
 		must(t, err)
 	}
+	padding := regexp.MustCompile(`"signature":"[^"]*",`)
 	for path := range history { // the naive scan need not wade through what no search reads
 		for _, lines := range history[path] {
 			for i, line := range lines {
-				if start := strings.Index(line, `"signature"`); start >= 0 {
-					lines[i] = line[:start] + line[strings.Index(line, `"message"`):]
-				}
+				lines[i] = padding.ReplaceAllString(line, "")
 			}
 		}
 	}

@@ -33,12 +33,13 @@ func (g *grep) scan(p piece) piece {
 	s := scan{grep: g, piece: p, scratch: foldBuffers.Get().(*[]byte)}
 	defer foldBuffers.Put(s.scratch)
 	var damage transcript.Damage
-	if g.query.Raw && !p.version.Whole {
-		damage, s.err = g.archive.BlockBytes(p.block, s.raw)
-	} else if g.query.Raw {
-		damage, s.err = g.archive.BlockBytes(p.block, s.rawDocument)
-	} else {
+	switch {
+	case !g.query.Raw:
 		damage, s.err = g.archive.BlockRecords(p.file, p.block, s.record)
+	case p.version.Whole:
+		damage, s.err = g.archive.BlockBytes(p.block, s.rawDocument)
+	default:
+		damage, s.err = g.archive.BlockBytes(p.block, s.raw)
 	}
 	if damage&transcript.Oversized != 0 && s.err == nil {
 		s.err = ErrOversized

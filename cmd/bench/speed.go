@@ -31,10 +31,10 @@ func (b *bench) measureSpeed() {
 	}
 	b.sh("scrollback snapshot; touch now; sync")
 	if b.wants("restore") {
-		const clear = "rm -rf restored; sync"
-		b.compare("`restore --all`", timing{"scrollback restore --all --to restored", clear, 3},
-			"`restic restore`", b.median(timing{"restic restore -q latest --target restored", clear, 3}), 1)
-		b.sh(clear)
+		const empty = "rm -rf restored; sync"
+		b.compare("`restore --all`", timing{"scrollback restore --all --to restored", empty, 3},
+			"`restic restore`", b.median(timing{"restic restore -q latest --target restored", empty, 3}), 1)
+		b.sh(empty)
 	}
 	b.measureSnapshots(g, timing{command: "find " + files + " -newer now", runs: 40})
 	b.measureSearches(g, files)

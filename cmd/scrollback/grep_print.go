@@ -111,17 +111,17 @@ func atFlag(hit *search.Hit) string {
 }
 
 // eachLine passes on the hit and its context, with the file's line number for each.
-func eachLine(hit *search.Hit, print func(line int, text string, isHit bool)) {
+func eachLine(hit *search.Hit, each func(line int, text string, isHit bool)) {
 	step := 0
 	if hit.Plain {
 		step = 1
 	}
 	for i, text := range hit.Before {
-		print(hit.Line-step*(len(hit.Before)-i), text, false)
+		each(hit.Line-step*(len(hit.Before)-i), text, false)
 	}
-	print(hit.Line, hit.Text, true)
+	each(hit.Line, hit.Text, true)
 	for i, text := range hit.After {
-		print(hit.Line+step*(i+1), text, false)
+		each(hit.Line+step*(i+1), text, false)
 	}
 }
 

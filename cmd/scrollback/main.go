@@ -100,7 +100,7 @@ func run(args []string) (status int) {
 			err = a.withoutVerb(func() error { return parsed.PrintUsage(false) })
 		}
 	default:
-		err = fmt.Errorf("%w\nSee `%s --help`.", err, strings.TrimSpace("scrollback "+verb)) //nolint:staticcheck // it is the whole message
+		err = fmt.Errorf("%w\nSee `%s --help`", err, strings.TrimSpace("scrollback "+verb))
 	}
 	return a.finish(err, failure)
 }

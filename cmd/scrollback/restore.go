@@ -142,11 +142,12 @@ func (c *restoreCmd) report(a *app, outcome *restore.Outcome) (t tally) {
 	}
 	failed := func(err error) {
 		t.failures++
-		if errors.Is(err, restore.ErrDiverged) {
+		switch {
+		case errors.Is(err, restore.ErrDiverged):
 			warnf("%v\n`scrollback restore --force %s` archives it and then replaces it; for a transcript, --repair joins the two.", err, short)
-		} else if s != nil {
+		case s != nil:
 			warnf("session %s: %s", short, a.explain(err))
-		} else {
+		default:
 			warnf("%s", a.explain(err))
 		}
 	}

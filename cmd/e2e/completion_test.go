@@ -37,7 +37,8 @@ func TestCompletionInRealShells(t *testing.T) {
 			check(t, os.WriteFile(filepath.Join(h.Work, "two words.go"), nil, 0o600))
 
 			cmd := exec.Command(name, shell.args...)
-			cmd.Dir, cmd.Env = h.Work, append(h.Env, "TERM=vt100", "fish_features=no-query-term")
+			h.Env = append(h.Env, "TERM=vt100", "fish_features=no-query-term")
+			cmd.Dir, cmd.Env = h.Work, h.Env
 			terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 40, Cols: 120})
 			check(t, err)
 			defer func() { _, _, _ = cmd.Process.Kill(), cmd.Wait(), terminal.Close() }()

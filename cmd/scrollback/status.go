@@ -76,11 +76,12 @@ const (
 func (c *statusCmd) Run(a *app) error {
 	h := &health{Archive: a.dir, Problems: []string{}, Damaged: []mention{}, CutOff: []mention{}, Forgotten: []mention{}, SetAside: []string{}}
 	opened, err := archive.Open(a.dir)
-	if errors.Is(err, archive.ErrNoArchive) {
+	switch {
+	case errors.Is(err, archive.ErrNoArchive):
 		opened = archive.Empty()
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else {
+	default:
 		a.opened, h.SetAside, h.BytesStored = opened, append(h.SetAside, opened.SetAside()...), diskUsage(a.dir)
 		if h.Remote, err = a.backupStatus(opened); err != nil {
 			h.problemf("The remote's settings cannot be read: %v", err)

@@ -17,14 +17,19 @@ func String(v *fastjson.Value, keys ...string) string {
 	return string(v.GetStringBytes(keys...))
 }
 
-// Time returns the RFC 3339 time, or the Unix milliseconds, at a path of
-// keys, or the zero time.
+// Time returns the ISO 8601 time, or the Unix milliseconds, at a path of
+// keys, or the zero time. One that names no zone is in UTC.
 func Time(v *fastjson.Value, keys ...string) time.Time {
 	if ms := v.GetInt64(keys...); ms > 0 {
 		return time.UnixMilli(ms)
 	}
-	t, _ := time.Parse(time.RFC3339, String(v, keys...)) // zero when missing or malformed
-	return t
+	text := strings.ToUpper(strings.Replace(String(v, keys...), " ", "T", 1))
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05"} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t
+		}
+	}
+	return time.Time{}
 }
 
 // Strings joins every string value under v, one to a line, without the keys.

@@ -59,6 +59,16 @@ func TestReadsPastDamage(t *testing.T) {
 	}
 }
 
+func TestTimeSpellings(t *testing.T) {
+	for _, spelling := range []string{
+		`"2026-03-01T10:00:00.000Z"`, `"2026-03-01 10:00:00Z"`, `"2026-03-01t12:00:00+02:00"`, `"2026-03-01T12:00:00+0200"`, `"2026-03-01T10:00:00"`, `1772359200000`,
+	} {
+		if got := Time(fastjson.MustParse(spelling)); got.Unix() != 1772359200 {
+			t.Errorf("%s: got %v", spelling, got)
+		}
+	}
+}
+
 func TestWholeRecordsSurviveAnyJunkBetweenThem(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
 	pieces := []string{`{`, `}`, `"`, `\`, "\n", "ก", "🚀", "\x00", `{"id":"z"}`, " ", "word"}

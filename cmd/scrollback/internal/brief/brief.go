@@ -34,12 +34,12 @@ func Write(c *conversation.Conversation, room int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// Every list gets its share of a unit. One that needs less leaves room for a larger unit.
-	compose := func(unit int) string {
-		text := firstLine + introduction(c)
-		leftOut := []string{"all other replies", "thinking", wording.Count(calls, "tool call") + " with their output"}
-		for _, l := range lists {
-			section, lost := l.fit(unit * l.share)
+	intro, rooms := firstLine+introduction(c), make([]int, len(lists))
+	compose := func() string {
+		text := intro
+		leftOut := []string{"other replies", "thinking", wording.Count(calls, "tool call")}
+		for i, l := range lists {
+			section, lost := l.fit(rooms[i])
 			if text += section; lost != "" {
 				leftOut = append(leftOut, lost)
 			}
@@ -48,13 +48,27 @@ func Write(c *conversation.Conversation, room int) (string, error) {
 		for _, caveat := range c.Caveats() {
 			text += "Note: " + term.Line(caveat) + ".\n"
 		}
-		return text + fmt.Sprintf("Files may have changed since. `scrollback show %s` prints the whole conversation.\n", term.Line(c.Handle()))
+		return text + fmt.Sprintf("`scrollback show %s` prints it all.\n", term.Line(c.Handle()))
 	}
-	tooLarge := sort.Search(room+1, func(unit int) bool { return chars(compose(unit)) > room })
-	if tooLarge == 0 {
-		return firstLine + "Left out: everything, for lack of room. Allow it more characters.\n", nil
+	// grow calls give with the largest number that leaves the brief within its room.
+	grow := func(give func(n int)) {
+		give(sort.Search(room, func(n int) bool { give(n + 1); return chars(compose()) > room }))
 	}
-	return compose(tooLarge - 1), nil
+	// Every list gets its share of a unit, and one that needs less leaves room
+	// for a larger unit. Any slack goes to the last exchange, then the prompts.
+	grow(func(unit int) {
+		for i, l := range lists {
+			rooms[i] = unit * l.share
+		}
+	})
+	for _, i := range []int{len(lists) - 1, 0} {
+		given := rooms[i]
+		grow(func(extra int) { rooms[i] = given + extra })
+	}
+	if text := compose(); chars(text) <= room {
+		return text, nil
+	}
+	return firstLine + "Left out: everything, for lack of room. Allow it more characters.\n", nil
 }
 
 func introduction(c *conversation.Conversation) string {

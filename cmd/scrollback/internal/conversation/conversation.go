@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"scrollback/archive"
 	"scrollback/archive/clients"
@@ -36,6 +37,8 @@ type Conversation struct {
 	Parts []Part
 	// Damage is what the readings so far have stepped over.
 	Damage transcript.Damage
+
+	launches func() map[string]launch // of a subagent and its siblings; nil until needed
 }
 
 // A Part is one file of a conversation. Each counts its lines from 1.
@@ -159,9 +162,10 @@ func (c *Conversation) Agents() ([]*Conversation, error) {
 		return nil, nil
 	}
 	var agents []*Conversation
+	launches := sync.OnceValue(c.findLaunches)
 	for _, f := range c.Session.Agents {
 		if agent, err := c.Open(c.Session, f); err == nil {
-			agents = append(agents, agent)
+			agent.launches, agents = launches, append(agents, agent)
 		} else if !errors.Is(err, ErrNotYet) {
 			return nil, err
 		}

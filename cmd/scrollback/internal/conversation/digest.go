@@ -2,10 +2,8 @@ package conversation
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
-	"scrollback/archive"
 	"scrollback/archive/transcript"
 )
 
@@ -59,19 +57,6 @@ func (c *Conversation) Digest() (Digest, error) {
 }
 
 func (c *Conversation) readStart(d *Digest) error {
-	if c.IsAgent() {
-		at := slices.IndexFunc(c.Session.Files, func(f *archive.File) bool { return f.Role == transcript.Label && f.Agent == c.File.Agent })
-		if at >= 0 {
-			label := c.Session.Files[at]
-			_, err := c.Archive.Records(label, label.Best(), func(r *transcript.Record) bool {
-				d.Type, d.Description = c.Text(r.AgentType), c.Text(r.Title)
-				return false
-			})
-			if err != nil {
-				return err
-			}
-		}
-	}
 	var fallback string // a command, or a task that came as a message from another agent
 	err := c.Records(Span{}, func(r *Record) error {
 		d.Type = cmp.Or(d.Type, c.Text(r.agentType))
@@ -91,8 +76,10 @@ func (c *Conversation) readStart(d *Digest) error {
 		}
 		return nil
 	})
-	d.Task = cmp.Or(d.Task, fallback)
-	return err
+	if d.Task = cmp.Or(d.Task, fallback); err != nil || !c.IsAgent() {
+		return err
+	}
+	return c.describeAgent(d)
 }
 
 func (c *Conversation) readEnd(d *Digest, skip int64) error {

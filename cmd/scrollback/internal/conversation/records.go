@@ -22,10 +22,11 @@ type Span struct{ From, To int }
 
 // ParseSpan reads A, A-B, A- or -B.
 func ParseSpan(text string) (Span, error) {
-	from, to, isRange := strings.Cut(strings.NewReplacer("..", "-", ":", "-", "–", "-", " ", "").Replace(text), "-")
+	from, to, isRange := strings.Cut(strings.NewReplacer("..", "-", ":", "-", "–", "-").Replace(text), "-")
 	if !isRange {
 		to = from
 	}
+	from, to = strings.TrimSpace(from), strings.TrimSpace(to)
 	valid := from != "" || to != ""
 	number := func(digits string) int {
 		n, err := strconv.Atoi(digits)
@@ -65,8 +66,8 @@ type Record struct {
 	// RewoundTo is the line of the prompt that this record replaces, with all that followed it.
 	RewoundTo int
 
-	id, agentType string
-	message       bool
+	id, agentType  string
+	message, plain bool
 }
 
 // errEnough ends a reading early.
@@ -102,7 +103,7 @@ func (c *Conversation) records(span Span, skip int64, yield func(*Record) error)
 				return err
 			}
 			for i := range records {
-				if err := yield(&records[i]); errors.Is(err, errEnough) {
+				if err := records[i].deliver(span, yield); errors.Is(err, errEnough) {
 					return lost
 				} else if err != nil {
 					return err
@@ -126,9 +127,7 @@ func (r *reading) block(part int, block archive.Block, span Span) (records []Rec
 	file := r.Parts[part].File
 	keep := func(in *transcript.Record) bool {
 		place := Place{Part: part, Line: block.LinesBefore + in.Line, Time: in.Time, Dir: r.Text(in.Dir), Aside: in.Aside && !r.IsAgent()}
-		if in.Plain {
-			records = r.appendText(records, place, in, span)
-		} else if span.Has(place.Line) {
+		if in.Plain || span.Has(place.Line) {
 			records = append(records, r.record(place, in))
 		}
 		return place.Line <= span.last()
@@ -143,21 +142,27 @@ func (r *reading) block(part int, block archive.Block, span Span) (records []Rec
 	return records, err
 }
 
-// appendText makes a record of each line.
-func (r *reading) appendText(records []Record, place Place, in *transcript.Record, span Span) []Record {
-	for _, e := range in.Events {
-		for line := range strings.Lines(r.Text(e.Text)) {
+// deliver yields the record or, if it is a stretch of text, each of its lines in span.
+func (r *Record) deliver(span Span, yield func(*Record) error) error {
+	if !r.plain {
+		return yield(r)
+	}
+	place := r.Place
+	for _, e := range r.Events {
+		for line := range strings.Lines(e.Text) {
 			if span.Has(place.Line) {
-				records = append(records, Record{Place: place, Type: in.Type, Size: len(line), Events: []transcript.Event{{Kind: e.Kind, Text: line}}})
+				if err := yield(&Record{Place: place, Type: r.Type, Size: len(line), Events: []transcript.Event{{Kind: e.Kind, Text: line}}}); err != nil {
+					return err
+				}
 			}
 			place.Line++
 		}
 	}
-	return records
+	return nil
 }
 
 func (r *reading) record(place Place, in *transcript.Record) Record {
-	out := Record{Place: place, Type: in.Type, Size: len(in.Raw), Caption: in.Name != "" || in.Title != "", id: in.ID, agentType: in.AgentType, message: in.Message}
+	out := Record{Place: place, Type: in.Type, Size: len(in.Raw), Caption: in.Name != "" || in.Title != "", id: in.ID, agentType: in.AgentType, message: in.Message, plain: in.Plain}
 	var given []uint64 // noted afterwards, since one record may rightly say the same thing twice
 	for _, e := range in.Events {
 		if in.ID != "" {

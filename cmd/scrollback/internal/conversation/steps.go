@@ -55,20 +55,8 @@ func (c *Conversation) steps(skip int64, yield func(*Step) error) error {
 		}
 		part, bytes = r.Part, bytes+r.Size
 		for _, e := range r.Events {
-			step := &Step{Place: r.Place, Event: e}
-			if e.Kind == transcript.ToolOutput {
-				step.Output, step.Result = &step.Event, cmp.Or(e.Result, &transcript.Result{})
-				if at := slices.IndexFunc(waiting, func(s *Step) bool { return s.Call != nil && s.Output == nil && s.Call.ID == step.Result.CallID }); at >= 0 {
-					waiting[at].Output = step.Output
-					continue
-				}
-			}
-			if last := len(waiting) - 1; e.Kind == transcript.Prompt && last >= 0 && waiting[last].Place == r.Place && waiting[last].Kind == e.Kind && (e.Text == "" || waiting[last].Text == "") {
-				// A picture belongs with the words that came with it.
-				waiting[last].Text += e.Text
-				waiting[last].Images = append(waiting[last].Images, e.Images...)
-			} else if !r.Caption || e.Kind != transcript.Other {
-				waiting = append(waiting, step)
+			if !r.Caption || e.Kind != transcript.Other {
+				waiting = join(waiting, &Step{Place: r.Place, Event: e})
 			}
 		}
 		return release(false)
@@ -77,6 +65,27 @@ func (c *Conversation) steps(skip int64, yield func(*Step) error) error {
 		return failed
 	}
 	return err
+}
+
+// join adds a step to those waiting, or to the one that it completes.
+func join(waiting []*Step, step *Step) []*Step {
+	switch last := len(waiting) - 1; {
+	case step.Kind == transcript.ToolOutput:
+		step.Output, step.Result = &step.Event, cmp.Or(step.Result, &transcript.Result{})
+		for _, call := range waiting {
+			if call.Call != nil && call.Output == nil && call.Call.ID == step.Result.CallID {
+				call.Output = step.Output
+				return waiting
+			}
+		}
+	case step.Kind == transcript.Prompt && last >= 0:
+		// A picture belongs with the words that came with it.
+		if before := waiting[last]; before.Kind == step.Kind && before.Place == step.Place && (step.Text == "" || before.Text == "") {
+			before.Text, before.Images = before.Text+step.Text, append(before.Images, step.Images...)
+			return waiting
+		}
+	}
+	return append(waiting, step)
 }
 
 // Failed reports whether the step is a call that is known to have failed.

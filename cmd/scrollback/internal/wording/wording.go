@@ -72,11 +72,17 @@ func Clip(text string, n int) (string, bool) {
 	return text, false
 }
 
-// Lead returns the last characters of text on one safe line of at most width columns.
-func Lead(text string, width int) string {
-	start := max(0, len(text)-8*width)
-	for start < len(text) && !utf8.RuneStart(text[start]) {
+// Around returns a match, with up to before columns of what leads to it and
+// after columns of what follows. The three are safe, and keep none of line in memory.
+func Around(line string, match [2]int, before, after int) (lead, text, tail string) {
+	start := max(0, match[0]-8*before)
+	for start < match[0] && !utf8.RuneStart(line[start]) {
 		start++
 	}
-	return term.CutStart(strings.TrimLeft(term.Line(text[start:]), " "), width)
+	part := func(text string) string {
+		text, _ = Clip(text, 4*after)
+		return strings.Clone(term.Cut(term.Line(text), after))
+	}
+	lead = term.CutStart(strings.TrimLeft(term.Line(line[start:match[0]]), " "), before)
+	return strings.Clone(lead), part(line[match[0]:match[1]]), part(line[match[1]:])
 }

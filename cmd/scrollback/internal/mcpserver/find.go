@@ -1,0 +1,178 @@
+package mcpserver
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"scrollback/archive"
+	"scrollback/archive/search"
+	"scrollback/archive/transcript"
+	"scrollback/cmd/scrollback/internal/plain"
+	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/cmd/scrollback/internal/when"
+	"scrollback/cmd/scrollback/internal/wording"
+)
+
+type narrowed struct {
+	Project string `json:"project,omitempty" jsonschema:"Only sessions in this directory or below it."`
+	Since   string `json:"since,omitempty" jsonschema:"A date such as 2026-03-31, or an age such as 3d or 2w."`
+	Until   string `json:"until,omitempty" jsonschema:"A date or an age."`
+}
+
+func (r *request) filter(n narrowed) (filter archive.Filter, err error) {
+	if n.Since != "" {
+		if filter.Since, _, err = when.Parse(n.Since, time.Now()); err != nil {
+			return filter, fmt.Errorf("since: %w", err)
+		}
+	}
+	if n.Until != "" {
+		if _, filter.Until, err = when.Parse(n.Until, time.Now()); err != nil {
+			return filter, fmt.Errorf("until: %w", err)
+		}
+	}
+	if n.Project != "" {
+		filter.Projects, err = r.Spellings(n.Project)
+	}
+	return filter, err
+}
+
+func (r *request) describe(s *archive.Session) string {
+	return term.Line(fmt.Sprintf("%s  %s  %s  %s  %s", s.ShortID, when.Minute(s.Ended), s.Client, r.Filter(cmp.Or(s.Project, s.Folder, "-")), r.Filter(wording.Title(s))))
+}
+
+type listInput struct {
+	Session string `json:"session,omitempty" jsonschema:"List this session's subagents instead."`
+	narrowed
+	paged
+}
+
+func (r *request) list(in listInput) (string, error) {
+	page := r.page(in.paged)
+	if in.Session != "" {
+		session, err := r.reader.Find(in.Session)
+		if err != nil {
+			return "", err
+		}
+		agents, err := session.Agents()
+		printer := plain.Printer{To: page, Columns: 200}
+		for i := 0; i < len(agents) && err == nil; i++ {
+			err = printer.Agent(agents[i])
+		}
+		return page.finish(err, "It has no subagents.", wording.Count(len(agents), "subagent")+" in all")
+	}
+	filter, err := r.filter(in.narrowed)
+	if err != nil {
+		return "", err
+	}
+	total := 0
+	for _, s := range r.reader.Archive.Sessions() {
+		if s.Listed() && filter.Match(s) {
+			if total++; !page.full {
+				page.row("%s  (%s, %s)", r.describe(s), wording.Size(s.Bytes), wording.Count(len(s.Agents), "subagent"))
+			}
+		}
+	}
+	return page.finish(nil, "No sessions match.", wording.Count(total, "session")+" in all")
+}
+
+type searchInput struct {
+	Pattern       string   `json:"pattern" jsonschema:"An RE2 regular expression, matched line by line."`
+	Fixed         bool     `json:"fixed,omitempty" jsonschema:"Take the pattern as plain text."`
+	CaseSensitive bool     `json:"case_sensitive,omitempty"`
+	Kinds         []string `json:"kinds,omitempty" jsonschema:"Only these kinds of text: prompt, reply, thinking, tool-input, tool-output, other."`
+	Session       string   `json:"session,omitempty" jsonschema:"Only this session with its subagents, or this subagent."`
+	PerFile       uint16   `json:"per_file,omitempty" jsonschema:"The most hits to give from one transcript. The default is 3."`
+	narrowed
+	paged
+}
+
+func (r *request) search(in searchInput) (_ string, err error) {
+	perFile := int(cmp.Or(in.PerFile, 3))
+	q := search.Query{Patterns: []string{in.Pattern}, Fixed: in.Fixed, IgnoreCase: !in.CaseSensitive, MaxPerFile: perFile + 1}
+	for _, kind := range in.Kinds {
+		if q.Kinds = append(q.Kinds, transcript.Kind(kind)); !slices.Contains(transcript.Kinds(), transcript.Kind(kind)) {
+			return "", fmt.Errorf("kinds: %q is not one of %v", kind, transcript.Kinds())
+		}
+	}
+	if q.Filter, err = r.filter(in.narrowed); err == nil && in.Session != "" {
+		q.Target, err = r.reader.Archive.Resolve(in.Session)
+	}
+	if err != nil {
+		return "", err
+	}
+	page := r.page(in.paged)
+	var last search.Hit
+	inFile := 0
+	gaps, err := search.Grep(r.ctx, r.reader.Archive, q, func(hit *search.Hit) bool {
+		if hit.Session != last.Session && hit.Session != nil {
+			page.row("# %s", r.describe(hit.Session))
+		}
+		if inFile++; hit.File != last.File {
+			inFile = 1
+		}
+		last = *hit
+		id := term.Line(wording.Handle(hit.Session, hit.File))
+		if inFile > perFile {
+			return page.row("%s: [more hits here; raise per_file]", id)
+		}
+		if hit.Version != hit.File.Best() {
+			id += " at=" + hit.Version.Commit.Short()
+		}
+		return page.row("%s:%d:%s: %s", id, hit.Line, hit.Kind, r.excerpt(hit))
+	})
+	return page.finish(err, "No match.", gapNotes(gaps)...)
+}
+
+// excerpt filters the line before it cuts it, since half a secret has no shape.
+func (r *request) excerpt(hit *search.Hit) string {
+	line, match := r.Filter(hit.Text), append(hit.Spans(1), [2]int{})[0]
+	if line != hit.Text {
+		text := hit.Text[match[0]:match[1]]
+		if at := strings.Index(line, text); at >= 0 {
+			match = [2]int{at, at + len(text)}
+		} else {
+			match = [2]int{}
+		}
+	}
+	lead, text, tail := wording.Around(line, match, 80, 160)
+	return lead + text + tail
+}
+
+func gapNotes(gaps []search.Gap) []string {
+	if len(gaps) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s could not be searched (%v)", wording.Count(len(gaps), "part"), gaps[0].Err)}
+}
+
+type blameInput struct {
+	Path string `json:"path" jsonschema:"A file or directory, which need not exist any more. A relative path with no hit here matches the end of a path in any project."`
+	narrowed
+	paged
+}
+
+func (r *request) blame(in blameInput) (_ string, err error) {
+	var q search.BlameQuery
+	if q.Filter, err = r.filter(in.narrowed); err == nil {
+		q.Paths, err = r.Spellings(in.Path)
+	}
+	if err != nil {
+		return "", err
+	}
+	if filepath.IsLocal(in.Path) && filepath.Clean(in.Path) != "." {
+		q.Suffix = in.Path
+	}
+	blame, err := search.FindTouches(r.ctx, r.reader.Archive, q)
+	page := r.page(in.paged)
+	for _, t := range blame.Touches {
+		if !page.row("%s  %s:%d  %s  %s", when.Minute(t.Time), term.Line(wording.Handle(t.Session, t.File)), t.Line, t.Action, term.Line(r.Filter(t.Path))) {
+			break
+		}
+	}
+	notes := append(gapNotes(blame.Gaps), wording.Count(len(blame.Touches), "tool call")+" in all; what shell commands did is not known")
+	return page.finish(err, "No tool call names it.", notes...)
+}

@@ -1,0 +1,190 @@
+// Package picker is the full-screen list of sessions. All reading of the
+// archive happens off the loop that handles keys.
+package picker
+
+import (
+	"strings"
+	"unicode"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"scrollback/archive"
+	"scrollback/cmd/scrollback/internal/conversation"
+	"scrollback/cmd/scrollback/internal/term"
+)
+
+// Options is what the picker needs from the command line.
+type Options struct {
+	Archive *archive.Archive
+	Here    []string // the spellings of the current directory
+	// State returns a word or two on a session that needs care, or "".
+	State func(*archive.Session) string
+	Tilde func(path string) string
+	Paint func(term.Style, string) string
+}
+
+// Run returns the session to resume, or nil.
+func Run(options Options) (*archive.Session, error) {
+	m := newModel(options)
+	_, err := tea.NewProgram(m).Run()
+	m.sessions.stop()
+	m.top().stop()
+	return m.chosen, err
+}
+
+type model struct {
+	Options
+	reader        conversation.Reader
+	width, height int
+	measure       ansi.Method // the terminal's way
+
+	sessions *list
+	agents   *list  // of one session, while they are open
+	page     *pager // while something is being read
+	onlyHere bool
+
+	digests   map[*entry]digestMsg
+	digesting bool
+	chosen    *archive.Session
+}
+
+func newModel(options Options) *model {
+	m := &model{Options: options, reader: conversation.Reader{Archive: options.Archive}, digests: map[*entry]digestMsg{}, measure: ansi.WcWidth}
+	m.sessions = m.listSessions()
+	return m
+}
+
+func (m *model) top() *list {
+	if m.agents != nil {
+		return m.agents
+	}
+	return m.sessions
+}
+
+// Init implements tea.Model.
+func (m *model) Init() tea.Cmd { return nil }
+
+// Update implements tea.Model.
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	var cmd tea.Cmd
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+		if m.page != nil {
+			cmd = m.loadPage(m.page.topPlace())
+		}
+	case tea.ModeReportMsg:
+		if msg.Mode == ansi.ModeUnicodeCore && !msg.Value.IsNotRecognized() && !msg.Value.IsPermanentlyReset() {
+			m.measure = ansi.GraphemeWidth
+		}
+	case tea.KeyPressMsg:
+		switch {
+		case msg.String() == "ctrl+c":
+			return m, tea.Quit
+		case m.page != nil:
+			cmd = m.pageKey(msg.String())
+		default:
+			cmd = m.listKey(msg)
+		}
+	case tea.PasteMsg:
+		if m.page == nil {
+			cmd = m.setQuery(m.top().query + strings.TrimSpace(term.Line(msg.Content)))
+		}
+	case hitsMsg:
+		cmd = msg.search.deliver(msg)
+	case agentsMsg:
+		cmd = m.showAgents(msg)
+	case digestMsg:
+		m.digests[msg.entry], m.digesting = msg, false
+	case windowMsg:
+		m.showWindow(msg)
+	}
+	return m, tea.Batch(cmd, m.loadDigest())
+}
+
+func (m *model) listKey(key tea.KeyPressMsg) tea.Cmd {
+	l := m.top()
+	selected := l.selected()
+	switch key.String() {
+	case "up", "ctrl+p":
+		l.move(-1)
+	case "down", "ctrl+n":
+		l.move(1)
+	case "pgup":
+		l.move(-m.listHeight())
+	case "pgdown":
+		l.move(m.listHeight())
+	case "home":
+		l.move(-len(l.shown))
+	case "end":
+		l.move(len(l.shown))
+	case "backspace", "ctrl+h":
+		runes := []rune(l.query)
+		return m.setQuery(string(runes[:max(0, len(runes)-1)]))
+	case "ctrl+w", "alt+backspace":
+		return m.setQuery(strings.TrimRightFunc(strings.TrimSpace(l.query), func(r rune) bool { return !unicode.IsSpace(r) }))
+	case "ctrl+u":
+		return m.setQuery("")
+	case "ctrl+t":
+		if m.agents == nil {
+			m.onlyHere = !m.onlyHere
+			return m.refilter()
+		}
+	case "tab", "right":
+		return m.loadAgents(selected)
+	case "left", "shift+tab":
+		m.closeAgents()
+	case "ctrl+o":
+		return m.openPage(selected)
+	case "enter", "ctrl+j": // the second is an Enter typed before the picker was up
+		if m.agents != nil {
+			return m.openPage(selected)
+		} else if selected != nil {
+			m.chosen = selected.session
+			return tea.Quit
+		}
+	case "esc":
+		switch {
+		case m.agents != nil:
+			m.closeAgents()
+		case l.query != "":
+			return m.setQuery("")
+		default:
+			return tea.Quit
+		}
+	default:
+		return m.setQuery(l.query + term.Line(key.Text))
+	}
+	return nil
+}
+
+func (m *model) closeAgents() {
+	if m.agents != nil {
+		m.agents.stop()
+		m.agents = nil
+	}
+}
+
+// A digestMsg brings what a preview says when there is no match to show.
+type digestMsg struct {
+	entry          *entry
+	prompt, answer string
+}
+
+// loadDigest reads one at a time, so that holding an arrow key piles up no work.
+func (m *model) loadDigest() tea.Cmd {
+	e := m.top().selected()
+	if _, loaded := m.digests[e]; e == nil || loaded || m.digesting {
+		return nil
+	}
+	m.digesting = true
+	return func() tea.Msg {
+		c, err := m.reader.Open(e.session, nil) // subagents come with their digests
+		if err != nil {
+			return newDigestMsg(e, conversation.Digest{}, err)
+		}
+		d, err := c.Digest()
+		return newDigestMsg(e, d, err)
+	}
+}

@@ -1,0 +1,198 @@
+package picker
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/cmd/scrollback/internal/when"
+	"scrollback/cmd/scrollback/internal/wording"
+)
+
+const prompt = "search: "
+
+// View implements tea.Model.
+func (m *model) View() tea.View {
+	view := tea.View{AltScreen: true}
+	if m.width == 0 {
+		return view
+	}
+	var rows []string
+	if m.page != nil {
+		rows = m.pageRows()
+	} else {
+		query := fit(m.top().query, m.width/2-len(prompt), term.CutStart)
+		rows = slices.Concat([]string{m.spread(m.Paint(term.Dim, prompt)+query, m.Paint(term.Dim, m.status()))}, m.listRows(), m.previewRows(), []string{m.keys()})
+		view.Cursor = tea.NewCursor(m.measure.StringWidth(prompt+query), 0)
+	}
+	for i, row := range rows {
+		rows[i] = cut(row, m.width)
+	}
+	view.SetContent(strings.Join(rows, "\n"))
+	return view
+}
+
+// fit shortens text until it fits whether the terminal measures whole emoji
+// and syllables, or their parts. ansi.TruncateWc sometimes does only the first.
+func fit(text string, width int, shorten func(string, int) string) string {
+	for target := max(1, width); ; target-- {
+		if cut := shorten(text, target); target == 1 || ansi.StringWidthWc(cut) <= width {
+			return cut
+		}
+	}
+}
+
+func cut(text string, width int) string { return fit(text, width, term.Cut) }
+
+func (m *model) pad(text string, width int) string {
+	text = cut(text, width)
+	return text + strings.Repeat(" ", max(0, width-m.measure.StringWidth(text)))
+}
+
+// spread puts right at the end of the row.
+func (m *model) spread(left, right string) string {
+	return m.pad(left, max(m.width/2, m.width-m.measure.StringWidth(right)-1)) + " " + right
+}
+
+func (m *model) previewHeight() int { return min(12, max(0, m.height-4)*2/5) }
+
+func (m *model) listHeight() int { return max(1, m.height-2-m.previewHeight()) }
+
+func (m *model) status() string {
+	l := m.top()
+	status := wording.Count(len(l.shown), "session")
+	switch {
+	case l.parent != nil:
+		status = wording.Count(len(l.shown), "subagent") + " of " + term.Line(l.parent.session.ShortID)
+	case m.onlyHere:
+		status += " in " + term.CutStart(term.Line(m.Tilde(m.Here[0])), 24)
+	}
+	if l.search != nil || l.parent != nil && l.entries == nil {
+		return "searching… " + status
+	} else if l.trouble != "" {
+		return term.Line(l.trouble) + "; " + status
+	}
+	return status
+}
+
+func (m *model) keys() string {
+	scope := "this project"
+	if m.onlyHere {
+		scope = "all projects"
+	}
+	if m.agents != nil {
+		return m.legend("enter", "read", "^U", "clear the search", "esc", "back to the sessions")
+	}
+	return m.legend("enter", "resume", "^O", "read", "tab", "subagents", "^T", scope, "esc", "quit")
+}
+
+func (m *model) legend(keysAndActions ...string) string {
+	var parts []string
+	for pair := range slices.Chunk(keysAndActions, 2) {
+		parts = append(parts, m.Paint(term.Bold, pair[0])+" "+m.Paint(term.Dim, pair[1]))
+	}
+	return strings.Join(parts, "   ")
+}
+
+func (m *model) listRows() []string {
+	l, rows := m.top(), make([]string, m.listHeight())
+	l.scroll = max(0, min(l.scroll, l.cursor), l.cursor-len(rows)+1)
+	for i := range min(len(rows), len(l.shown)-l.scroll) {
+		rows[i] = m.entryRow(l.shown[l.scroll+i], l.scroll+i == l.cursor)
+	}
+	if len(l.shown) == 0 && l.search == nil && len(l.entries) > 0 {
+		rows[0] = m.Paint(term.Dim, "  nothing matches")
+	}
+	return rows
+}
+
+func (m *model) entryRow(e *entry, selected bool) string {
+	const stateWidth, agentsWidth = 7, 3
+	pointer, titleStyle, stateStyle := "  ", term.Plain, term.Red
+	if selected {
+		pointer, titleStyle = m.Paint(term.Bold, "> "), term.Bold+";7"
+	}
+	dateWidth, placeWidth := len("2006-01-02"), min(32, m.width/5)
+	if m.width >= 100 {
+		dateWidth = len("2006-01-02 15:04")
+	}
+	var agents string
+	if e.agent != nil {
+		stateStyle = term.Dim
+	} else if n := len(e.session.Agents); n > 0 {
+		agents = fmt.Sprint("+", n)
+	}
+	// Terminals disagree on the width of some emoji, so the title comes last, where nothing depends on it.
+	columns := pointer + strings.Join([]string{
+		m.Paint(term.Dim, fmt.Sprintf("%-*.*s", dateWidth, dateWidth, when.Minute(e.time))),
+		m.Paint(term.Blue, m.pad(fit(e.place, placeWidth, term.CutStart), placeWidth)),
+		m.Paint(stateStyle, m.pad(e.state, stateWidth)), m.Paint(term.Dim, fmt.Sprintf("%*s ", agentsWidth, agents)),
+	}, " ")
+	return columns + m.Paint(titleStyle, cut(e.title, m.width-m.measure.StringWidth(columns)))
+}
+
+func (m *model) previewRows() []string {
+	rows := make([]string, m.previewHeight())
+	e := m.top().selected()
+	if e == nil || len(rows) == 0 {
+		return rows
+	}
+	s := e.session
+	facts := []string{s.ShortID, when.Minute(e.time), s.Client, s.Branch, wording.Size(s.Bytes), m.Tilde(s.Project)}
+	if e.agent != nil {
+		facts = []string{wording.Handle(s, e.agent), when.Minute(e.time)}
+	}
+	heading := cut("── "+term.Line(strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), "  ")), m.width-1) + " "
+	rows[0] = m.Paint(term.Dim, heading+strings.Repeat("─", max(0, m.width-m.measure.StringWidth(heading))))
+	if found := m.top().matches[e]; found != nil {
+		copy(rows[1:], m.matchRows(found, len(rows)-1))
+	} else if d, loaded := m.digests[e]; loaded {
+		asked := m.labelled(term.Green, "prompt", d.prompt, max(1, (len(rows)-1)/3))
+		copy(rows[1:], append(asked, m.labelled(term.Blue, "reply", d.answer, len(rows)-1-len(asked))...))
+	}
+	return rows
+}
+
+func (m *model) labelled(style term.Style, label, text string, most int) []string {
+	const margin = 8
+	rows := strings.Split(m.measure.Wrap(text, max(1, m.width-margin), ""), "\n")
+	if most = max(1, most); len(rows) > most {
+		rows = append(rows[:most-1], cut(rows[most-1]+" "+rows[most], m.width-margin))
+	}
+	for i, row := range rows {
+		rows[i], label = m.Paint(style, fmt.Sprintf("%-*s", margin, label))+row, ""
+	}
+	return rows
+}
+
+func (m *model) matchRows(found *match, room int) []string {
+	where := fmt.Sprintf("%s, line %d of %s", found.kind, found.line, wording.Handle(found.entry.session, found.file))
+	if found.older {
+		where += ", in an older version"
+	}
+	line := m.measure.Wrap(found.lead+m.Paint(term.Match, found.text)+found.tail, m.width, "")
+	return slices.Concat([]string{m.Paint(term.Yellow, term.Line(where))}, found.before[max(0, len(found.before)-room/4):], strings.Split(line, "\n"), found.after)
+}
+
+func (m *model) pageRows() []string {
+	p, rows := m.page, make([]string, m.pageHeight())
+	for i := range min(len(rows), len(p.rows)-(p.top-p.first)) {
+		rows[i] = p.rows[p.top-p.first+i].text
+	}
+	fold, position := "unfold", "reading…"
+	if p.full {
+		fold = "fold"
+	}
+	if p.loading == nil {
+		position = "end"
+		if below := p.top - p.first + len(rows); below < len(p.rows) || p.more {
+			position = fmt.Sprint("line ", cmp.Or(p.rows[p.top-p.first].place.Line, 1))
+		}
+	}
+	return append(rows, m.spread(m.legend("space", "more", "f", fold, "enter", "resume", "esc", "back"), m.Paint(term.Dim, position)))
+}

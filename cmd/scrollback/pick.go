@@ -1,0 +1,52 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"scrollback/archive"
+	"scrollback/cmd/scrollback/internal/cutoff"
+	"scrollback/cmd/scrollback/internal/picker"
+	"scrollback/cmd/scrollback/internal/term"
+)
+
+// withoutVerb is what bare `scrollback` does.
+func (a *app) withoutVerb(printHelp func() error) error {
+	if !a.out.Terminal || !term.IsTerminal(os.Stdin) || os.Getenv("TERM") == "dumb" {
+		return printHelp()
+	}
+	opened, err := a.open()
+	if errors.Is(err, archive.ErrNoArchive) || err == nil && !slices.ContainsFunc(opened.Sessions(), (*archive.Session).Listed) {
+		a.notef("there are no sessions to pick from yet")
+		return printHelp()
+	} else if err != nil {
+		return err
+	}
+	here, err := a.spellings(".")
+	if err != nil {
+		return err
+	}
+	cutOff := map[*archive.Session]bool{}
+	for _, s := range cutoff.Find(opened, a.sources, nil, len(opened.Sessions())) {
+		cutOff[s.Archived] = true
+	}
+	state := func(s *archive.Session) string {
+		switch {
+		case cutOff[s]:
+			return "cut off"
+		case historyOnly(s):
+			return "history"
+		case !opened.OnDisk(s, a.sources):
+			return "gone"
+		}
+		return ""
+	}
+	chosen, err := picker.Run(picker.Options{Archive: opened, Here: here, State: state, Tilde: a.tilde, Paint: a.out.Paint})
+	if err != nil || chosen == nil {
+		return err
+	}
+	a.opened = nil
+	_ = opened.Close() // it was only read, and resuming writes
+	return resumeCmd{ID: chosen.ID}.Run(a)
+}

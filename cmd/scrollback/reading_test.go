@@ -1,0 +1,176 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"scrollback/archive"
+	"scrollback/cmd/scrollback/internal/brief"
+	"scrollback/cmd/scrollback/internal/conversation"
+	"scrollback/cmd/scrollback/internal/mask"
+	"scrollback/cmd/scrollback/internal/mcpserver"
+	"scrollback/snapshot"
+)
+
+func init() { scriptCommands["shopfixture"] = cmdShopFixture }
+
+// shopfixture DIR [PROJECT] writes testdata/reading/claude.txtar, with its main project at /srv/shop or PROJECT.
+func cmdShopFixture(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(writeShop(ts.MkAbs(args[0]), append(args, "/srv/shop")[1]))
+}
+
+func writeShop(dir, project string) error {
+	fixture, err := txtar.ParseFile("testdata/reading/claude.txtar")
+	if err != nil {
+		return err
+	}
+	for i, file := range fixture.Files {
+		fixture.Files[i].Data = []byte(strings.ReplaceAll(string(file.Data), "/srv/shop", project))
+	}
+	return txtar.Write(fixture, dir)
+}
+
+// A shop is the fixture, and a long session besides, in an archive.
+type shop struct{ source, archive string }
+
+const longTurns = 3000
+
+func newShop(t *testing.T) shop {
+	s := shop{t.TempDir(), filepath.Join(t.TempDir(), "archive")}
+	var long strings.Builder
+	for n := 1; n <= longTurns; n++ {
+		fmt.Fprintf(&long, `{"type":"user","uuid":"p%d","parentUuid":"r%d","message":{"content":"질문 %[1]d %[3]s"}}`+"\n", n, n-1, strings.Repeat("น้ำ ", n%90))
+		fmt.Fprintf(&long, `{"type":"assistant","uuid":"r%d","parentUuid":"p%[1]d","pad":"%s","message":{"content":"answer %[1]d"}}`+"\n", n, strings.Repeat("x", 1500))
+	}
+	fmt.Fprintf(&long, `{"type":"assistant","uuid":"z","message":{"content":"%s"}}`+"\n", strings.Repeat("one long line ", 2000))
+	if err := writeShop(s.source, "/srv/shop"); err != nil {
+		t.Fatal(err)
+	}
+	s.add(t, "10e90006", long.String())
+	return s
+}
+
+func (s shop) add(t *testing.T, id, transcript string) {
+	if err := os.WriteFile(filepath.Join(s.source, "projects/-srv-shop", id+".jsonl"), []byte(transcript), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := snapshot.Take(t.Context(), s.archive, snapshot.Options{Sources: []archive.Source{{Client: "claude", Dir: s.source}}}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestBriefKeepsToItsLimit(t *testing.T) {
+	opened, err := archive.Open(newShop(t).archive)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = opened.Close() }()
+	for id, step := range map[string]int{"5e55": 37, "10e9": 9001} {
+		for limit := brief.Shortest; limit < 5*step+1500; limit += step {
+			c, err := conversation.Reader{Archive: opened}.Find(id)
+			if err != nil {
+				t.Fatal(err)
+			}
+			text, err := brief.Write(c, limit)
+			if n := utf8.RuneCountInString(text); err != nil || n > limit || !utf8.ValidString(text) || !strings.HasPrefix(text, "This is a summary") || !strings.Contains(text, "Left out: ") {
+				t.Fatalf("%s in %d characters: %d, %v\n%s", id, limit, n, err, text)
+			}
+			if id != "10e9" || limit == brief.Shortest {
+				continue
+			}
+			shown := strings.Count(text, "- (line ")
+			for _, want := range []string{"(line 1) 질문 1 ", "- User: 질문 3000", "- Assistant: answer 3000", fmt.Sprintf("- [%d more]", longTurns-shown)} {
+				if !strings.Contains(text, want) || utf8.RuneCountInString(text) < limit*9/10 {
+					t.Fatalf("in %d characters it lacks %q, or wastes room:\n%s", limit, want, text)
+				}
+			}
+		}
+	}
+}
+
+func TestMCP(t *testing.T) {
+	s := newShop(t)
+	a := &app{}
+	serverEnd, clientEnd := mcp.NewInMemoryTransports()
+	server := mcpserver.New(mcpserver.Options{Dir: s.archive, Filter: mask.Text, Spellings: a.spellings, Explain: a.explain})
+	if _, err := server.Connect(t.Context(), serverEnd, nil); err != nil {
+		t.Fatal(err)
+	}
+	client, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), clientEnd, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = client.Close() }()
+	call := func(tool, arguments string) string {
+		result, err := client.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage("{" + arguments + "}")})
+		if err != nil {
+			t.Fatal(err)
+		}
+		text := result.Content[0].(*mcp.TextContent).Text
+		if result.IsError {
+			return "error: " + text
+		}
+		return text
+	}
+
+	for _, c := range []struct{ tool, arguments, want string }{
+		{"list", `"project":"/srv/web"`, `^ee110004 .*\n\[End. Note: 1 session in all`},
+		{"list", `"since":"2026-03-03","until":"2026-03-03"`, `^b2a70003 .*\n\[End`},
+		{"list", `"session":"5e55"`, `agent-a1d3  Explore(?s:.*)Idempotency-Key(?s:.*)2 subagents in all`},
+		{"list", `"since":"soonish"`, `^error: since: `},
+		{"search", `"pattern":"idempotency-key"`, `(?m)^5e550001/agent-a1d3:5:reply: They take`},
+		{"search", `"pattern":"postgres","session":"5e55"`, `shop:\[masked\]@db`},
+		{"search", `"pattern":"answer"`, `answer 3\n10e90006: \[more hits here; raise per_file\]\n\[End`},
+		{"search", `"pattern":"("`, `^error: `},
+		{"search", `"pattern":"walrus"`, `^\[No match`},
+		{"blame", `"path":"orders.ts"`, `^2026-03-01 \S+  5e550001:7  edit  /srv/shop/orders.ts\n`},
+		{"outline", `"id":"5e55","lines":"7"`, `^ +7 tool-input .* Edit /srv/shop/orders.ts\n\[End`},
+		{"read", `"id":"a1d3","final":true`, `Keys last a day.\n\[End`},
+		{"read", `"id":"5e55","lines":"6"`, `the spilled end`},
+		{"read", `"id":"5e55","lines":"900"`, `^error: no record`},
+		{"read", `"id":"nothing"`, `^error: no such session`},
+		{"brief", `"id":"5e55"`, `^This is a summary(?s:.*)refund the customers`},
+	} {
+		if got := call(c.tool, c.arguments); !regexp.MustCompile(c.want).MatchString(got) {
+			t.Errorf("%s {%s} does not match %s:\n%s", c.tool, c.arguments, c.want, got)
+		}
+	}
+
+	// Small pages add up to one large one, also through a line that is longer than a page.
+	footer := regexp.MustCompile(`\[(?:End|Cut here.* offset=(\d+)).*\]$`)
+	for _, c := range [][2]string{{"read", `"id":"10e9","lines":"5990-"`}, {"outline", `"id":"10e9","lines":"1-100"`}, {"search", `"pattern":"answer 29","per_file":200`}} {
+		whole, joined, pages := call(c[0], c[1]+`,"max_chars":40000`), "", 0
+		for offset := 0; pages == 0 || offset > 0; pages++ {
+			page := call(c[0], fmt.Sprintf(`%s,"max_chars":2000,"offset":%d`, c[1], offset))
+			end := footer.FindStringSubmatch(page)
+			if end == nil || utf8.RuneCountInString(page) > 2000 {
+				t.Fatalf("%s: a page is too long, or does not say how it ends:\n%s", c, page)
+			}
+			joined += strings.TrimSuffix(page, end[0])
+			offset, _ = strconv.Atoi(end[1])
+		}
+		if want := strings.TrimSuffix(whole, "[End.]"); pages < 2 || strings.ReplaceAll(joined, "\n", "") != strings.ReplaceAll(want, "\n", "") {
+			t.Errorf("%s: its %d pages differ from the whole", c, pages)
+		}
+	}
+	if n := utf8.RuneCountInString(call("read", `"id":"10e9","max_chars":9000000`)); n > 40000 || n < 30000 {
+		t.Errorf("the longest answer has %d characters", n)
+	}
+
+	// It holds no lock, and sees what is archived while it runs.
+	s.add(t, "7e770007", `{"type":"user","uuid":"n1","message":{"content":"a walrus"}}`+"\n")
+	if got := call("search", `"pattern":"walrus"`); !strings.Contains(got, "7e770007:1:prompt: a walrus") {
+		t.Errorf("after a snapshot: %s", got)
+	}
+}

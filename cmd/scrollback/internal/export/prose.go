@@ -6,7 +6,6 @@ import (
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/text"
@@ -31,7 +30,7 @@ var prose = sync.OnceValue(func() goldmark.Markdown {
 				util.Prioritized(parser.NewCodeSpanParser(), 100), util.Prioritized(parser.NewLinkParser(), 200),
 				util.Prioritized(parser.NewEmphasisParser(), 500)),
 			parser.WithASTTransformers(util.Prioritized(webLinksOnly{}, 100)))),
-		goldmark.WithExtensions(extension.Table),
+		goldmark.WithExtensions(tables{}),
 		goldmark.WithRendererOptions(html.WithHardWraps()))
 })
 
@@ -78,7 +77,7 @@ func isInert(source string) bool {
 	}
 	context, inert := parser.NewContext(), true
 	// A table's cell can end inside what would otherwise be a code span, so both readings count.
-	for _, reader := range []goldmark.Markdown{goldmark.New(), goldmark.New(goldmark.WithExtensions(extension.Table))} {
+	for _, reader := range []goldmark.Markdown{goldmark.New(), goldmark.New(goldmark.WithExtensions(tables{}))} {
 		document := reader.Parser().Parse(text.NewReader([]byte(source)), parser.WithContext(context))
 		_ = ast.Walk(document, func(node ast.Node, _ bool) (ast.WalkStatus, error) { // it never fails
 			switch node := node.(type) {

@@ -82,10 +82,12 @@ func TestPicker(t *testing.T) {
 	h.WriteFile(folder+"herons01/subagents/agent-a1.jsonl", madeUpTurns("a1", h.Work, 5, "count the frogs", "Seven of them."))
 	h.WriteFile(folder+"herons01/subagents/agent-a2.jsonl", madeUpTurns("a2", h.Work, 5, "count the newts", "One axolotl, no newt."))
 	h.WriteFile(folder+"swept001.jsonl", madeUpTurns("swept001", h.Work, 4, "an old chat"))
-	h.WriteFile(folder+"crashed1.jsonl", madeUpTurns("crashed1", "/srv/x", 3, "unfinished work"))
+	h.WriteFile(folder+"crashed1.jsonl", madeUpTurns("crashed1", "/srv/x", 3, "unfinished work")+
+		`{"type":"assistant","message":{"content":[{"type":"tool_use","id":"c","name":"Bash"}]}}`+"\n"+
+		`{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"c","content":"`+strings.Repeat(`ok\n`, 99)+`a stray pike`+strings.Repeat(`\nok`, 99)+`"}]}}`+"\n")
 	h.WriteFile(".claude/sessions/4194000.json", `{"pid":4194000,"sessionId":"crashed1","status":"busy","updatedAt":1772532000000}`)
 	h.Run("scrollback", "snapshot")
-	check(t, os.Remove(h.Path(folder + "swept001.jsonl")))
+	check(t, os.Remove(h.Path(folder+"swept001.jsonl")))
 
 	p := newPane(t, h, "scrollback")
 	rows := strings.Split(p.see("6 sessions", "gone        an old chat", "cut off     unfinished work", "+2 study the herons", "enter resume"), "\n")
@@ -115,6 +117,10 @@ func TestPicker(t *testing.T) {
 	p.see("sighting 29999")
 	p.press("g")
 	p.see("session    herons01")
+	p.press("q", "C-u", "stray pike")
+	p.see("tool-output, line 3 of crashed1")
+	p.press("C-o")
+	p.see("│ a stray pike")
 	p.press("C-c")
 	p.see("EXIT 0")
 }

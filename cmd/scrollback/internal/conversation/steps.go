@@ -19,7 +19,8 @@ type Step struct {
 	// Output is a call's result, if that came soon after it. In a step of kind
 	// ToolOutput, which came late or without a call, it is the event itself.
 	// Its Result is never nil.
-	Output *transcript.Event
+	Output     *transcript.Event
+	OutputLine int
 	// RewoundTo is the line to which a Rewind went back, or 0 if that is not known.
 	RewoundTo int
 }
@@ -74,7 +75,7 @@ func join(waiting []*Step, step *Step) []*Step {
 		step.Output, step.Result = &step.Event, cmp.Or(step.Result, &transcript.Result{})
 		for _, call := range waiting {
 			if call.Call != nil && call.Output == nil && call.Call.ID == step.Result.CallID {
-				call.Output = step.Output
+				call.Output, call.OutputLine = step.Output, step.Line
 				return waiting
 			}
 		}

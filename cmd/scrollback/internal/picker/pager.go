@@ -41,12 +41,12 @@ type window struct {
 }
 
 // An anchor picks the row to put at the top: the first for which it is true, or else the last.
-type anchor func(number int, place conversation.Place) bool
+type anchor func(number int, r row) bool
 
-func atRow(n int) anchor { return func(number int, _ conversation.Place) bool { return number >= n } }
+func atRow(n int) anchor { return func(number int, _ row) bool { return number >= n } }
 
 func atPlace(wanted conversation.Place) anchor {
-	return func(_ int, place conversation.Place) bool { return !place.Before(wanted) }
+	return func(_ int, r row) bool { return !r.place.Before(wanted) }
 }
 
 func (p *pager) topPlace() anchor {
@@ -71,7 +71,14 @@ func (m *model) openPage(e *entry) tea.Cmd {
 	}
 	m.page.full = found.kind != transcript.Prompt && found.kind != transcript.Reply
 	wanted := conversation.Place{Part: max(0, slices.Index(e.session.Parts, found.file)), Line: found.line}
-	return m.loadPage(atPlace(wanted))
+	if !m.page.full {
+		return m.loadPage(atPlace(wanted))
+	}
+	// A tool's output can be many screens long. Wrapping may divide a phrase, but seldom a word.
+	word, _, _ := strings.Cut(found.text, " ")
+	return m.loadPage(func(_ int, r row) bool {
+		return wanted.Before(r.place) || !r.place.Before(wanted) && strings.Contains(r.text, word)
+	})
 }
 
 type windowMsg struct {
@@ -176,7 +183,7 @@ func (w *windowWriter) Write(line []byte) (int, error) {
 	text := strings.ReplaceAll(strings.TrimSuffix(string(line), "\n"), "\t", "    ")
 	for text := range strings.SplitSeq(w.measure.Wrap(text, w.width, ""), "\n") {
 		number := w.first + len(w.rows)
-		if w.top < 0 && w.anchor(number, w.printer.At) {
+		if w.top < 0 && w.anchor(number, row{text, w.printer.At}) {
 			w.top = number
 		}
 		if w.more = w.top >= 0 && number > w.top+halfWindow; w.more {

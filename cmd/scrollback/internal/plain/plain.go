@@ -165,6 +165,7 @@ func (p *Printer) unfold(c *conversation.Conversation, step *conversation.Step) 
 	case step.Output == nil:
 		p.text(indent, term.Dim, step.Text)
 	}
+	p.At.Line = cmp.Or(step.OutputLine, step.Line)
 	gutter := "      " + p.paint(term.Dim, "│ ")
 	err := c.WholeOutput(step, func(text string) { p.text(gutter, term.Plain, text) })
 	if step.Output != nil {

@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -20,13 +21,13 @@ type repair struct {
 	versions []*archive.Version
 	chainer  clients.Chainer // nil if the client follows no chain
 	seed     maphash.Seed
-	ids      map[uint64]bool
+	ids      []uint64 // sorted
 	relinked int
 }
 
 // planRepair returns nil if v is fit to be restored as it is.
 func (r *run) planRepair(f *archive.File, v *archive.Version) (*repair, error) {
-	p := &repair{archive: r.archive, file: f, versions: []*archive.Version{v}, seed: maphash.MakeSeed(), ids: map[uint64]bool{}}
+	p := &repair{archive: r.archive, file: f, versions: []*archive.Version{v}, seed: maphash.MakeSeed()}
 	p.chainer, _ = clients.Named(f.Client).(clients.Chainer)
 	if r.point == nil && v.Lacks > 0 {
 		p.versions = slices.DeleteFunc(slices.Clone(f.Versions), func(other *archive.Version) bool { return other != v && (other.Covered || other.Whole) })
@@ -34,13 +35,14 @@ func (r *run) planRepair(f *archive.File, v *archive.Version) (*repair, error) {
 	var damage transcript.Damage
 	for _, v := range p.versions {
 		found, err := r.archive.Records(f, v, func(record *transcript.Record) bool {
-			p.ids[p.hash(record.ID)] = true
+			p.ids = append(p.ids, p.hash(record.ID))
 			return true
 		})
 		if damage |= found; err != nil {
 			return nil, err
 		}
 	}
+	slices.Sort(p.ids)
 	if damage&transcript.Oversized != 0 {
 		return nil, fmt.Errorf("%s has a line of over %d MiB, which a repair would drop; restore it without --repair", v.Path, transcript.MaxLine>>20)
 	}
@@ -56,13 +58,13 @@ func (p *repair) hash(id string) uint64 { return maphash.String(p.seed, id) }
 
 // A chain is the links written so far.
 type chain struct {
-	parents  map[uint64]uint64
-	isParent map[uint64]bool
-	last     map[bool]string // the latest record, apart for a subagent's chain in the same file
+	ancestors map[uint64]uint64 // of each record that has a parent: that, or one further up
+	relinks   map[uint64]string // so that a record that is repeated gets the same parent
+	last      map[bool]string   // the latest record, apart for a subagent's chain in the same file
 }
 
 func (p *repair) write(w io.Writer) error {
-	c := chain{map[uint64]uint64{}, map[uint64]bool{}, map[bool]string{}}
+	c := chain{map[uint64]uint64{}, map[uint64]string{}, map[bool]string{}}
 	writtenFrom := map[uint64]*archive.Version{}
 	for i, v := range p.versions {
 		var writeErr error
@@ -75,7 +77,9 @@ func (p *repair) write(w io.Writer) error {
 			if from, repeated := writtenFrom[identity]; repeated && from != v {
 				return true
 			}
-			writtenFrom[identity] = v
+			if i < len(p.versions)-1 {
+				writtenFrom[identity] = v
+			}
 			raw := r.Raw
 			if p.chainer != nil && r.ID != "" {
 				if parent := p.link(&c, r, joining); parent != r.Parent {
@@ -97,21 +101,33 @@ func (p *repair) write(w io.Writer) error {
 }
 
 // link returns the parent that r should have: the record before it if its own
-// is lost, or if r is where another version joins on.
+// is lost, or if r is where another version joins on. It never closes a loop.
 func (p *repair) link(c *chain, r *transcript.Record, joining bool) string {
 	id, parent, previous := p.hash(r.ID), r.Parent, c.last[r.Aside]
-	orphan := parent != "" && !p.ids[p.hash(parent)]
-	if (orphan || joining && !c.isParent[id]) && !r.Restart && previous != "" && !c.descends(p.hash(previous), id) {
-		parent = previous
+	c.last[r.Aside] = r.ID
+	if _, repeated := c.ancestors[id]; repeated {
+		return cmp.Or(c.relinks[id], parent)
 	}
-	c.parents[id], c.isParent[p.hash(parent)], c.last[r.Aside] = p.hash(parent), true, r.ID
+	_, parentKept := slices.BinarySearch(p.ids, p.hash(parent))
+	if (joining || parent != "" && !parentKept) && !r.Restart && previous != "" && c.root(p.hash(previous)) != id {
+		parent, c.relinks[id] = previous, previous
+	}
+	if root := c.root(p.hash(parent)); parent != "" && root != id {
+		c.ancestors[id] = root
+	}
 	return parent
 }
 
-// descends reports whether making record the parent of ancestor would close a loop.
-func (c *chain) descends(record, ancestor uint64) bool {
-	for steps := 0; record != ancestor && c.isParent[ancestor] && steps < len(c.parents); steps++ {
-		record = c.parents[record]
+// root returns the record from which another descends, and shortens the way for next time.
+func (c *chain) root(record uint64) uint64 {
+	root := record
+	for above, ok := c.ancestors[root]; ok; above, ok = c.ancestors[root] {
+		root = above
 	}
-	return record == ancestor
+	for record != root {
+		above := c.ancestors[record]
+		c.ancestors[record] = root
+		record = above
+	}
+	return root
 }

@@ -163,7 +163,7 @@ func (l *ledger) negotiate(refs map[string]git.Hash) (wants, haves []git.Hash) {
 			haves = append(haves, b.links[len(b.links)-back].commit)
 		}
 	}
-	return wants, haves
+	return wants, slices.DeleteFunc(haves, func(have git.Hash) bool { return slices.Contains(wants, have) })
 }
 
 // check fills in d's ledger, if every branch is signed and none has gone back.

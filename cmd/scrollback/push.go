@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"scrollback/archive/remote"
 )
 
@@ -92,7 +94,7 @@ func describeExchange(result remote.Result) string {
 		facts = append(facts, "pushed "+count(result.Pushed, "commit")+", "+size(result.BytesSent))
 	}
 	if result.Rewritten > 0 {
-		facts = append(facts, "rewrote "+count(result.Rewritten, "branch")+" without what was forgotten")
+		facts = append(facts, "rewrote "+english.Plural(result.Rewritten, "branch", "branches")+" without what was forgotten")
 	}
 	if len(facts) == 0 {
 		return "up to date"

@@ -348,6 +348,7 @@ func TestRepairHealsFromTheRemote(t *testing.T) {
 	h := newGitHost(t)
 	p := h.founder("--no-encryption")
 	p.talk("hurt", 1500_000)
+	p.talk("neighbour", 300)
 	p.backUp()
 	log := p.storeFiles("*.vlog")[0]
 	content := p.talk("hurt", 3000)
@@ -357,14 +358,15 @@ func TestRepairHealsFromTheRemote(t *testing.T) {
 	p.run(1, "verify")
 
 	// Until then, a forget must not take the only sound copy with it.
-	p.run(0, "forget", "--yes", "first")
-	p.write("other", "")
-	p.run(0, "push")
+	p.run(0, "forget", "--yes", "neighbour")
+	p.wantIn(p.run(1, "push"), "stays on the remote", "verify --repair")
 	mend := h.onPost("upload-pack", func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(http.StatusBadGateway) })
 	p.wantIn(p.run(1, "verify", "--repair"), "not repaired from the remote", "502")
 	mend()
 	p.wantIn(p.run(0, "verify", "--repair"), "damaged object")
 	p.wantArchived("hurt", content)
+	p.wantIn(p.run(0, "push"), "rewrote 1 branch")
+	h.clone("fresh", "--no-encryption").wantArchived("hurt", content)
 }
 
 func TestDamageHereDoesNotEndBackups(t *testing.T) {

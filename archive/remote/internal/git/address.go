@@ -33,7 +33,7 @@ func parseAddress(raw string) (address, error) {
 		return parseShortAddress(raw)
 	}
 	u, err := url.Parse(raw)
-	if err != nil || u.RawQuery+u.Fragment != "" || u.Scheme != "file" && (u.Host == "" || strings.Contains(u.Path, "@") && u.User == nil && u.Port() != "") {
+	if err != nil || u.RawQuery+u.Fragment != "" || u.Path == "" && u.Scheme == "file" || u.Scheme != "file" && (u.Host == "" || splitPassword(u)) {
 		return address{}, errors.New("the remote's URL is malformed; in a password, write characters such as / ? # as %2F %3F %23")
 	}
 	switch u.Scheme {
@@ -53,6 +53,11 @@ func parseAddress(raw string) (address, error) {
 		return a, a.checkSSH()
 	}
 	return address{}, fmt.Errorf("a remote is reached by https, ssh or a local path, not by %s", u.Scheme)
+}
+
+// splitPassword reports whether an unescaped slash has made a port and a path of a password.
+func splitPassword(u *url.URL) bool {
+	return u.User == nil && strings.HasPrefix(u.Scheme, "http") && strings.Contains(u.Host, ":") && strings.Contains(u.Path, "@")
 }
 
 // parseShortAddress reads a path, or ssh's [user@]host:path.

@@ -141,12 +141,6 @@ func (p *Pack) readAt(offset int64, depth int) (plumbing.ObjectType, []byte, err
 	return kind, patched, err
 }
 
-// Has reports whether the pack holds an object.
-func (p *Pack) Has(hash Hash) bool {
-	_, ok := p.offsets[hash]
-	return ok
-}
-
 func (p *Pack) read(want plumbing.ObjectType, hash Hash) ([]byte, error) {
 	offset, ok := p.offsets[hash]
 	if !ok {

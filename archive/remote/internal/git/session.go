@@ -81,6 +81,8 @@ func (c *Client) Dial(ctx context.Context, service Service) (*Session, error) {
 	advertised, err := s.carrier.advertisement()
 	if errors.Is(err, transport.ErrEmptyRemoteRepository) || errors.Is(err, packp.ErrEmptyAdvRefs) {
 		return s, nil
+	} else if _, garbled := errors.AsType[*packp.ErrUnexpectedData](err); garbled {
+		return nil, s.end(errors.New("the answer is not that of a git repository with SHA-1 ids"))
 	} else if err != nil {
 		return nil, s.end(err)
 	}

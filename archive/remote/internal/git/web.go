@@ -146,7 +146,6 @@ func (w *web) receive(request *packp.ReferenceUpdateRequest) (*packp.ReportStatu
 
 func (w *web) finish(err error) error {
 	w.transport.CloseIdleConnections()
-	_, garbled := errors.AsType[*packp.ErrUnexpectedData](err)
 	// These come with the server's page, which may be long or repeat the request.
 	switch {
 	case err == nil:
@@ -157,8 +156,6 @@ func (w *web) finish(err error) error {
 		return errors.New("the server denies access (HTTP 403): check that the login may write to the repository")
 	case errors.Is(err, transport.ErrRepositoryNotFound):
 		return errors.New("there is no such repository, or the login may not see it (HTTP 404): create it first, private and empty")
-	case garbled:
-		return errors.New("the server's answer is not git's")
 	case w.login.password != "" && strings.Contains(err.Error(), w.login.password):
 		return errors.New(strings.ReplaceAll(err.Error(), w.login.password, "***"))
 	}

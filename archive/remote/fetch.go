@@ -163,6 +163,14 @@ func (l *ledger) negotiate(refs map[string]git.Hash) (wants, haves []git.Hash) {
 			haves = append(haves, b.links[len(b.links)-back].commit)
 		}
 	}
+	// A rewrite, which moves the root, gives new commits to bundles that are here already.
+	if l.branch(rootRef).tip().commit != refs[rootRef] {
+		for each := range l.links {
+			if n := len(each.entries); n > 0 && each.entries[n-1].offset+each.entries[n-1].size > partSize {
+				haves = append(haves, each.tree)
+			}
+		}
+	}
 	return wants, slices.DeleteFunc(haves, func(have git.Hash) bool { return slices.Contains(wants, have) })
 }
 

@@ -204,6 +204,23 @@ func TestForgettingRacesWithAPushThatCountsOnTheForgotten(t *testing.T) {
 	}
 }
 
+func TestARewriteDoesNotMakeOthersDownloadEverything(t *testing.T) {
+	h := newGitHost(t)
+	p := h.founder("--no-encryption")
+	for _, session := range []string{"large", "larger", "largest"} {
+		p.talk(session, 600_000)
+		p.backUp()
+	}
+	other := h.clone("other", "--no-encryption")
+	p.run(0, "forget", "--yes", "first")
+	p.run(0, "push")
+	h.sent.Store(0)
+	if other.wantIn(other.run(0, "pull"), "dropped first"); h.sent.Load() > 16<<10 {
+		t.Fatalf("the pull took %d bytes", h.sent.Load())
+	}
+	other.run(0, "verify")
+}
+
 func TestASharedBaseIsInTwoBundles(t *testing.T) {
 	h := newGitHost(t)
 	p := h.founder("--no-encryption")

@@ -30,6 +30,7 @@ func Write(c *conversation.Conversation, room int) (string, error) {
 	if c.IsText() || c.Session == nil {
 		return "", fmt.Errorf("%s is a side file: give a session or subagent", c.Handle())
 	}
+	c.WithoutOutput = true
 	lists, calls, err := gather(c, room)
 	if err != nil {
 		return "", err

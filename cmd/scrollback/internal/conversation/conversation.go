@@ -24,6 +24,8 @@ type Reader struct {
 	At      *archive.Point // nil for each file's best version
 	// Filter, if set, is applied to all text before anything shortens or compares it.
 	Filter func(string) string
+	// WithoutOutput drops the text of tool results, which is most of a transcript.
+	WithoutOutput bool
 }
 
 // A Conversation is a session, a subagent or a side file at one version. It is
@@ -206,6 +208,7 @@ func (c *Conversation) AgentOf(step *Step) *Conversation {
 // WholeOutput passes on a step's output in pieces of whole lines. It reads a
 // result that was spilled to a side file from there.
 func (c *Conversation) WholeOutput(step *Step, use func(text string)) error {
+	const pieceSize = 256 << 10
 	if step.Output == nil {
 		return nil
 	}
@@ -214,7 +217,14 @@ func (c *Conversation) WholeOutput(step *Step, use func(text string)) error {
 		spill = c.find(func(f *archive.File) bool { return f.Role == transcript.Spill && path.Base(f.Key) == name })
 	}
 	if spill == nil {
-		use(step.Output.Text)
+		for text := step.Output.Text; text != ""; {
+			end := len(text)
+			if lineEnd := strings.IndexByte(text[min(end, pieceSize):], '\n'); lineEnd >= 0 {
+				end = pieceSize + lineEnd + 1
+			}
+			use(text[:end])
+			text = text[end:]
+		}
 		return nil
 	}
 	var piece strings.Builder
@@ -222,7 +232,7 @@ func (c *Conversation) WholeOutput(step *Step, use func(text string)) error {
 		for _, e := range r.Events {
 			piece.WriteString(e.Text)
 		}
-		if piece.Len() > 256<<10 {
+		if piece.Len() > pieceSize {
 			use(piece.String())
 			piece.Reset()
 		}

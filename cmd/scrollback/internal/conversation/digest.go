@@ -14,7 +14,8 @@ type Digest struct {
 	Task        string // the first prompt
 	LastPrompt  Step
 	Answer      Step // the last replies that nothing came between, joined; zero if there was none
-	// LastCall is the last tool call, if no reply followed it. Some subagents hand in their findings so.
+	// LastCall is the last tool call, if no reply followed it, without its result's text.
+	// Some subagents hand in their findings so.
 	LastCall *Step
 }
 
@@ -45,6 +46,8 @@ const firstTail = 4 << 20
 // Digest reads only the start and the end of a long transcript.
 func (c *Conversation) Digest() (Digest, error) {
 	var d Digest
+	defer func(was bool) { c.WithoutOutput = was }(c.WithoutOutput)
+	c.WithoutOutput = true
 	if err := c.readStart(&d); err != nil {
 		return d, err
 	}

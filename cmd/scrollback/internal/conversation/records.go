@@ -139,6 +139,12 @@ func (r *reading) block(part int, block archive.Block, span Span) (records []Rec
 		damage, err = r.Archive.BlockRecords(file, block, keep)
 	}
 	r.Damage |= damage
+	// Only now, when the parser has let go of its own copies of a long line.
+	for _, record := range records {
+		for i, e := range record.Events {
+			record.Events[i] = r.filtered(e)
+		}
+	}
 	return records, err
 }
 
@@ -173,7 +179,10 @@ func (r *reading) record(place Place, in *transcript.Record) Record {
 			}
 			given = append(given, identity)
 		}
-		out.Events = append(out.Events, r.filtered(e))
+		if r.WithoutOutput && e.Kind == transcript.ToolOutput {
+			e.Text = ""
+		}
+		out.Events = append(out.Events, e)
 	}
 	for _, identity := range given {
 		r.events.put(identity, place.Line)

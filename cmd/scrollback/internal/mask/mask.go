@@ -88,11 +88,17 @@ func (s shape) hide(text string) string {
 	for _, match := range s.pattern.FindAllStringSubmatchIndex(text, -1) {
 		from, to := match[len(match)-2], match[len(match)-1]
 		if !s.alone || !endsInWord(text[:from]) {
-			out.WriteString(text[kept:from] + Masked)
+			out.Grow(len(text) - kept)
+			out.WriteString(text[kept:from])
+			out.WriteString(Masked)
 			kept = to
 		}
 	}
-	return out.String() + text[kept:]
+	if kept == 0 {
+		return text
+	}
+	out.WriteString(text[kept:])
+	return out.String()
 }
 
 // endsInWord does not take the n of an escaped \n, or the 0 of %20, for a word.

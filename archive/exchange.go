@@ -1,7 +1,10 @@
 package archive
 
 import (
+	"bytes"
 	"errors"
+	"os"
+	"slices"
 
 	"scrollback/objects"
 )
@@ -15,6 +18,40 @@ func (a *Archive) Heads() map[string]uint64 {
 		heads[h.machine] = h.seq
 	}
 	return heads
+}
+
+// RecentCommits lists, oldest first, the commits that come after heads, at a
+// cost that does not grow with history. It gives up, and the caller must turn
+// to Commits, if they are many, hard to find, or remove something.
+func (a *Archive) RecentCommits(heads map[string]uint64) (commits []*Commit, ok bool) {
+	wanted := 0
+	for _, h := range a.catalog.heads {
+		wanted += int(h.seq - min(h.seq, heads[h.machine]))
+	}
+	journal, err := os.Open(a.journalPath())
+	if err != nil {
+		return nil, false
+	}
+	defer journal.Close()
+	tail := make([]byte, min(a.catalog.journalEnd, 128<<10))
+	if _, err := journal.ReadAt(tail, a.catalog.journalEnd-int64(len(tail))); err != nil {
+		return nil, false
+	}
+	for _, line := range slices.Backward(slices.Collect(bytes.Lines(tail))) {
+		if len(commits) == wanted {
+			break
+		}
+		id, encoded, _ := bytes.Cut(line[:len(line)-1], []byte(" "))
+		c, err := decodeCommit(encoded)
+		if err != nil || c.ID.String() != string(id) || c.removes() || slices.ContainsFunc(commits, func(later *Commit) bool { return later.ID == c.ID }) {
+			return nil, false
+		}
+		if c.Seq > heads[c.Machine] {
+			commits = append(commits, c)
+		}
+	}
+	sortCommits(commits)
+	return commits, len(commits) == wanted
 }
 
 // Object returns the commit in the form in which objects are stored.

@@ -15,7 +15,8 @@ import (
 // pull adopts every commit of the remote that the archive lacks.
 func (v *visit) pull(service git.Service) error {
 	return v.withDownload(service, nil, func(d *download) error {
-		if err := v.readArchive(); err != nil {
+		if err := v.readArchive(v.session != nil && d.pack == nil && v.state.Settled); err != nil || v.partial {
+			v.held = d.holdings
 			return err
 		}
 		here := make(map[objects.ID]bool, len(v.commits))
@@ -36,11 +37,12 @@ func (v *visit) pull(service git.Service) error {
 			if err != nil {
 				return err
 			}
-			if err := v.readArchive(); err != nil {
+			if err := v.readArchive(false); err != nil {
 				return err
 			}
 		}
 		v.ledger, v.held = d.ledger, d.holdings
+		v.state.Settled = v.state.Settled && removalsDigest(v.commits) == v.state.Scrubbed
 		if v.notePushed(v.held); d.pack == nil {
 			return nil
 		}
@@ -48,12 +50,18 @@ func (v *visit) pull(service git.Service) error {
 	})
 }
 
-func (v *visit) readArchive() (err error) {
-	if v.archive, err = archive.Open(v.dir); err == nil {
-		v.commits, err = v.archive.Commits()
-		err = errors.Join(err, v.archive.Close())
+// readArchive reads all commits or, if recent ones will do, perhaps just those.
+func (v *visit) readArchive(recentWillDo bool) (err error) {
+	if v.archive, err = archive.Open(v.dir); err != nil {
+		return err
 	}
-	return err
+	if v.partial = false; recentWillDo {
+		v.commits, v.partial = v.archive.RecentCommits(v.state.Pushed)
+	}
+	if !v.partial {
+		v.commits, err = v.archive.Commits()
+	}
+	return errors.Join(err, v.archive.Close())
 }
 
 func (v *visit) notePushed(remote *holdings) {

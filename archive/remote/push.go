@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -18,7 +19,10 @@ func (v *visit) push() error {
 	}
 	s := &sender{visit: v, store: objects.At(v.dir), needed: map[objects.ID]bool{}, damaged: map[objects.ID]bool{}}
 	defer s.store.Flush() //nolint:errcheck // it was only read
-	removals := removalsDigest(v.commits)
+	removals := v.state.Scrubbed
+	if !v.partial {
+		removals = removalsDigest(v.commits)
+	}
 	scrubDue := removals != v.state.Scrubbed
 	work, err := s.plan(scrubDue || len(v.state.Unsent) > 0)
 	if err != nil {
@@ -37,7 +41,7 @@ func (v *visit) push() error {
 			return err
 		}
 	}
-	v.state.Scrubbed = removals
+	v.state.Scrubbed, v.state.Settled = removals, len(v.state.Unsent) == 0
 	return nil
 }
 
@@ -127,10 +131,7 @@ func (s *sender) sendAll(work []shipment) error {
 	if err := s.flush(); err != nil {
 		return err
 	}
-	s.state.Unsent = nil
-	for id := range s.damaged {
-		s.state.Unsent = append(s.state.Unsent, id)
-	}
+	s.state.Unsent = slices.Collect(maps.Keys(s.damaged))
 	s.result.Unsent = len(s.damaged)
 	return s.sendSpares()
 }
@@ -158,7 +159,11 @@ func (s *sender) send(id objects.ID) error {
 		object, err = s.alone(id)
 	}
 	if errors.Is(err, objects.ErrDamaged) {
-		s.damaged[id] = true
+		// Noted at once, since its commit may be pushed before this run is cut short.
+		s.damaged[id], s.state.Settled = true, false
+		if !slices.Contains(s.state.Unsent, id) {
+			s.state.Unsent = append(s.state.Unsent, id)
+		}
 		return nil
 	} else if err != nil {
 		return err

@@ -60,6 +60,8 @@ type state struct {
 	Pushed map[string]uint64 `json:"pushed"` // each machine's last commit on the remote
 	// Scrubbed is the digest of the removals whose objects are known to be off the remote.
 	Scrubbed objects.ID `json:"scrubbed,omitzero"`
+	// Settled says that at the last look at all commits, nothing was left to do but push newer ones.
+	Settled bool `json:"settled,omitempty"`
 	// Unsent lists objects that were damaged here when their commits were pushed.
 	Unsent []objects.ID `json:"unsent,omitempty"`
 
@@ -180,6 +182,7 @@ type visit struct {
 	// As of the last pull:
 	archive *archive.Archive
 	commits []*archive.Commit
+	partial bool // commits has just those that are not pushed, and none of them removes anything
 	held    *holdings
 
 	ctx     context.Context

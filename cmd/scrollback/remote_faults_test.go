@@ -206,6 +206,10 @@ func TestARejectedPushAndASilentServerAreReported(t *testing.T) {
 	}
 	h.onPost("info/refs", func(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() })
 	p.wantIn(p.run(0, "resume", "--print", "first"), "going on without", "claude --resume first")
+	content = p.talk("first", 2000)
+	p.wantIn(p.run(0, "snapshot", "--push"), "no answer for 1s")
+	p.wantArchived("first", content)
+	p.wantIn(p.run(0, "remote", "show"), "not pushed  2 commits")
 	h.fault.Store(nil)
 	p.env = nil
 	p.run(0, "push")

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"scrollback/archive/clients"
@@ -42,7 +44,22 @@ type pendingStamp struct {
 // Only one goroutine at a time may call it.
 func (a *Archive) Unchanged(source Source, path string, stamp Stamp) bool {
 	place := a.fileAt(source, path).place(a.machine, source.Dir, path)
-	return place != nil && stamp != Stamp{} && place.stamp == stamp
+	if place == nil {
+		return slices.Contains(a.catalog.logs, readLog{filepath.Join(source.Dir, path), stamp})
+	}
+	return stamp != Stamp{} && place.stamp == stamp
+}
+
+// FinishLog notes that all of parts, the Parts of a prompt log, are committed,
+// so that the log is Unchanged from now on.
+func (w *Writer) FinishLog(log Found, parts []Found) {
+	if len(parts) == 0 || parts[0].part.Stamp == (Stamp{}) {
+		return
+	}
+	if read := (readLog{log.Abs(), parts[0].part.Stamp}); !slices.Contains(w.catalog.logs, read) {
+		w.catalog.logs = append(slices.DeleteFunc(w.catalog.logs, func(l readLog) bool { return l.path == read.path }), read)
+		w.unsaved = true
+	}
 }
 
 func (a *Archive) fileAt(source Source, path string) *File {
@@ -86,7 +103,8 @@ func (a *Archive) differ(in Input, known map[objects.ID]bool, store func(c chunk
 		if i := len(d.chunks); i < len(old) {
 			was = old[i]
 			grown = was == c || i == len(old)-1 && was.starts(data)
-			d.extends = d.extends && grown
+			// A note whose last line has changed is searched in both versions.
+			d.extends = d.extends && grown && (d.file.Role != transcript.Note || c.continues() || data[was.size-1] == '\n')
 		}
 		d.chunks, d.size = append(d.chunks, c), d.size+int64(c.size)
 		if known[c.id] {

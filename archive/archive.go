@@ -122,6 +122,12 @@ func Busy(dir string) bool {
 	return err == nil && !locked
 }
 
+var errFormatUnreadable = fmt.Errorf("belongs to another program, or is %w", objects.ErrDamaged)
+
+func writeFormat(dir string) error {
+	return durable.WriteFile(filepath.Join(dir, "format"), fmt.Appendf(nil, "%s%d\n", formatPrefix, formatVersion))
+}
+
 const formatPrefix = "scrollback archive format "
 
 func checkFormat(dir string) error {
@@ -135,7 +141,7 @@ func checkFormat(dir string) error {
 	number, ours := strings.CutPrefix(strings.TrimSpace(string(data)), formatPrefix)
 	switch version, err := strconv.Atoi(number); {
 	case !ours || err != nil || version < 1:
-		return fmt.Errorf("%s is damaged or belongs to another program; this release writes the line %q", path, formatPrefix+strconv.Itoa(formatVersion))
+		return fmt.Errorf("%s %w", path, errFormatUnreadable)
 	case version > formatVersion:
 		return fmt.Errorf("the archive in %s has format %d, and this release knows only up to %d: upgrade scrollback", dir, version, formatVersion)
 	}
@@ -165,7 +171,7 @@ func (a *Archive) create() error {
 	if err := a.store.Create(); err != nil {
 		return err
 	}
-	if err := durable.WriteFile(filepath.Join(a.dir, "format"), fmt.Appendf(nil, "%s%d\n", formatPrefix, formatVersion)); err != nil {
+	if err := writeFormat(a.dir); err != nil {
 		return err
 	}
 	return durable.SyncDir(filepath.Dir(a.dir))

@@ -76,8 +76,7 @@ func (w *Writer) replay(h *history) error {
 			}
 		}
 		for i, p := range f.Places {
-			// A prompt log is read again, for the lines that a lifted tombstone barred.
-			if known := was.place(p.Machine, p.Dir, p.Path); known != nil && known.content == p.content && !p.Gone && f.Role != transcript.Prompts {
+			if known := was.place(p.Machine, p.Dir, p.Path); known != nil && known.content == p.content && !p.Gone {
 				f.Places[i].stamp = known.stamp
 			}
 		}

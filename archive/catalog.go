@@ -17,7 +17,7 @@ import (
 
 // cacheVersion must change with the catalog's or the index's layout, and with
 // any client's reading of a path or record. Both are then rebuilt.
-const cacheVersion = "1"
+const cacheVersion = "2"
 
 // The catalog is the outcome of all commits. It is one file, read whole, so
 // that a listing or a snapshot with nothing to do never opens the store.
@@ -33,6 +33,7 @@ type catalog struct {
 	refilings  []datedRefiling
 	tombstones []Tombstone // those in force
 	primers    []primer
+	logs       []readLog
 
 	byKey    map[FileKey]*File
 	byTarget map[tombstoneTarget]Tombstone
@@ -44,6 +45,12 @@ type head struct {
 	seq     uint64
 	id      objects.ID
 	time    time.Time
+}
+
+// A readLog is a prompt log of which every part is archived.
+type readLog struct {
+	path  string // absolute
+	stamp Stamp
 }
 
 type datedRefiling struct {

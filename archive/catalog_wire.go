@@ -26,6 +26,10 @@ func (cat *catalog) code(c *wire.Codec) {
 		c.Bool(&t.Pruned)
 		c.Time(&t.Time)
 	})
+	wire.Slice(c, &cat.logs, func(l *readLog, c *wire.Codec) {
+		c.String(&l.path)
+		l.stamp.code(c)
+	})
 	wire.Slice(c, &cat.primers, func(p *primer, c *wire.Codec) {
 		c.String(&p.key)
 		c.Fixed(p.id[:])
@@ -46,10 +50,14 @@ func (p *Place) code(c *wire.Codec) {
 	c.Bool(&p.Gone)
 	c.Time(&p.Time)
 	c.Fixed(p.content[:])
-	wire.Int(c, &p.stamp.Size)
-	wire.Int(c, &p.stamp.Modified)
-	wire.Int(c, &p.stamp.Changed)
-	wire.Int(c, &p.stamp.Inode)
+	p.stamp.code(c)
+}
+
+func (s *Stamp) code(c *wire.Codec) {
+	wire.Int(c, &s.Size)
+	wire.Int(c, &s.Modified)
+	wire.Int(c, &s.Changed)
+	wire.Int(c, &s.Inode)
 }
 
 func (v *Version) code(c *wire.Codec) {

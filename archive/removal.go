@@ -91,10 +91,17 @@ func pathNames(path, own string, orPart bool) bool {
 // and returns apart those that it spares because they are still on disk.
 func (a *Archive) PlanPrune(cutoff time.Time, sources []Source) (p *Plan, onDisk []*Session) {
 	p = &Plan{taken: map[*File]bool{}}
+	present := map[FileKey]bool{} // wherever the client has moved them since the last snapshot
+	for _, source := range sources {
+		files, _ := source.Scan() // OnDisk takes what it cannot look at as present
+		for _, file := range files {
+			present[FileKey{source.Client, file.Key}] = true
+		}
+	}
 	for _, s := range a.Sessions() {
 		switch {
 		case !s.lastActivity().Before(cutoff):
-		case a.OnDisk(s, sources):
+		case a.OnDisk(s, sources) || s.Transcript != nil && present[s.Transcript.key()]:
 			onDisk = append(onDisk, s)
 		default:
 			p.addSession(s, Tombstone{Pruned: true})

@@ -26,7 +26,10 @@ type RepairOptions struct {
 // the caches, and reports what is still wrong. A store whose own files are
 // damaged is set aside, and replaced with all that can be read from it.
 func Repair(dir string, options RepairOptions) (report *Report, err error) {
-	if err := checkFormat(dir); err != nil {
+	if err = checkFormat(dir); errors.Is(err, errFormatUnreadable) {
+		err = mendFormat(dir, err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	w, err := lockWriter(dir)
@@ -37,6 +40,14 @@ func Repair(dir string, options RepairOptions) (report *Report, err error) {
 		w.failed = err
 	}
 	return report, errors.Join(err, w.Close())
+}
+
+// mendFormat returns cause unless the journal shows that dir is an archive that this release can read.
+func mendFormat(dir string, cause error) error {
+	if h, err := unopened(dir).readHistory(); err != nil || len(h.commits) == 0 || h.badLines > 0 {
+		return cause
+	}
+	return writeFormat(dir)
 }
 
 func (w *Writer) repair(options RepairOptions) (*Report, error) {

@@ -2,11 +2,14 @@ package archive
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"scrollback/archive/clients"
@@ -196,10 +199,11 @@ func (a *Archive) applyRefilings(byID map[sessionKey]*Session) {
 func (all *assembly) findProjects() {
 	for _, s := range all.sessions {
 		key, client := folderKey{s.Client, s.Folder}, clients.Named(s.Client)
-		if s.Project == "" || s.Folder == "" || client == nil || all.projects[key] == s.Project {
+		if s.Project == "" || client == nil || all.projects[key] == s.Project {
 			continue
 		}
-		if all.projects[key] == "" || client.Folder(s.Project) == s.Folder {
+		own := client.Folder(s.Project)
+		if key.folder = cmp.Or(s.Folder, own); key.folder != "" && (all.projects[key] == "" || own == s.Folder) {
 			all.projects[key] = s.Project
 		}
 	}
@@ -261,12 +265,12 @@ func (a *Archive) OnDisk(s *Session, sources []Source) bool {
 	})
 }
 
-// CopiesOnDisk lists the absolute paths at which this machine has f now.
+// CopiesOnDisk lists the absolute paths at which this machine has f now, or cannot look.
 func (a *Archive) CopiesOnDisk(f *File, sources []Source) []string {
 	var found []string
 	for _, p := range f.Places {
 		var dirs []string
-		if a.Here(p) {
+		if a.Here(p) && !p.Gone {
 			dirs = append(dirs, p.Dir)
 		}
 		for _, source := range sources {
@@ -276,7 +280,9 @@ func (a *Archive) CopiesOnDisk(f *File, sources []Source) []string {
 		}
 		for _, dir := range dirs {
 			path := filepath.Join(dir, p.Path)
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !slices.Contains(found, path) {
+			info, err := os.Stat(path)
+			absent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err == nil && !info.Mode().IsRegular()
+			if !absent && !slices.Contains(found, path) {
 				found = append(found, path)
 			}
 		}

@@ -35,6 +35,7 @@ func (s *settling) run() error {
 	f := s.file
 	slices.SortStableFunc(f.Versions, func(a, b *Version) int { return a.Time.Compare(b.Time) })
 	f.Location = locate(f.Client, s.Latest(f).Path)
+	grew := onlyGrew(f)
 	for _, step := range []func(*Version) error{s.listChunks, s.findPrefixes, s.summarize} {
 		for _, v := range f.Versions {
 			if err := step(v); errors.Is(err, objects.ErrDamaged) {
@@ -47,10 +48,19 @@ func (s *settling) run() error {
 		f.Versions = slices.DeleteFunc(f.Versions, func(v *Version) bool { return v.prefix && v != newest })
 	}
 	if f.Role.IsTranscript() {
-		if err := s.compareRecords(); err != nil {
+		if err := s.compareRecords(grew); err != nil {
 			return err
 		}
 		f.Location = placeByRecords(f.Location, f.Versions)
+	}
+	return nil
+}
+
+// onlyGrew returns what the newest version grew from, if that is the file's only change.
+func onlyGrew(f *File) *Version {
+	last := len(f.Versions) - 1
+	if from := f.Versions[last].grownFrom; from != nil && !from.Covered && !slices.ContainsFunc(f.Versions[:last], func(v *Version) bool { return !v.compared || v.Time.After(from.Time) }) {
+		return from
 	}
 	return nil
 }
@@ -88,10 +98,10 @@ func (s *settling) listChunks(v *Version) (err error) {
 // that it misses is only searched for nothing.
 func (s *settling) findPrefixes(v *Version) error {
 	const reach = 8
-	if v.compared || v.Err() != nil {
+	skip := v.compared || v.Err() != nil || s.file.Role == transcript.Note // a note's last line may have changed
+	if v.compared = true; skip {
 		return nil
 	}
-	v.compared = true
 	versions := s.file.Versions
 	at := slices.Index(versions, v)
 	for _, other := range versions[max(0, at-reach):min(len(versions), at+1+reach)] {
@@ -153,7 +163,7 @@ func (w *Writer) blockFacts(f *File, block Block) (*blockFacts, error) {
 
 // compareRecords sets Lacks and Covered on the versions of a transcript.
 // A version stays Covered for good, and is not read again once it is superseded.
-func (s *settling) compareRecords() error {
+func (s *settling) compareRecords(grewFrom *Version) error {
 	f := s.file
 	newest := f.Versions[len(f.Versions)-1]
 	var contenders []*Version
@@ -164,7 +174,7 @@ func (s *settling) compareRecords() error {
 			v.Lacks, v.summary = max(v.Lacks, 1), summary{}
 		}
 	}
-	if newest.Lacks = 0; len(contenders) == 1 {
+	if newest.Lacks = 0; len(contenders) == 1 || grewFrom != nil && grewFrom.Lacks == 0 {
 		return nil
 	}
 	all := map[uint64]bool{}
@@ -183,7 +193,7 @@ func (s *settling) compareRecords() error {
 		v.Lacks += len(all)
 	}
 	best, held := f.Best(), map[uint64]bool{}
-	if best.prefix { // it will not be kept, so it can cover nothing
+	if best.prefix || grewFrom != nil { // a prefix will not be kept, and growth seldom covers another version
 		return nil
 	}
 	if err := s.eachHash(best, func(hash uint64, _ bool) { held[hash] = true }); err != nil {

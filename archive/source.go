@@ -3,6 +3,7 @@ package archive
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -112,11 +113,14 @@ func (f Found) Parts() (parts []Found, err error) {
 		}
 		lines := map[string][]byte{}
 		for line := range bytes.Lines(log.Bytes()) {
-			path := logger.PromptsPath(line)
-			if lines[path] == nil {
-				parts = append(parts, Found{Source: f.Source, Path: path, Location: locate(f.Client, path), Stamp: f.Stamp})
+			for len(line) > 0 {
+				record := firstOfJoined(line)
+				path := logger.PromptsPath(record)
+				if lines[path] == nil {
+					parts = append(parts, Found{Source: f.Source, Path: path, Location: locate(f.Client, path), Stamp: f.Stamp})
+				}
+				lines[path], line = append(lines[path], record...), line[len(record):]
 			}
-			lines[path] = append(lines[path], line...)
 		}
 		for i := range parts {
 			part := in
@@ -126,6 +130,14 @@ func (f Found) Parts() (parts []Found, err error) {
 		return nil
 	})
 	return parts, err
+}
+
+// firstOfJoined returns the first of two sessions' records that were written onto one line, or else the line.
+func firstOfJoined(line []byte) []byte {
+	if at := bytes.Index(line, []byte(`}{"`)); at >= 0 && json.Valid(line[:at+1]) {
+		return line[:at+1]
+	}
+	return line
 }
 
 // Scan lists the regular files that the client's allow-list admits, and what
@@ -209,7 +221,7 @@ func (s *scanner) follow(link string) {
 		return
 	}
 	allowed := func(root string) bool { return Within(target, path.Join(configDir, root)) }
-	if Within(target, configDir) && !slices.ContainsFunc(s.client.Roots(), allowed) {
+	if Within(target, configDir) && !slices.ContainsFunc(s.client.Roots(), allowed) && !s.holdsTranscripts(link, target) {
 		return
 	}
 	// A link deeper than a project's own entries, or from a transcript's name to
@@ -219,6 +231,15 @@ func (s *scanner) follow(link string) {
 	} else if !info.IsDir() && at.Role != transcript.Opaque && at.Role != transcript.Spill && path.Ext(link) == path.Ext(target) {
 		s.visit(unix.AT_FDCWD, target, link, "")
 	}
+}
+
+// holdsTranscripts tells a project's directory from those in which the client keeps credentials.
+func (s *scanner) holdsTranscripts(link, target string) bool {
+	entries, _ := os.ReadDir(target) // none, for a file
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		at, _ := s.client.Locate(link + "/" + entry.Name())
+		return at.Role == transcript.Main
+	})
 }
 
 // failed notes an error, unless it only means that there is nothing at path.

@@ -61,7 +61,8 @@ func (w *Writer) readFacts(key index.Key, read func(yield func(*transcript.Recor
 	facts.damage, err = read(func(r *transcript.Record) bool {
 		facts.addAbout(r)
 		if r.ID != "" {
-			if r.Parent == "" || opensChain {
+			// Gemini begins every session with one message that has no text, under the same id.
+			if (r.Parent == "" || opensChain) && (!r.Message || len(r.Events) > 0) {
 				facts.addRoots(hashRecordID(r.ID))
 			}
 			opensChain = r.Restart

@@ -27,8 +27,18 @@ func (w *Writer) rewriteStore() error {
 		refs = append(refs, objects.Ref{Name: purgedRef, ID: digest})
 	}
 	w.known, w.unsaved = nil, true
-	// A chunk list that cannot be read hides which chunks are needed, so the old store must stay.
-	return w.store.Rewrite(needs.ids, refs, len(needs.unlisted) > 0)
+	// A chunk list that cannot be read hides which chunks are needed, so the
+	// old store must stay. Once is enough, which a ref remembers.
+	existing, err := w.store.Refs()
+	if err != nil {
+		return err
+	}
+	setAside := false
+	for _, id := range needs.unlisted {
+		ref := objects.Ref{Name: "lost/" + id.String(), ID: id}
+		refs, setAside = append(refs, ref), setAside || !slices.Contains(existing, ref)
+	}
+	return w.store.Rewrite(needs.ids, refs, setAside)
 }
 
 // needs is the objects that commits refer to.

@@ -163,19 +163,22 @@ func (r *run) safeguard(jobs []job) error {
 
 // record tells the archive where the sessions lie now, and what they hold.
 func (r *run) record(w *archive.Writer) error {
-	for _, j := range r.jobs(Create, Extend, Replace, Mend) {
-		if err := addAll(w, []archive.Found{{Source: j.target.Source, Path: j.Path}}); err != nil {
+	for _, j := range r.jobs(Create, Extend, Replace, Mend, Remove) {
+		var err error
+		// A copy in a directory that is no source must not pass for the client's.
+		if j.Action != Remove && slices.Contains(r.Sources, j.target.Source) {
+			err = addAll(w, []archive.Found{{Source: j.target.Source, Path: j.Path}})
+		} else if j.existing != nil && j.Action != Extend {
+			err = w.Vanished(j.file, archive.Place{Dir: j.target.Dir, Path: j.Path})
+		}
+		if err != nil {
 			return err
 		}
 	}
-	for _, j := range r.jobs(Remove) {
-		if err := w.Vanished(j.file, archive.Place{Dir: j.target.Dir, Path: j.Path}); err != nil {
-			return err
-		}
-	}
-	for _, outcome := range r.outcomes {
-		if outcome.Err == nil && outcome.Session != nil && r.ProjectDir != "" && outcome.Session.Project != r.ProjectDir {
-			w.Refile(outcome.Session, r.ProjectDir)
+	for _, o := range r.outcomes {
+		inSource := slices.Contains(r.Sources, archive.Source{Client: o.Client, Dir: o.ConfigDir})
+		if o.Err == nil && o.Session != nil && inSource && r.ProjectDir != "" && o.Session.Project != r.ProjectDir {
+			w.Refile(o.Session, r.ProjectDir)
 		}
 	}
 	return nil

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"scrollback/archive"
@@ -121,6 +123,7 @@ func (r *run) planFile(outcome *Outcome, t *target, f *archive.File, refile func
 			strays = append(strays, found)
 		}
 	}
+	strays = t.resolveLinks(step, strays)
 	if !r.planned[placeKey{t.Dir, step.Path}] {
 		r.planned[placeKey{t.Dir, step.Path}] = true
 		if step.Err == nil {
@@ -152,24 +155,47 @@ func (r *run) decide(step *Step) error {
 			return err
 		}
 	}
-	if r.Repair && step.file.Role.IsTranscript() && !step.version.Whole {
+	// A repair of the whole history has taken in the transcript on disk, so replacing that loses nothing.
+	repairing := r.Repair && step.file.Role.IsTranscript() && !step.version.Whole
+	mayReplace := r.Force || repairing && r.point == nil
+	if repairing {
 		var err error
-		if step.repair, err = r.planRepair(step.file, step.version); err != nil || step.repair != nil {
-			step.Action = Mend
+		if step.repair, err = r.planRepair(step.file, step.version); err != nil {
 			return err
 		}
 	}
 	switch {
+	case step.repair != nil && (mayReplace || relation == archive.Same || relation == archive.Shorter):
+		step.Action, step.Lost = Mend, step.repair.lost
 	case step.existing == nil:
 	case relation == archive.Same || relation == archive.Longer:
 		step.Action = Keep
 	case relation == archive.Shorter:
 		step.Action = Extend
 	default:
-		// A repair has taken in the transcript on disk, so replacing that loses nothing.
-		if step.Action = Replace; !r.Force && (!r.Repair || !step.file.Role.IsTranscript()) {
+		if step.Action = Replace; !mayReplace {
 			return fmt.Errorf("%s %w", step.existing.Abs(), ErrDiverged)
 		}
 	}
 	return nil
+}
+
+// resolveLinks keeps a move from removing the file to which its destination
+// is only a link, and returns the strays that may go.
+func (t *target) resolveLinks(step *Step, strays []archive.Found) []archive.Found {
+	destination := filepath.Join(t.Dir, step.Path)
+	linked, err := os.Stat(destination)
+	if err != nil {
+		return strays
+	}
+	return slices.DeleteFunc(strays, func(stray archive.Found) bool {
+		info, err := os.Stat(stray.Abs())
+		if err != nil || !os.SameFile(info, linked) {
+			return false
+		}
+		if step.existing == nil { // a directory on the way is the link, so the file is in place already
+			step.existing, step.Path = &stray, stray.Path
+		}
+		return true
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"scrollback/archive"
 	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
+	"scrollback/objects"
 )
 
 // A repair joins the records of a transcript's versions, oldest first, a line
@@ -23,6 +24,7 @@ type repair struct {
 	seed     maphash.Seed
 	ids      []uint64 // sorted
 	relinked int
+	lost     int // bytes that the archive cannot read
 }
 
 // planRepair returns nil if v is fit to be restored as it is.
@@ -34,7 +36,7 @@ func (r *run) planRepair(f *archive.File, v *archive.Version) (*repair, error) {
 	}
 	var damage transcript.Damage
 	for _, v := range p.versions {
-		found, err := r.archive.Records(f, v, func(record *transcript.Record) bool {
+		found, err := p.records(v, func(record *transcript.Record) bool {
 			p.ids = append(p.ids, p.hash(record.ID))
 			return true
 		})
@@ -46,12 +48,29 @@ func (r *run) planRepair(f *archive.File, v *archive.Version) (*repair, error) {
 	if damage&transcript.Oversized != 0 {
 		return nil, fmt.Errorf("%s has a line of over %d MiB, which a repair would drop; restore it without --repair", v.Path, transcript.MaxLine>>20)
 	}
-	if damage == 0 && len(p.versions) == 1 {
+	if damage == 0 && p.lost == 0 && len(p.versions) == 1 {
 		if err := p.write(io.Discard); err != nil || p.relinked == 0 {
 			return nil, err
 		}
 	}
 	return p, nil
+}
+
+// records steps over the blocks that the archive has lost.
+func (p *repair) records(v *archive.Version, yield func(*transcript.Record) bool) (damage transcript.Damage, err error) {
+	lost, more := 0, true
+	for block := range v.Blocks() {
+		found, err := p.archive.BlockRecords(p.file, block, func(r *transcript.Record) bool { more = yield(r); return more })
+		if damage |= found; errors.Is(err, objects.ErrDamaged) {
+			lost += block.Size
+		} else if err != nil || !more {
+			return damage, err
+		}
+	}
+	if p.lost = max(p.lost, lost); v.Size > 0 && int64(lost) == v.Size && len(p.versions) == 1 {
+		return damage, fmt.Errorf("all of %s is %w", v.Path, objects.ErrDamaged)
+	}
+	return damage, v.Err()
 }
 
 func (p *repair) hash(id string) uint64 { return maphash.String(p.seed, id) }
@@ -69,7 +88,7 @@ func (p *repair) write(w io.Writer) error {
 	for i, v := range p.versions {
 		var writeErr error
 		joining := i > 0
-		_, err := p.archive.Records(p.file, v, func(r *transcript.Record) bool {
+		_, err := p.records(v, func(r *transcript.Record) bool {
 			identity := r.Identity(p.seed)
 			if p.chainer == nil { // such a client may update a record by writing its ID again
 				identity = maphash.Bytes(p.seed, r.Raw)

@@ -55,6 +55,8 @@ type Step struct {
 	Action Action
 	Size   int64
 	Err    error
+	// Lost is how many bytes a repair had to leave out, because the archive's copy is damaged.
+	Lost int
 
 	file     *archive.File
 	version  *archive.Version

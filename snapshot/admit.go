@@ -17,21 +17,15 @@ func (s *survey) admit(suspects, all []archive.Found, config archive.Config) []a
 	if len(suspects) == 0 || len(s.archive.Tombstones())+len(config.Exclude) == 0 {
 		return suspects
 	}
-	o := newOwnership(s.archive, slices.Concat(all, suspects), config)
+	o := newOwnership(s.archive, slices.Concat(all, suspects), config, s.leftOut)
 	return slices.DeleteFunc(suspects, func(file archive.Found) bool {
 		if file.Session == "" && file.Role.IsTranscript() {
 			file.Session = o.glance(file).Session
 		}
-		tombstone, barred := s.archive.Barring(file.Client, file.Location)
-		if !barred && file.Role == transcript.Main { // some clients' subagents look like sessions
-			if parent := o.glance(file).parent; parent != "" {
-				tombstone, barred = s.archive.Barring(file.Client, transcript.Location{Key: file.Key, Session: parent})
-			}
-		}
-		switch {
+		switch tombstone, barred := o.barring(file); {
 		case barred && !tombstone.Pruned:
 			s.Forgotten = append(s.Forgotten, file)
-		case barred && file.Role != transcript.Main && !o.hasTranscript(file.Session):
+		case barred && o.isLeftover(file, tombstone):
 		case len(config.Exclude) > 0 && o.excludes(file):
 			s.Excluded++
 		default:
@@ -46,6 +40,7 @@ func (s *survey) admit(suspects, all []archive.Found, config archive.Config) []a
 type ownership struct {
 	archive   *archive.Archive
 	config    archive.Config
+	leftOut   *leftOut
 	client    clients.Client
 	files     []archive.Found
 	bySession map[string][]archive.Found
@@ -60,9 +55,9 @@ type glance struct {
 	parent string // the session whose subagent it is
 }
 
-func newOwnership(a *archive.Archive, files []archive.Found, config archive.Config) *ownership {
+func newOwnership(a *archive.Archive, files []archive.Found, config archive.Config, leftOut *leftOut) *ownership {
 	o := &ownership{
-		archive: a, config: config, client: clients.Named(files[0].Client), files: files, glances: map[string]glance{},
+		archive: a, config: config, leftOut: leftOut, client: clients.Named(files[0].Client), files: files, glances: map[string]glance{},
 		bySession: map[string][]archive.Found{}, byFolder: map[string][]archive.Found{}, archived: map[string]*archive.Session{},
 	}
 	for _, f := range files {
@@ -78,21 +73,54 @@ func newOwnership(a *archive.Archive, files []archive.Found, config archive.Conf
 	return o
 }
 
-func (o *ownership) hasTranscript(session string) bool {
-	return o.archived[session] != nil || slices.ContainsFunc(o.bySession[session], func(f archive.Found) bool { return f.Role == transcript.Main })
+// users lists the transcripts on disk that name a plan.
+func (o *ownership) users(file archive.Found) (transcripts []archive.Found) {
+	if file.Session == "" && file.Folder == "" && file.Role == transcript.Note {
+		for _, f := range o.files {
+			if f.Role == transcript.Main && o.glance(f).Related == file.Path {
+				transcripts = append(transcripts, f)
+			}
+		}
+	}
+	return transcripts
+}
+
+func (o *ownership) barring(file archive.Found) (archive.Tombstone, bool) {
+	tombstone, barred := o.archive.Barring(file.Client, file.Location)
+	if barred || len(o.archive.Tombstones()) == 0 {
+		return tombstone, barred
+	}
+	if parent := o.glance(file).parent; parent != "" { // some clients' subagents look like sessions
+		return o.archive.Barring(file.Client, transcript.Location{Key: file.Key, Session: parent})
+	}
+	for _, user := range o.users(file) {
+		if tombstone, barred = o.archive.Barring(user.Client, user.Location); !barred || tombstone.Pruned {
+			return tombstone, false
+		}
+	}
+	return tombstone, barred
+}
+
+// isLeftover reports whether a pruned session had the file already, and has not come back.
+func (o *ownership) isLeftover(file archive.Found, pruned archive.Tombstone) bool {
+	isMain := func(f archive.Found) bool { return f.Role == transcript.Main }
+	return !isMain(file) && o.archived[file.Session] == nil && !slices.ContainsFunc(o.bySession[file.Session], isMain) &&
+		(file.Role == transcript.Prompts || file.Stamp.Changed < pruned.Time.UnixNano())
 }
 
 func (o *ownership) excludes(file archive.Found) bool {
-	if file.Session == "" && file.Folder == "" && file.Role == transcript.Note {
-		return slices.ContainsFunc(o.files, func(f archive.Found) bool {
-			return f.Role == transcript.Main && o.glance(f).Related == file.Path && o.excludes(f)
-		})
+	if slices.ContainsFunc(o.users(file), o.excludes) {
+		return true
 	}
-	if project := o.project(file); project != "" {
-		return o.config.Excluding(project) != ""
+	project := cmp.Or(o.project(file), o.leftOut.projects[cmp.Or(file.Session, file.Folder, file.Path)])
+	if project == "" { // with no record to go on, only a pattern that spells out the folder applies
+		return file.Folder != "" && o.config.ExcludesFolder(o.client, file.Folder)
 	}
-	// With no record to go on, only a pattern that spells out this folder applies.
-	return file.Folder != "" && o.config.ExcludesFolder(o.client, file.Folder)
+	if o.config.Excluding(project) == "" {
+		return false
+	}
+	o.leftOut.note(project, file.Session, o.client.Folder(project), o.glance(file).Related)
+	return true
 }
 
 func (o *ownership) project(file archive.Found) string {
@@ -119,8 +147,13 @@ func (o *ownership) project(file archive.Found) string {
 			return g.Dir
 		}
 	}
+	for _, f := range o.files {
+		if f.Role == transcript.Prompts && o.client.Folder(o.glance(f).Dir) == file.Folder {
+			return o.glance(f).Dir
+		}
+	}
 	for _, s := range o.archived {
-		if s.Folder == file.Folder && o.client.Folder(s.Project) == file.Folder {
+		if o.client.Folder(s.Project) == file.Folder {
 			return s.Project
 		}
 	}

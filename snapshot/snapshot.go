@@ -19,7 +19,8 @@ import (
 // Options says what to snapshot.
 type Options struct {
 	Sources []archive.Source
-	// Rehash reads every file, even those whose size and times are as before.
+	// Rehash reads every file, even those whose size and times are as before,
+	// and every object, to store again those that are damaged.
 	Rehash bool
 	// Progress, if set, is told how many of the bytes to be read have been.
 	Progress func(done, total int64)
@@ -33,7 +34,7 @@ type Result struct {
 	Unreadable []error         // each names a path, and all else was archived
 	Forgotten  []archive.Found // left out because a tombstone bars them
 	Excluded   int             // left out by the settings
-	// Repair is set if the store was found broken, and was replaced.
+	// Repair is set if damage was found, and as far as possible mended.
 	Repair *archive.Report
 }
 
@@ -41,6 +42,9 @@ type Result struct {
 // be. If ctx ends first, it keeps what it has stored and returns ctx's error.
 func Take(ctx context.Context, dir string, options Options) (Result, error) {
 	result, err := take(ctx, dir, options)
+	if err == nil && options.Rehash {
+		result.Repair, err = healIfDamaged(dir, options.Sources)
+	}
 	if !errors.Is(err, objects.ErrBroken) {
 		return result, err
 	}
@@ -52,6 +56,19 @@ func Take(ctx context.Context, dir string, options Options) (Result, error) {
 	result, err = take(ctx, dir, options)
 	result.Repair = report
 	return result, err
+}
+
+// healIfDamaged returns nil for an archive that is sound.
+func healIfDamaged(dir string, sources []archive.Source) (*archive.Report, error) {
+	a, err := archive.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	report, err := a.Verify(nil)
+	if err = errors.Join(err, a.Close()); err != nil || report.Clean() {
+		return nil, err
+	}
+	return archive.Repair(dir, archive.RepairOptions{Sources: sources})
 }
 
 func take(ctx context.Context, dir string, options Options) (Result, error) {
@@ -73,6 +90,12 @@ func take(ctx context.Context, dir string, options Options) (Result, error) {
 	if err == nil || errors.Is(err, ctx.Err()) {
 		err = cmp.Or(w.Commit(), err)
 	}
+	if err == nil && s.Excluded == 0 { // a pattern that is removed must let the lines in
+		for _, log := range s.logs {
+			w.FinishLog(log.file, log.parts)
+		}
+	}
+	err = errors.Join(err, s.leftOut.save(dir))
 	s.Totals = w.Totals()
 	return s.Result, errors.Join(err, w.Close())
 }
@@ -98,6 +121,13 @@ type survey struct {
 	options  Options
 	suspects []archive.Found // may have changed
 	vanished []vanishing
+	logs     []readLog
+	leftOut  *leftOut
+}
+
+type readLog struct {
+	file  archive.Found
+	parts []archive.Found
 }
 
 type vanishing struct {
@@ -106,7 +136,7 @@ type vanishing struct {
 }
 
 func newSurvey(a *archive.Archive, config archive.Config, options Options) *survey {
-	s := &survey{archive: a, options: options}
+	s := &survey{archive: a, options: options, leftOut: loadLeftOut(a.Dir(), config)}
 	for _, source := range options.Sources {
 		s.scan(source, config)
 	}
@@ -132,57 +162,39 @@ func (s *survey) scan(source archive.Source, config archive.Config) {
 	for _, err := range unreadable {
 		s.Unreadable, unknown = append(s.Unreadable, err), append(unknown, strings.TrimPrefix(err.Path, source.Dir+"/"))
 	}
-	var suspects []archive.Found
+	var suspects, logs []archive.Found
 	for _, file := range files {
-		if file.Role != transcript.PromptLog {
-			if present[file.Path] = true; s.options.Rehash || !s.archive.Unchanged(source, file.Path, file.Stamp) {
-				suspects = append(suspects, file)
-			}
+		if file.Role == transcript.PromptLog {
+			logs = append(logs, file)
+		} else if present[file.Path] = true; s.options.Rehash || !s.archive.Unchanged(source, file.Path, file.Stamp) {
+			suspects = append(suspects, file)
+		}
+	}
+	// A log's lines say whose the other files are, and a session that returns needs its own back.
+	quiet := len(suspects) == 0 && !s.options.Rehash
+	for _, log := range logs {
+		if quiet && s.archive.Unchanged(source, log.Path, log.Stamp) {
+			unknown = append(unknown, log.Path)
 			continue
 		}
-		parts, read := s.promptParts(file)
-		if suspects = append(suspects, parts...); !read {
-			unknown = append(unknown, file.Path)
+		parts, err := log.Parts()
+		if s.noteUnreadable(err); err != nil {
+			unknown = append(unknown, log.Path)
 		}
 		for _, part := range parts {
 			present[part.Path] = true
 		}
+		suspects, s.logs = append(suspects, parts...), append(s.logs, readLog{log, parts})
 	}
 	s.suspects = append(s.suspects, s.admit(suspects, files, config)...)
-	s.eachPlace(source, func(f *archive.File, p archive.Place) {
-		if !present[p.Path] && !slices.ContainsFunc(unknown, func(prefix string) bool { return strings.HasPrefix(p.Path, prefix) }) {
-			s.vanished = append(s.vanished, vanishing{f, p})
-		}
-	})
-}
-
-// eachPlace visits the files that source had at the last snapshot.
-func (s *survey) eachPlace(source archive.Source, visit func(*archive.File, archive.Place)) {
 	for _, f := range s.archive.Files() {
 		for _, p := range f.Places {
-			if f.Client == source.Client && p.Dir == source.Dir && !p.Gone && s.archive.Here(p) {
-				visit(f, p)
+			if f.Client == source.Client && p.Dir == source.Dir && !p.Gone && s.archive.Here(p) && !present[p.Path] &&
+				!slices.ContainsFunc(unknown, func(prefix string) bool { return strings.HasPrefix(p.Path, prefix) }) {
+				s.vanished = append(s.vanished, vanishing{f, p})
 			}
 		}
 	}
-}
-
-// promptParts reads a prompt log, unless all its parts are known to be as they were.
-func (s *survey) promptParts(log archive.Found) (parts []archive.Found, read bool) {
-	archived, unchanged := 0, 0
-	s.eachPlace(log.Source, func(f *archive.File, p archive.Place) {
-		if f.Role == transcript.Prompts && strings.HasPrefix(p.Path, log.Path) {
-			if archived++; s.archive.Unchanged(log.Source, p.Path, log.Stamp) {
-				unchanged++
-			}
-		}
-	})
-	if archived > 0 && unchanged == archived && !s.options.Rehash {
-		return nil, false
-	}
-	parts, err := log.Parts()
-	s.noteUnreadable(err)
-	return parts, err == nil
 }
 
 func (s *survey) noteUnreadable(err error) {

@@ -120,9 +120,13 @@ func (a *app) open() (opened *archive.Archive, err error) {
 // catchUp takes a snapshot for a person at a terminal, whose first search may
 // come right after a crash. A script reads the archive as it is.
 func (a *app) catchUp() {
-	if !a.out.Terminal || archive.Busy(a.dir) {
-		return
+	if a.out.Terminal && !archive.Busy(a.dir) {
+		a.snapshotFirst()
 	}
+}
+
+// snapshotFirst only warns if it fails, since the archive may still have what is wanted.
+func (a *app) snapshotFirst() {
 	progress := term.NewProgress("archiving", true)
 	result, err := snapshot.Take(context.Background(), a.dir, snapshot.Options{Sources: a.sources, Progress: progress.Update})
 	progress.Clear()

@@ -67,6 +67,47 @@ func TestADamagedObjectIsNamedAndHealed(t *testing.T) {
 	m.expect(0, "verify")
 }
 
+func TestRehashHeals(t *testing.T) {
+	m := newMachine(t)
+	content := m.talk("s", 1500_000)
+	m.expect(0, "snapshot")
+	m.flip(m.storeFiles("*.vlog")[0], 0.5)
+	m.wantIn(m.expect(0, "snapshot", "--rehash"), "was repaired")
+	m.wantArchived("s", content)
+}
+
+func TestRepairRestoresWhatSurroundsALostChunk(t *testing.T) {
+	m := newMachine(t)
+	content := m.talk("s", 2200_000)
+	m.expect(0, "snapshot")
+	m.must(os.RemoveAll(m.path(".claude")))
+	m.flip(m.storeFiles("*.vlog")[0], 0.4)
+	m.wantIn(m.expect(1, "restore", "s"), "restore --repair s")
+	m.wantIn(m.expect(3, "restore", "s", "--repair"), "lacks 52", "kB that the archive has lost")
+	rest := m.add("s", "")
+	for line := range strings.Lines(rest) {
+		m.wantIn(content, line)
+	}
+	if lost := len(content) - len(rest); lost > 540_000 {
+		t.Fatalf("one chunk cost %d bytes", lost)
+	}
+}
+
+func TestForgetNamesTheStoreThatItSetsAside(t *testing.T) {
+	m := newMachine(t)
+	m.talk("hurt", 1500_000)
+	m.expect(0, "snapshot")
+	m.flip(m.storeFiles("*.vlog")[0], 0.5)
+	m.talk("secret", 100)
+	m.talk("another", 100)
+	m.expect(0, "snapshot")
+	m.wantIn(m.expect(3, "forget", "--yes", "secret"), "may hold it until you delete them", "store.damaged-")
+	m.expect(3, "forget", "--yes", "another")
+	if dirs, _ := filepath.Glob(m.inArchive("store.damaged-*")); len(dirs) != 1 {
+		t.Fatalf("the same damage set aside %v", dirs)
+	}
+}
+
 func TestNewBytesNeverDependOnDamagedOnes(t *testing.T) {
 	m := newMachine(t)
 	m.talk("filler", 1500_000)

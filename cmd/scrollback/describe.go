@@ -3,58 +3,19 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"scrollback/archive"
 	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
+	"scrollback/cmd/scrollback/internal/wording"
 )
 
 // How the verbs word what they have in common.
-
-func size(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }
-
-func count(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
-}
-
-// title also says what a session is when it has no title or no transcript.
-func title(s *archive.Session) string {
-	switch {
-	case s.Transcript == nil && len(s.Agents) > 0:
-		return strings.TrimSpace("(subagents only) " + s.Title)
-	case s.Title != "":
-		return s.Title
-	case s.Transcript == nil:
-		return "(side files only)"
-	case s.Transcript.Best().Size == 0:
-		return "(empty)"
-	}
-	return "(no prompt)"
-}
-
-// handle returns an id that leads to f: its subagent's, or its session's.
-// For any other file it adds the name, or gives the path.
-func handle(s *archive.Session, f *archive.File) string {
-	switch {
-	case s == nil || f.Session == "":
-		return f.Best().Path
-	case f.Role == transcript.Subagent:
-		return s.ShortID + "/agent-" + f.Agent
-	case f.Role == transcript.Main:
-		return s.ShortID
-	case f.Role == transcript.Prompts:
-		return s.ShortID + "/history"
-	}
-	return s.ShortID + "/" + path.Base(f.Key)
-}
+var size, count, title, handle = wording.Size, wording.Count, wording.Title, wording.Handle
 
 // agentOf is the JSON field "agent".
 func agentOf(f *archive.File) string {

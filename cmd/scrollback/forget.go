@@ -133,6 +133,12 @@ func (f removalFlags) remove(a *app, plan *archive.Plan, question, past string) 
 	default:
 		a.out.Printf("%s %s\n", past, what)
 	}
+	if dirs := a.opened.SetAside(); len(dirs) > 0 {
+		a.notef("these damaged stores were set aside, and may hold it until you delete them:\n  %s", strings.Join(dirs, "\n  "))
+		if !f.DryRun {
+			return true, exitStatus(exitPartial)
+		}
+	}
 	return !f.DryRun, nil
 }
 
@@ -225,7 +231,6 @@ func (a *app) leftovers(plan *archive.Plan) []string {
 	}
 	list("the client's own copies are yours to delete:", onDisk)
 	list("these forks and shared files repeat some of it, and stay:", forks)
-	list("these damaged stores, which were set aside, may hold it until you delete them:", a.opened.SetAside())
 	if backup, _ := a.backupStatus(a.opened); backup != nil { // push reports a remote that is set up wrongly
 		notes = append(notes, "`scrollback push` makes it unreachable on the remote, whose host may retain old objects; other machines drop it when they next pull")
 	}

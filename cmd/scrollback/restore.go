@@ -10,6 +10,7 @@ import (
 	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/objects"
 	"scrollback/restore"
 )
 
@@ -65,7 +66,9 @@ func (c *restoreCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	if !c.DryRun {
+	if c.ProjectDir != "" && !c.DryRun { // a side file that was never archived would stay behind
+		a.snapshotFirst()
+	} else if !c.DryRun {
 		a.catchUp()
 	}
 	progress := term.NewProgress("restoring", true)
@@ -145,6 +148,8 @@ func (c *restoreCmd) report(a *app, outcome *restore.Outcome) (t tally) {
 		switch {
 		case errors.Is(err, restore.ErrDiverged):
 			warnf("%v\n`scrollback restore --force %s` archives it and then replaces it; for a transcript, --repair joins the two.", err, short)
+		case s != nil && errors.Is(err, objects.ErrDamaged):
+			warnf("session %s: %v\n`scrollback verify --repair` may heal it; if not, `scrollback restore --repair %[1]s` writes the rest.", short, err)
 		case s != nil:
 			warnf("session %s: %s", short, a.explain(err))
 		default:
@@ -171,6 +176,9 @@ func (c *restoreCmd) report(a *app, outcome *restore.Outcome) (t tally) {
 			if t.written, t.bytes = t.written+1, t.bytes+step.Size; step.Action == restore.Replace {
 				t.archived++
 			}
+		}
+		if step.Lost > 0 && step.Err == nil {
+			failed(fmt.Errorf("%s lacks %s that the archive has lost", row.Path, size(int64(step.Lost))))
 		}
 		if c.JSON {
 			a.out.JSON(row)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,7 +12,6 @@ import (
 
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/restore"
-	"scrollback/snapshot"
 )
 
 type resumeCmd struct {
@@ -35,12 +33,7 @@ func (c resumeCmd) Run(a *app) error {
 	if c.ProjectDir != "" && !isDir(options.ProjectDir) {
 		return fmt.Errorf("--project-dir: %s is not a directory", options.ProjectDir)
 	}
-	progress := term.NewProgress("archiving", true)
-	result, err := snapshot.Take(context.Background(), a.dir, snapshot.Options{Sources: a.sources, Progress: progress.Update})
-	progress.Clear()
-	if a.reportTrouble(result); err != nil {
-		warnf("could not take a snapshot first: %v", err)
-	}
+	a.snapshotFirst()
 	a.pullBriefly()
 	outcomes, err := restore.Run(a.dir, options)
 	if err != nil {

@@ -27,7 +27,7 @@ type protectVerbs struct {
 type snapshotCmd struct {
 	DryRun bool `help:"List what would be archived, and change nothing."`
 	Quiet  bool `short:"q" help:"Print only failures."`
-	Rehash bool `help:"Read every file, even those whose size and times are as before."`
+	Rehash bool `help:"Read every file, even those whose size and times are as before, and heal any damage in the archive."`
 	Push   bool `help:"Then push and pull, if there is a remote. Failing to reach it is only a warning."`
 	Hook   bool `help:"For the client's hooks: print nothing, exit 0 at once, and work in the background."` // see beforeParsing
 	jsonFlag
@@ -113,7 +113,7 @@ const (
 // logSnapshot notes how a snapshot went, since one that finds nothing new leaves no commit.
 func (a *app) logSnapshot(result snapshot.Result, err error) {
 	if result.Repair != nil {
-		a.logFailure(stepRepair, fmt.Errorf("the store was damaged and is set aside; %s lost versions", count(len(result.Repair.Losses), "file")))
+		a.logFailure(stepRepair, errors.New(repairSummary(result.Repair)))
 	}
 	if n := len(result.Unreadable); n > 0 {
 		a.logFailure(stepRead, fmt.Errorf("%s not archived: %w", count(n, "file"), result.Unreadable[0]))
@@ -135,9 +135,16 @@ func (a *app) reportTrouble(result snapshot.Result) {
 		warnf("not archived: %v", err)
 	}
 	if result.Repair != nil {
-		warnf("the store was damaged, so it is set aside in %s and a new one has all that could be saved; %s lost versions, which `scrollback verify` lists",
-			a.dir, count(len(result.Repair.Losses), "file"))
+		warnf("%s; `scrollback verify` has the details", repairSummary(result.Repair))
 	}
+}
+
+func repairSummary(report *archive.Report) string {
+	summary := "the archive was damaged, and was repaired"
+	if len(report.SetAside) > 0 {
+		summary += ", with the old store set aside"
+	}
+	return summary + "; " + count(len(report.Losses), "file") + " lost versions"
 }
 
 func (c *snapshotCmd) report(a *app, result snapshot.Result) {

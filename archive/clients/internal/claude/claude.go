@@ -112,9 +112,14 @@ func locateInProjects(name, inProjects string) transcript.Location {
 	case strings.HasPrefix(inSession, "tool-results/"):
 		at.Role = textRole(name, transcript.Spill)
 	}
-	at.Session, at.Key = first, "projects/*/"+inFolder
+	// Any other folder, such as "notes", may have a namesake in another project.
+	if at.Session = first; at.Role != transcript.Opaque || isUUID(first) || strings.HasPrefix(inSession, "tool-results/") {
+		at.Key = "projects/*/" + inFolder
+	}
 	return at
 }
+
+func isUUID(name string) bool { return len(name) == 36 && strings.Count(name, "-") == 4 }
 
 func textRole(name string, role transcript.Role) transcript.Role {
 	if slices.Contains([]string{".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".bin"}, strings.ToLower(path.Ext(name))) {

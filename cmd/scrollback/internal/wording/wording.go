@@ -25,6 +25,8 @@ func Count(n int, noun string) string {
 // Title says what a session is, also when nothing was typed in it.
 func Title(s *archive.Session) string {
 	switch {
+	case s.Transcript == nil && len(s.Agents) > 0:
+		return strings.TrimSpace("(subagents only) " + s.Title)
 	case s.Title != "":
 		return s.Title
 	case s.Transcript == nil:

@@ -358,7 +358,7 @@ func TestRepairHealsFromTheRemote(t *testing.T) {
 	p.run(1, "verify")
 
 	// Until then, a forget must not take the only sound copy with it.
-	p.run(0, "forget", "--yes", "neighbour")
+	p.run(3, "forget", "--yes", "neighbour") // it names the damaged store that it sets aside
 	p.wantIn(p.run(1, "push"), "stays on the remote", "verify --repair")
 	mend := h.onPost("upload-pack", func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(http.StatusBadGateway) })
 	p.wantIn(p.run(1, "verify", "--repair"), "not repaired from the remote", "502")

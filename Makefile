@@ -21,6 +21,7 @@ test:
 
 # The real clients, servers, shells and a browser. docs/development.md lists what it needs.
 e2e:
+	go test -tags e2e $(TESTFLAGS) ./cmd/scrollback -run FullDisk
 	go test -tags e2e $(TESTFLAGS) ./cmd/e2e
 
 lint: $(LINT)

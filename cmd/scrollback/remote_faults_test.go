@@ -185,7 +185,7 @@ func TestAPushThatWasCutGoesOn(t *testing.T) {
 func TestARejectedPushAndASilentServerAreReported(t *testing.T) {
 	h := newGitHost(t)
 	p := h.founder("--no-encryption")
-	content := p.talk("first", 2000)
+	p.talk("first", 2000)
 	p.run(0, "snapshot")
 	hook := h.path("r.git/hooks/pre-receive")
 	h.write("r.git/hooks/pre-receive", "#!/bin/sh\necho 'over quota' >&2\nexit 1\n")
@@ -206,7 +206,7 @@ func TestARejectedPushAndASilentServerAreReported(t *testing.T) {
 	}
 	h.onPost("info/refs", func(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() })
 	p.wantIn(p.run(0, "resume", "--print", "first"), "going on without", "claude --resume first")
-	content = p.talk("first", 2000)
+	content := p.talk("first", 2000)
 	p.wantIn(p.run(0, "snapshot", "--push"), "no answer for 1s")
 	p.wantArchived("first", content)
 	p.wantIn(p.run(0, "remote", "show"), "not pushed  2 commits")

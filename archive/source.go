@@ -13,12 +13,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"scrollback/archive/clients"
+	"scrollback/archive/internal/parallel"
 	"scrollback/archive/transcript"
 )
 
@@ -144,7 +146,7 @@ func firstOfJoined(line []byte) []byte {
 // could not be read. It follows symlinks, except to a directory that it has
 // seen, and to the rest of the config directory or what holds that.
 func (s Source) Scan() (files []Found, unreadable []*fs.PathError) {
-	scan := scanner{source: s, client: clients.Named(s.Client), seen: map[inode]bool{}}
+	scan := scanner{source: s, client: clients.Named(s.Client), seen: new(sync.Map)}
 	if scan.client == nil {
 		return nil, nil
 	}
@@ -165,7 +167,7 @@ type inode struct{ device, number uint64 }
 type scanner struct {
 	source     Source
 	client     clients.Client
-	seen       map[inode]bool
+	seen       *sync.Map // of inodes
 	links      []string
 	files      []Found
 	unreadable []*fs.PathError
@@ -185,8 +187,7 @@ func (s *scanner) visit(parent int, name, path, link string) {
 			s.files = append(s.files, Found{Source: s.source, Location: at, Path: path, Link: link, Stamp: stampOf(&stat)})
 		}
 	case unix.S_IFDIR:
-		if id := (inode{uint64(stat.Dev), stat.Ino}); !s.seen[id] { //nolint:unconvert // Dev is narrower on macOS
-			s.seen[id] = true
+		if _, seen := s.seen.LoadOrStore(inode{uint64(stat.Dev), stat.Ino}, true); !seen { //nolint:unconvert // Dev is narrower on macOS
 			s.readDir(parent, name, path, link)
 		}
 	}
@@ -201,11 +202,23 @@ func (s *scanner) readDir(parent int, name, path, link string) {
 	defer dir.Close()
 	names, err := dir.Readdirnames(0)
 	s.failed(path, err)
+	names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, TemporaryPrefix) })
 	slices.Sort(names)
-	for _, name := range names {
-		if !strings.HasPrefix(name, TemporaryPrefix) {
+	if strings.Contains(path, "/") || len(names) < 8 {
+		for _, name := range names {
 			s.visit(fd, name, path+"/"+name, link)
 		}
+		return
+	}
+	// A root's entries are shared out, since this walk is most of a snapshot that finds nothing new.
+	for part := range parallel.Map(slices.Chunk(names, 1+len(names)/(4*parallel.Workers())), func(names []string) *scanner {
+		part := &scanner{source: s.source, client: s.client, seen: s.seen}
+		for _, name := range names {
+			part.visit(fd, name, path+"/"+name, link)
+		}
+		return part
+	}) {
+		s.files, s.links, s.unreadable = append(s.files, part.files...), append(s.links, part.links...), append(s.unreadable, part.unreadable...)
 	}
 }
 

@@ -174,6 +174,17 @@ func (s *Store) lock(take func(*flock.Flock) error) (unlock func(), err error) {
 	return func() { _ = store.Close() }, take(store)
 }
 
+// writerWaiting reports whether the gate is shut.
+func (s *Store) writerWaiting() bool {
+	if s.lockDir == "" {
+		return false
+	}
+	gate := flock.New(filepath.Join(s.lockDir, "gate"))
+	defer gate.Close()
+	open, _ := gate.TryRLock() // on failure, the reader had better let go
+	return !open
+}
+
 // blame marks err as ErrBroken unless the machine, not the files, is at fault.
 // Badger flattens its errors to text.
 func blame(err error) error {

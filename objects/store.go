@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
@@ -32,8 +33,8 @@ const (
 
 func key(space byte, id ID) []byte { return append([]byte{space}, id[:]...) }
 
-// readLease is how long a reader keeps Badger open, and so the longest that it delays a writer.
-const readLease = 100 * time.Millisecond
+// readLease is the longest that a reader keeps a writer waiting.
+const readLease = 50 * time.Millisecond
 
 // A Store is safe for concurrent use, and for use by many processes. Callers
 // must see to it that only one at a time calls Create, Rewrite or Salvage, and
@@ -44,7 +45,8 @@ type Store struct {
 
 	mu       sync.RWMutex
 	reading  *database
-	unsealed bool // the newest value log holds values
+	used     atomic.Bool // since the lease was last renewed
+	unsealed bool        // the newest value log holds values
 }
 
 // At returns the store kept in root, without touching the disk.
@@ -64,6 +66,7 @@ func (s *Store) view(read func(*badger.Txn) error) error {
 		s.mu.RLock()
 		if s.reading != nil {
 			defer s.mu.RUnlock()
+			s.used.Store(true)
 			return guard(ErrDamaged, func() error { return s.reading.View(read) })
 		}
 		s.mu.RUnlock()
@@ -78,14 +81,25 @@ func (s *Store) startReading() (err error) {
 	defer s.mu.Unlock()
 	if s.reading == nil {
 		if s.reading, err = s.openToRead(); err == nil {
-			time.AfterFunc(readLease, func() {
-				s.mu.Lock()
-				defer s.mu.Unlock()
-				s.stopReading()
-			})
+			s.lease(s.reading)
 		}
 	}
 	return err
+}
+
+// lease closes db after a while, unless it is in use and no writer is waiting.
+func (s *Store) lease(db *database) {
+	time.AfterFunc(readLease, func() {
+		if s.used.Swap(false) && !s.writerWaiting() {
+			s.lease(db)
+			return
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.reading == db {
+			s.stopReading()
+		}
+	})
 }
 
 func (s *Store) stopReading() {

@@ -66,10 +66,10 @@ func (b *bench) measureSnapshots(g *generator, find timing) {
 			timing{"scrollback snapshot", `t=turns/$(ls turns | head -n 1); cat $t >>` + quote(session) + `; rm $t`, runs}, beside, b.median(find), 8)
 	}
 	if b.wants("hook") {
-		// Each run waits until the last one's detached work is over, so that none is merely coalesced.
-		idle := "while pgrep -f " + quote("scrollback.*snapshot.*"+regexp.QuoteMeta(b.work)+"|^"+regexp.QuoteMeta(b.program)+" snapshot") + " | grep -qvx $$; do sleep 0.2; done"
-		b.compare("`snapshot --hook`, until it returns", timing{"scrollback snapshot --hook", idle, 6}, beside, b.median(find), 1.5)
-		b.sh(idle)
+		// The pause, which find gets too, lets the last run's detached worker go back to sleep.
+		find.prepare = "sleep 0.4"
+		b.compare("`snapshot --hook`, until it returns", timing{"scrollback snapshot --hook", find.prepare, find.runs}, beside, b.median(find), 1.5)
+		b.sh("sleep 9") // for the last worker to end
 	}
 }
 

@@ -134,7 +134,7 @@ func (a *app) workForHook(line skimmed) {
 			if take() != nil {
 				return
 			}
-			if err := a.syncAfterSnapshot(context.Background(), false); err != nil {
+			if err := a.syncAfterSnapshot(context.Background()); err != nil {
 				a.logFailure(stepPush, err)
 			}
 		})

@@ -189,7 +189,7 @@ func (a *app) fetchFromRemote(lost []objects.ID, found func(content []byte) erro
 
 // syncAfterSnapshot is `snapshot --push`. A push pulls first, since it must
 // know of every tombstone. With no remote it does nothing.
-func (a *app) syncAfterSnapshot(ctx context.Context, _ bool) error {
+func (a *app) syncAfterSnapshot(ctx context.Context) error {
 	options, err := unattended()
 	if err != nil {
 		return err

@@ -63,7 +63,7 @@ func (c *snapshotCmd) Run(a *app) error {
 	}
 	if c.Push && !c.DryRun {
 		_ = a.out.Flush() // finish reports a failure
-		if err := a.syncAfterSnapshot(ctx, true); err != nil {
+		if err := a.syncAfterSnapshot(ctx); err != nil {
 			a.logFailure(stepPush, err)
 			warnf("the snapshot is safe on this machine, but the remote is not up to date: %v", err)
 		}

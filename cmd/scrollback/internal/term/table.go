@@ -1,6 +1,7 @@
 package term
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 )
@@ -23,15 +24,19 @@ type Column struct {
 func (o *Output) Table(columns []Column, rows [][]string) {
 	const gap = 2
 	widths, total := make([]int, len(columns)), -gap
-	for _, row := range rows {
-		for i := range row {
-			row[i] = Line(row[i])
-			widths[i] = max(widths[i], Width(row[i]))
+	// Cells repeat, and measuring one is slow, so each is laid out once.
+	cells := make([]map[string]string, len(columns))
+	for i := range columns {
+		cells[i] = map[string]string{}
+		for _, row := range rows {
+			if _, seen := cells[i][row[i]]; !seen {
+				cells[i][row[i]] = Line(row[i])
+				widths[i] = max(widths[i], Width(cells[i][row[i]]))
+			}
 		}
 	}
-	headings := make([]string, len(columns))
 	for i, column := range columns {
-		if headings[i] = column.Heading; widths[i] > 0 && o.Terminal {
+		if widths[i] > 0 && o.Terminal {
 			widths[i] = max(widths[i], len(column.Heading))
 		}
 		if widths[i] > 0 {
@@ -62,35 +67,39 @@ func (o *Output) Table(columns []Column, rows [][]string) {
 		}
 		widths[widest]--
 	}
-	if o.Terminal && len(rows) > 0 {
-		o.row(columns, widths, headings, true)
+	var heading string
+	for i, column := range columns {
+		for text, safe := range cells[i] {
+			cells[i][text] = o.cell(column, column.Style, safe, widths[i])
+		}
+		heading += o.cell(column, Dim, column.Heading, widths[i])
 	}
+	if o.Terminal && len(rows) > 0 {
+		o.Printf("%s\n", strings.TrimRight(heading, " "))
+	}
+	var line []byte
 	for _, row := range rows {
-		o.row(columns, widths, row, false)
+		line = line[:0]
+		for i, text := range row {
+			line = append(line, cells[i][text]...)
+		}
+		o.Printf("%s\n", bytes.TrimRight(line, " "))
 	}
 }
 
-func (o *Output) row(columns []Column, widths []int, cells []string, heading bool) {
-	var line []byte
-	for i, cell := range cells {
-		if widths[i] == 0 {
-			continue
-		}
-		style := columns[i].Style
-		if heading {
-			style = Dim
-		}
-		if columns[i].KeepEnd {
-			cell = CutStart(cell, widths[i])
-		} else {
-			cell = Cut(cell, widths[i])
-		}
-		if padding := strings.Repeat(" ", max(0, widths[i]-Width(cell))); columns[i].Right {
-			line = append(append(line, padding...), o.Paint(style, cell)...)
-		} else {
-			line = append(append(line, o.Paint(style, cell)...), padding...)
-		}
-		line = append(line, "  "...)
+// cell returns text cut and padded to width, with the gap after it.
+func (o *Output) cell(column Column, style Style, text string, width int) string {
+	if width == 0 {
+		return ""
 	}
-	o.Printf("%s\n", strings.TrimRight(string(line), " "))
+	if column.KeepEnd {
+		text = CutStart(text, width)
+	} else {
+		text = Cut(text, width)
+	}
+	padding := strings.Repeat(" ", max(0, width-Width(text)))
+	if column.Right {
+		return padding + o.Paint(style, text) + "  "
+	}
+	return o.Paint(style, text) + padding + "  "
 }

@@ -77,6 +77,11 @@ func (c *forgetCmd) Run(a *app) error {
 	if c.Undo {
 		return c.undo(a, selection)
 	}
+	for _, f := range a.opened.Files() {
+		if place := a.opened.Latest(f); slices.Contains(c.File, handle(a.opened.SessionOf(f), f)) {
+			selection.Paths = append(selection.Paths, filepath.Join(place.Dir, place.Path))
+		}
+	}
 	plan, err := a.opened.PlanForget(selection)
 	if err != nil {
 		return err

@@ -98,7 +98,7 @@ func (h *health) printRuns(s sheet) {
 	} else {
 		s.row("last snapshot", term.Plain, "%s (%s)", ago(*h.LastSnapshot), when.Minute(*h.LastSnapshot))
 	}
-	if h.FilesPending == 0 {
+	if h.BytesPending == 0 { // as after a restore, when files are back whose bytes the archive has
 		s.row("not archived", term.Plain, "nothing")
 	} else {
 		s.row("not archived", term.Yellow, "%s in %s, until the next snapshot", size(h.BytesPending), count(h.FilesPending, "file"))

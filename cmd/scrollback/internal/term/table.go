@@ -22,8 +22,7 @@ type Column struct {
 // Table writes rows, whose cells it makes safe, in aligned columns. On a
 // terminal it adds the headings and fits the width. It leaves out a column that is empty.
 func (o *Output) Table(columns []Column, rows [][]string) {
-	const gap = 2
-	widths, total := make([]int, len(columns)), -gap
+	widths := make([]int, len(columns))
 	// Cells repeat, and measuring one is slow, so each is laid out once.
 	cells := make([]map[string]string, len(columns))
 	for i := range columns {
@@ -35,37 +34,8 @@ func (o *Output) Table(columns []Column, rows [][]string) {
 			}
 		}
 	}
-	for i, column := range columns {
-		if widths[i] > 0 && o.Terminal {
-			widths[i] = max(widths[i], len(column.Heading))
-		}
-		if widths[i] > 0 {
-			total += widths[i] + gap
-		}
-	}
-	least := total
-	for i, column := range columns {
-		if column.Least > 0 {
-			least -= max(0, widths[i]-column.Least)
-		}
-	}
-	for i, column := range columns {
-		if o.Terminal && least > o.Columns && column.Optional && widths[i] > 0 {
-			least -= min(widths[i], cmp.Or(column.Least, widths[i])) + gap
-			total, widths[i] = total-widths[i]-gap, 0
-		}
-	}
-	for ; o.Terminal && total > o.Columns; total-- {
-		widest := -1 // for its Least
-		for i, c := range columns {
-			if c.Least > 0 && widths[i] > c.Least && (widest < 0 || widths[i]*columns[widest].Least > widths[widest]*c.Least) {
-				widest = i
-			}
-		}
-		if widest < 0 {
-			break
-		}
-		widths[widest]--
+	if o.Terminal {
+		fit(columns, widths, o.Columns)
 	}
 	var heading string
 	for i, column := range columns {
@@ -84,6 +54,36 @@ func (o *Output) Table(columns []Column, rows [][]string) {
 			line = append(line, cells[i][text]...)
 		}
 		o.Printf("%s\n", bytes.TrimRight(line, " "))
+	}
+}
+
+// fit makes room for the headings, and then narrows or drops columns until they fit the screen.
+func fit(columns []Column, widths []int, screen int) {
+	const gap = 2
+	narrowest := func(i int) int { return min(widths[i], cmp.Or(columns[i].Least, widths[i])) }
+	total, least := -gap, -gap
+	for i, column := range columns {
+		if widths[i] > 0 {
+			widths[i] = max(widths[i], len(column.Heading))
+			total, least = total+widths[i]+gap, least+narrowest(i)+gap
+		}
+	}
+	for i, column := range columns {
+		if least > screen && column.Optional && widths[i] > 0 {
+			total, least, widths[i] = total-widths[i]-gap, least-narrowest(i)-gap, 0
+		}
+	}
+	for ; total > screen; total-- {
+		widest := -1 // for its Least
+		for i, c := range columns {
+			if widths[i] > narrowest(i) && (widest < 0 || widths[i]*columns[widest].Least > widths[widest]*c.Least) {
+				widest = i
+			}
+		}
+		if widest < 0 {
+			return
+		}
+		widths[widest]--
 	}
 }
 

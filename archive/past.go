@@ -20,6 +20,8 @@ type Revision struct {
 	Files  int   // that changed
 	// Rewritten says that the transcript did something other than grow.
 	Rewritten bool
+	// Default marks the newest that has the transcript's Best version.
+	Default bool
 }
 
 // Revisions lists, newest first, the commits that changed the target: any of
@@ -41,6 +43,7 @@ func (a *Archive) Revisions(t Target) ([]Revision, error) {
 	}
 	var revisions []Revision
 	var size int64
+	newestBest := -1
 	for _, c := range commits {
 		revision := Revision{Commit: c.ID, Time: c.Time, Host: c.Host}
 		for _, change := range c.Changes {
@@ -56,8 +59,14 @@ func (a *Archive) Revisions(t Target) ([]Revision, error) {
 			}
 		}
 		if revision.Size = size; revision.Files > 0 {
+			if lead != nil && current[lead.key()] == lead.Best().content {
+				newestBest = len(revisions)
+			}
 			revisions = append(revisions, revision)
 		}
+	}
+	if newestBest >= 0 {
+		revisions[newestBest].Default = true
 	}
 	slices.Reverse(revisions)
 	return revisions, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // ErrNotFound means that no session or subagent answers to an id.
@@ -70,6 +71,11 @@ func (a *Archive) Resolve(id string) (Target, error) {
 			return found[0], nil
 		} else if len(found) > 1 {
 			return Target{}, &AmbiguousError{id, found}
+		}
+	}
+	for _, t := range a.Tombstones() {
+		if wanted != "" && t.Key == "" && strings.HasPrefix(strings.ToLower(t.Session), wanted) {
+			return Target{}, fmt.Errorf("%w: %q was removed by forget or prune on %s", ErrNotFound, id, t.Time.Local().Format(time.DateOnly))
 		}
 	}
 	return Target{}, fmt.Errorf("%w: %q", ErrNotFound, id)

@@ -39,6 +39,7 @@ type app struct {
 	config  archive.Config
 	sources []archive.Source // each client's own directory first, in the order of clients.All
 
+	claudeDirGiven bool
 	inheritedUmask int
 	opened         *archive.Archive
 	closingNotes   []string
@@ -58,6 +59,7 @@ func (a *app) configure(g globals) (err error) {
 	if a.config, err = archive.ReadConfig(a.dir); err != nil {
 		return err
 	}
+	a.claudeDirGiven = g.ClaudeDir != ""
 	for i, client := range clients.All() {
 		dir := client.Dir(cmp.Or(a.home, os.DevNull))
 		if i == 0 {

@@ -38,10 +38,14 @@ func (a *app) listCandidates(e *archive.AmbiguousError) string {
 	lines := []string{e.Error() + ":"}
 	for _, t := range e.Candidates[:min(most, len(e.Candidates))] {
 		id := t.Session.ID
+		if a.out.Terminal {
+			id = t.Session.ShortID
+		}
 		if t.Agent != nil {
 			id = handle(t.Session, t.Agent)
 		}
-		lines = append(lines, term.Line(fmt.Sprintf("  %s  %s  %s  %s", id, when.Minute(t.Session.Ended), cmp.Or(a.tilde(t.Session.Project), "-"), term.Cut(title(t.Session), 50))))
+		line := fmt.Sprintf("  %s  %s  %s  %s", id, when.Minute(t.Session.Ended), term.CutStart(term.Line(cmp.Or(a.tilde(t.Session.Project), "-")), 20), title(t.Session))
+		lines = append(lines, term.Cut(term.Line(line), max(a.out.Columns, len(id)+44, 80)))
 	}
 	if len(e.Candidates) > most {
 		lines = append(lines, fmt.Sprintf("  and %d more", len(e.Candidates)-most))

@@ -39,6 +39,9 @@ func (c *exportCmd) Run(a *app) error {
 	if c.Out == "-" && (c.Format == "raw" || len(c.IDs) != 1 || c.JSON) {
 		return errors.New("--out - takes one id, as html or md, and no --json; `scrollback show --raw` prints a transcript's bytes")
 	}
+	if extension := filepath.Ext(c.Out); (extension == ".html" || extension == ".md") && !isDir(c.Out) {
+		return fmt.Errorf("--out names a directory; for one file, use `--out - >%s`", quote(c.Out))
+	}
 	reader, err := c.reader(a)
 	if err != nil {
 		return err

@@ -30,7 +30,7 @@ type removalFlags struct {
 }
 
 type forgetCmd struct {
-	IDs     []string `arg:"" name:"id" optional:"" sep:"none" help:"Sessions or subagents."`
+	IDs     []string `arg:"" name:"id" optional:"" sep:"none" help:"Sessions, subagents, or any other name that grep -l prints."`
 	File    []string `sep:"none" placeholder:"PATH" help:"A file or directory, such as memory or a plan: absolute, or as grep prints it."`
 	Project []string `sep:"none" placeholder:"DIR" help:"All of this project: sessions, memory and prompts."`
 	Undo    bool     `help:"Let them be archived again. It brings back only what the client still has."`
@@ -77,9 +77,12 @@ func (c *forgetCmd) Run(a *app) error {
 	if c.Undo {
 		return c.undo(a, selection)
 	}
+	// Every name that grep prints will do, as an id or as a file.
 	for _, f := range a.opened.Files() {
-		if place := a.opened.Latest(f); slices.Contains(c.File, handle(a.opened.SessionOf(f), f)) {
+		name, place := handle(a.opened.SessionOf(f), f), a.opened.Latest(f)
+		if asID := slices.Contains(c.IDs, name) && !f.Role.IsTranscript(); asID || slices.Contains(c.File, name) {
 			selection.Paths = append(selection.Paths, filepath.Join(place.Dir, place.Path))
+			selection.IDs = slices.DeleteFunc(slices.Clone(selection.IDs), func(id string) bool { return asID && id == name })
 		}
 	}
 	plan, err := a.opened.PlanForget(selection)

@@ -27,6 +27,8 @@ type grepCmd struct {
 	BeforeContext    *uint    `short:"B" placeholder:"N" help:"Show N lines before it."`
 	Context          uint     `short:"C" placeholder:"N" help:"Show N lines on each side."`
 	LineNumber       bool     `short:"n" hidden:""` // typed from habit; numbers are always shown
+	Recursive        bool     `short:"r" hidden:""` // likewise: it always is
+	ExtendedRegexp   bool     `short:"E" hidden:""` // likewise
 	Raw              bool     `help:"Search every archived file and field, as stored and unescaped. Use it to hunt for a secret."`
 	In               []string `placeholder:"KIND" help:"Only in these kinds of text: prompt, reply, thinking, tool-input, tool-output, other."`
 	Project          string   `placeholder:"DIR" help:"Only sessions in this directory or below it."`
@@ -109,7 +111,9 @@ func (c *grepCmd) Run(a *app) error {
 	case damaged:
 		return exitStatus(exitGrepFailed)
 	case printer.file == nil:
-		if a.out.Terminal && !c.Raw {
+		if c.Project != "" && !slices.ContainsFunc(opened.Sessions(), archive.Filter{Projects: q.Filter.Projects}.Match) {
+			a.notef("no sessions in %s", a.tilde(q.Filter.Projects[0]))
+		} else if a.out.Terminal && !c.Raw {
 			a.notef("no match in what a person saw; --raw searches every field")
 		}
 		return exitStatus(exitNoMatch)

@@ -83,6 +83,9 @@ func (p *hitPrinter) endFile() {
 		}
 		p.out.JSON(row)
 	case p.out.Terminal && hit.Session != nil:
+		if p.command.Count {
+			total = "  " + count(p.hits, "line")
+		}
 		p.out.Printf("%s\n", term.Cut(p.out.Paint(term.Yellow, name)+total+"  "+p.describe(hit.Session, p.out.Columns-term.Width(name+total)-2), p.out.Columns))
 	default:
 		p.out.Printf("%s%s\n", name, total)

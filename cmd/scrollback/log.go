@@ -47,6 +47,9 @@ func (c *logCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	if c.Snapshots && (c.Gone || c.Client != "") {
+		return errors.New("--snapshots lists whole commits, so --gone and --client do not apply")
+	}
 	if c.All && c.Dir != "" {
 		return errors.New("give a directory or --all, not both")
 	}
@@ -191,8 +194,8 @@ func (c *logCmd) listCommits(a *app, opened *archive.Archive, filter archive.Fil
 		note(row.FilesGone, "file", "gone from the source")
 		note(row.FilesRemoved, "file", "removed from the archive")
 		note(len(commit.Refilings), "session", "moved")
-		note(len(commit.Tombstones), "tombstone", "set")
-		note(len(commit.Lifted), "tombstone", "lifted")
+		note(len(commit.Tombstones), "item", "forgotten")
+		note(len(commit.Lifted), "item", "let back in")
 		rows = append(rows, []string{row.Commit, when.Minute(commit.Time), commit.Host, strings.Join(what, ", ")})
 	}
 	a.out.Table([]term.Column{{Heading: "VERSION", Style: term.Yellow}, {Heading: "TIME"}, {Heading: "HOST"}, {Heading: "CHANGE"}}, rows)

@@ -82,7 +82,7 @@ func run(args []string) (status int) {
 	var cli commandLine
 	parser := kong.Must(&cli, kong.Name("scrollback"), kong.Description(description), kong.Vars{"version": version()},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true, NoExpandSubcommands: true, WrapUpperBound: 100}))
-	parsed, err := parser.Parse(args)
+	parsed, err := parser.Parse(withHelpAsFlag(args))
 	if usage, ok := errors.AsType[*kong.ParseError](err); ok {
 		parsed = usage.Context
 	}
@@ -100,7 +100,7 @@ func run(args []string) (status int) {
 			err = a.withoutVerb(func() error { return parsed.PrintUsage(false) })
 		}
 	default:
-		err = fmt.Errorf("%w\nSee `%s --help`", err, strings.TrimSpace("scrollback "+verb))
+		err = usageError(err, verb)
 	}
 	return a.finish(err, failure)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -26,6 +27,10 @@ func (f *setupFlags) add(ctx context.Context, a *app, existing bool, options rem
 	setup := remote.Setup{URL: f.URL, Existing: existing}
 	if strings.HasPrefix(f.URL, "~/") {
 		setup.URL = a.home + f.URL[1:]
+	}
+	if first, _, _ := strings.Cut(setup.URL, "/"); !strings.Contains(first, ":") && !slices.Contains([]string{"", ".", ".."}, first) && !isDir(first) &&
+		!strings.HasSuffix(first, ".git") {
+		return false, fmt.Errorf("%q is neither a URL nor a path: write https://HOST/REPO, USER@HOST:REPO, or ./%[1]s for a new repository on this disk", f.URL)
 	}
 	if !f.NoEncryption {
 		var passphrase string // asked for once, even if another machine wins a race

@@ -16,7 +16,7 @@ import (
 
 type restoreCmd struct {
 	IDs        []string `arg:"" name:"id" optional:"" sep:"none" help:"Sessions: an id, the start of one, a name, or a subagent's id."`
-	All        bool     `help:"Restore everything, memory and plans included."`
+	All        bool     `short:"a" help:"Restore everything, memory and plans included."`
 	Gone       bool     `help:"Restore every session that the client no longer has."`
 	At         string   `placeholder:"VERSION" help:"Restore this version, from \"scrollback versions\"."`
 	ProjectDir string   `placeholder:"DIR" help:"File the sessions under this directory, to which their project has moved."`
@@ -215,8 +215,9 @@ func (c *restoreCmd) conclude(a *app, outcome *restore.Outcome, t tally) {
 	case s.Transcript == nil:
 		warnf("session %s has no transcript in the archive, so it cannot be resumed", s.ShortID)
 	default:
+		_ = a.out.Flush() // so that the warnings follow the summary; finish reports a failure
 		if _, err := os.Stat(outcome.Project); outcome.Project != "" && err != nil {
-			warnf("its directory %s does not exist; if the project has moved, restore with --project-dir DIR", outcome.Project)
+			warnf("its directory %s does not exist; create it, or if the project has moved, restore with --project-dir DIR", outcome.Project)
 		}
 		if outcome.Caveat != "" {
 			warnf("%s", outcome.Caveat)

@@ -158,7 +158,7 @@ func (c *snapshotCmd) report(a *app, result snapshot.Result) {
 	if c.JSON || c.Quiet {
 		return
 	}
-	if result.Files == 0 && !slices.ContainsFunc(a.sources, func(s archive.Source) bool { _, err := os.Stat(s.Dir); return err == nil }) {
+	if a.claudeDirGiven && !isDir(a.sources[0].Dir) || result.Files == 0 && !slices.ContainsFunc(a.sources, func(s archive.Source) bool { _, err := os.Stat(s.Dir); return err == nil }) {
 		warnf("there is no %s; --claude-dir names another directory", a.tilde(a.sources[0].Dir))
 	}
 	var facts []string

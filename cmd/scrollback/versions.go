@@ -41,7 +41,7 @@ func (c *versionsCmd) Run(a *app) error {
 	a.out.Page()
 	var rows [][]string
 	for _, r := range revisions {
-		row := versionJSON{r.Commit.Short(), r.Time, r.Size, r.Host, r.Rewritten, target.File() != nil && target.File().Best().Commit == r.Commit}
+		row := versionJSON{r.Commit.Short(), r.Time, r.Size, r.Host, r.Rewritten, r.Default}
 		if c.JSON {
 			a.out.JSON(row)
 			continue

@@ -102,10 +102,14 @@ func (s *sink) Write(p []byte) (n int, err error) {
 // startPager leaves output going to the terminal if there is no pager to be had.
 func (s *sink) startPager() {
 	command, chosen := os.LookupEnv("PAGER")
-	if _, err := exec.LookPath("less"); !chosen && err == nil {
+	if !chosen {
 		command = "less"
 	}
-	if strings.TrimSpace(command) == "" {
+	words := strings.Fields(command)
+	if len(words) == 0 {
+		return
+	}
+	if _, err := exec.LookPath(words[0]); err != nil && !strings.ContainsAny(words[0], `="'$~\(`) {
 		return
 	}
 	pager := exec.Command("/bin/sh", "-c", command) //nolint:gosec // PAGER is a shell command by convention

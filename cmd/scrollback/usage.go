@@ -1,0 +1,39 @@
+package main
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// withHelpAsFlag lets `help VERB` and `version` mean what they do in git.
+func withHelpAsFlag(args []string) []string {
+	switch {
+	case len(args) > 0 && args[0] == "help":
+		return append(slices.Clone(args[1:]), "--help")
+	case len(args) == 1 && args[0] == "version":
+		return []string{"--version"}
+	}
+	return args
+}
+
+// usageError rewords the parser's complaint about a verb's arguments, and says where to look.
+func usageError(err error, verb string) error {
+	message, hint := err.Error(), "See `"+strings.TrimSpace("scrollback "+verb)+" --help`"
+	word, unexpected := strings.CutPrefix(message, "unexpected argument ")
+	unknownFlag := strings.HasPrefix(message, "unknown flag -")
+	if unknownFlag && !strings.HasPrefix(message, "unknown flag --") {
+		message, _, _ = strings.Cut(message, ", did you mean") // any letter is near any other
+	}
+	switch {
+	case unexpected && verb == "":
+		message = "unknown command " + word
+	case unexpected && verb == "remote add":
+		hint = "A remote has no name: `scrollback remote add URL`"
+	case unexpected && verb == "remote show":
+		hint = "See `scrollback remote --help`"
+	case unknownFlag && verb == "resume":
+		hint = "The client's own arguments go after --. " + hint
+	}
+	return errors.New(message + "\n" + hint)
+}

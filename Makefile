@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
 
 LINT_VERSION := v2.15.0
-LINT         ?= bin/golangci-lint-$(LINT_VERSION)
+LINTER       ?= bin/golangci-lint-$(LINT_VERSION)
 PLATFORMS    := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
 .PHONY: build install test e2e lint soak fuzz bench dist clean
@@ -24,10 +24,10 @@ e2e:
 	go test -tags e2e $(TESTFLAGS) ./cmd/scrollback -run FullDisk
 	go test -tags e2e $(TESTFLAGS) ./cmd/e2e
 
-lint: $(LINT)
+lint: $(LINTER)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
 	go vet -tags e2e,sessions ./...
-	$(LINT) run --allow-parallel-runners
+	$(LINTER) run --allow-parallel-runners
 
 bin/golangci-lint-$(LINT_VERSION):
 	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

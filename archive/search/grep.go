@@ -90,7 +90,17 @@ func Grep(ctx context.Context, a *archive.Archive, q Query, yield func(*Hit) boo
 	}
 	var gaps []Gap
 	var reported deduplicator
-	for result := range parallel.Map(g.pieces(), g.scan) {
+	// The hits of a giant line are as large as it is, so such a block is not scanned ahead of its turn.
+	giant := func(p piece) bool { return p.block.Size > 2*largestFolded }
+	for result := range parallel.Map(g.pieces(), func(p piece) piece {
+		if giant(p) {
+			return p
+		}
+		return g.scan(p)
+	}) {
+		if giant(result) {
+			result = g.scan(result)
+		}
 		if result.err != nil && !isGap(result.err) || ctx.Err() != nil {
 			return gaps, errors.Join(result.err, ctx.Err())
 		}

@@ -80,7 +80,7 @@ func (s *scan) record(r *transcript.Record) bool {
 		var identity uint64
 		var numbers []int
 		s.matcher.eachLine(e.Text, s.scratch, func(number, offset int, line string) {
-			if len(e.Text) > largestFolded {
+			if len(e.Text) > largestFolded && len(line) < len(e.Text)/2 {
 				line = strings.Clone(line) // or the hit would keep all of it in memory
 			}
 			if numbers = append(numbers, number); r.Plain {

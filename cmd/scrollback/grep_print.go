@@ -50,7 +50,9 @@ func (p *hitPrinter) print(hit *search.Hit) {
 	summary := p.command.Count || p.command.FilesWithMatches
 	if hit.File != p.file {
 		p.endFile()
-		p.first, p.hits = *hit, 0
+		if p.first, p.hits = *hit, 0; !summary || !p.command.JSON {
+			p.first.Text, p.first.Before, p.first.After = "", nil, nil // they may be huge
+		}
 	}
 	switch {
 	case summary:
@@ -138,7 +140,9 @@ func (p *hitPrinter) printPlain(hit *search.Hit) {
 		if isHit {
 			separator = ":"
 		}
-		p.out.Printf("%s%s%d%[2]s%[4]s%[2]s%[5]s\n", name, separator, line, hit.Kind, term.Safe(text))
+		p.out.Printf("%s%s%d%[2]s%[4]s%[2]s", name, separator, line, hit.Kind)
+		_, _ = p.out.WriteString(term.Safe(text)) // Printf would copy it, and it may be huge; Err has any failure
+		p.out.Printf("\n")
 	})
 }
 

@@ -18,6 +18,7 @@ type RepairOptions struct {
 	Sources []Source
 	// Fetch calls found with the content of any of lost that it can get
 	// elsewhere. It may be called again for what that content refers to.
+	// No lock is held while it runs.
 	Fetch    func(lost []objects.ID, found func(content []byte) error) error
 	Progress func(done, total int)
 }
@@ -32,6 +33,24 @@ func Repair(dir string, options RepairOptions) (report *Report, err error) {
 	if err != nil {
 		return nil, err
 	}
+	report, err = repairFromHere(dir, options)
+	// A chunk list that is fetched can show more damage.
+	for round := 0; err == nil && options.Fetch != nil && len(report.unsound) > 0 && round < repairRounds; round++ {
+		fetched, fetchErr := fetchLost(dir, report, options)
+		if !errors.Is(fetchErr, errOvertaken) && (fetchErr != nil || fetched == 0) {
+			return report, fetchErr
+		}
+		healed := report.Healed + fetched
+		if report, err = repairFromHere(dir, options); err == nil {
+			report.Healed += healed
+		}
+	}
+	return report, err
+}
+
+const repairRounds = 5
+
+func repairFromHere(dir string, options RepairOptions) (report *Report, err error) {
 	w, err := lockWriter(dir)
 	if err != nil {
 		return nil, err
@@ -67,12 +86,12 @@ func (w *Writer) repair(options RepairOptions) (*Report, error) {
 	var report *Report
 	healed := 0
 	// A chunk list that is healed can show more damage, and a base that is healed less.
-	for before, round := -1, 0; healed > before && round < 5; round++ {
+	for before, round := -1, 0; healed > before && round < repairRounds; round++ {
 		if report, err = w.Verify(options.Progress); err != nil {
 			return nil, err
 		}
 		h := healer{Writer: w, unsound: maps.Clone(report.unsound)}
-		if err := h.heal(report, options); err != nil {
+		if err := h.heal(report, options.Sources); err != nil {
 			return nil, err
 		}
 		before, healed = healed, healed+len(report.unsound)-len(h.unsound)
@@ -147,7 +166,7 @@ type healer struct {
 	onDisk  map[FileKey][]Found
 }
 
-func (h *healer) heal(report *Report, options RepairOptions) error {
+func (h *healer) heal(report *Report, sources []Source) error {
 	for id, health := range report.unsound {
 		if health == objects.Weakened {
 			content, err := h.store.Get(id, nil)
@@ -157,15 +176,10 @@ func (h *healer) heal(report *Report, options RepairOptions) error {
 		}
 	}
 	if len(report.damaged) > 0 {
-		h.findCopies(options.Sources)
+		h.findCopies(sources)
 	}
 	for key, changes := range report.damaged {
 		if err := h.healFile(h.catalog.file(key), changes); err != nil {
-			return err
-		}
-	}
-	if len(h.unsound) > 0 && options.Fetch != nil {
-		if err := options.Fetch(slices.Collect(maps.Keys(h.unsound)), h.offer); err != nil {
 			return err
 		}
 	}

@@ -25,8 +25,9 @@ type Report struct {
 	// SetAside lists the damaged stores that were replaced, and left for a person to delete.
 	SetAside []string
 
-	unsound map[objects.ID]objects.Health
-	damaged map[FileKey][]datedChange
+	unsound  map[objects.ID]objects.Health
+	damaged  map[FileKey][]datedChange
+	removals objects.ID // a digest of those that had been made
 }
 
 // Clean reports whether nothing is wrong.
@@ -59,7 +60,7 @@ func (a *Archive) Verify(progress func(done, total int)) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	report.Commits, report.Objects = len(h.commits), len(needed.ids)
+	report.Commits, report.Objects, report.removals = len(h.commits), len(needed.ids), removalsDigest(h.commits)
 	done := 0
 	report.unsound, err = a.store.Check(needed.ids, func(n int) {
 		if done += n; progress != nil {

@@ -76,8 +76,7 @@ func (v *visit) notePushed(remote *holdings) {
 }
 
 // Recover calls found with the checked content of each of ids that the remote
-// of the archive in dir has. It takes no lock and changes nothing, so the
-// archive's writer may call it.
+// of the archive in dir has. It takes no lock and changes nothing.
 func Recover(ctx context.Context, dir string, options Options, ids []objects.ID, found func(content []byte) error) error {
 	v, err := resume(ctx, dir, options)
 	if err != nil {

@@ -172,8 +172,8 @@ func adviseOnRemote(err error) error {
 	return fmt.Errorf("%w\n%s", err, advice)
 }
 
-// fetchFromRemote is archive.RepairOptions.Fetch. It runs while the writer lock is held.
-// A remote that cannot be reached does not stop the rest of a repair.
+// fetchFromRemote is archive.RepairOptions.Fetch. A remote that cannot be
+// reached does not stop the rest of a repair.
 func (a *app) fetchFromRemote(lost []objects.ID, found func(content []byte) error) (storing error) {
 	err := a.visitRemote(func(ctx context.Context, options remote.Options) error {
 		return remote.Recover(ctx, a.dir, options, lost, func(content []byte) error {

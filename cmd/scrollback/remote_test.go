@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -367,6 +368,45 @@ func TestRepairHealsFromTheRemote(t *testing.T) {
 	p.wantArchived("hurt", content)
 	p.wantIn(p.run(0, "push"), "rewrote 1 branch")
 	h.clone("fresh", "--no-encryption").wantArchived("hurt", content)
+}
+
+func TestARepairThatWaitsForTheRemoteStopsNoWriter(t *testing.T) {
+	h := newGitHost(t)
+	p := h.founder("--no-encryption")
+	kept := p.talk("kept", 1500_000)
+	p.backUp()
+	p.talk("secret", 1500_000)
+	p.add("secret", secretRecord("last"))
+	p.backUp()
+	p.must(os.RemoveAll(p.path(".claude")))
+	logs := slices.DeleteFunc(p.storeFiles("*.vlog"), func(log string) bool { info, err := os.Stat(log); return err != nil || info.Size() < 1000 })
+	for _, log := range logs {
+		for _, place := range []float64{0.1, 0.5, 0.95} {
+			p.flip(log, place)
+		}
+	}
+	had := h.holdingSecret(p)
+	p.wantIn(p.run(1, "verify"), "kept.jsonl", "secret.jsonl")
+
+	asked, answer := make(chan struct{}), make(chan struct{})
+	wait := sync.OnceFunc(func() { close(asked); <-answer })
+	h.onPost("upload-pack", func(w http.ResponseWriter, r *http.Request, git http.Handler) {
+		wait()
+		git.ServeHTTP(w, r)
+	})
+	repair := p.command("verify", "--repair")
+	p.must(repair.Start())
+	<-asked
+	meanwhile := p.talk("meanwhile", 2000)
+	p.run(0, "snapshot")
+	p.run(3, "forget", "--yes", "secret") // it names the damaged store that it sets aside
+	close(answer)
+	p.must(repair.Wait())
+
+	p.wantArchived("kept", kept)
+	p.wantArchived("meanwhile", meanwhile)
+	p.run(0, "push")
+	h.wantForgotten(had, p)
 }
 
 func TestDamageHereDoesNotEndBackups(t *testing.T) {

@@ -80,9 +80,7 @@ func (s *scan) record(r *transcript.Record) bool {
 		var identity uint64
 		var numbers []int
 		s.matcher.eachLine(e.Text, s.scratch, func(number, offset int, line string) {
-			if len(e.Text) > largestFolded && len(line) < len(e.Text)/2 {
-				line = strings.Clone(line) // or the hit would keep all of it in memory
-			}
+			line = detached(line, e.Text)
 			if numbers = append(numbers, number); r.Plain {
 				s.add(r.Line+number, e.Kind, at, line, hashText(line)).Plain = true
 				return
@@ -118,30 +116,18 @@ func (s *scan) addContext(text string, numbers []int) {
 	}
 }
 
-// raw reports each line that matches as stored, or else once unescaped. JSON
-// is often nested in JSON, so that is tried more than once.
+// raw reports each line that matches as stored, or else once unescaped.
 func (s *scan) raw(block []byte) {
-	const deepest = 3
 	var numbers []int
 	number := -1
 	for stored := range bytes.Lines(block) {
 		number++
-		match, found := "", false
-		for text, depth := stored, 0; ; depth++ {
-			s.matcher.eachLine(string(text), s.scratch, func(_, _ int, line string) {
-				if !found {
-					match, found = line, true
-				}
-			})
-			if found || depth == deepest || bytes.IndexByte(text, '\\') < 0 {
-				break
-			}
-			text = transcript.Unescape(text)
-		}
-		if !found {
+		if _, found := s.rawMatch(stored); !found {
 			continue
 		}
+		// The match is found again rather than kept: beside the parser's copies, that of a giant line is one too many.
 		if kind, at := s.describe(stored); s.wants(kind, at) {
+			match, _ := s.rawMatch(stored)
 			s.add(number+1, kind, at, match, maphash.Bytes(seed, stored)).Plain = true
 			numbers = append(numbers, number)
 		}
@@ -149,6 +135,30 @@ func (s *scan) raw(block []byte) {
 	if s.query.Before+s.query.After > 0 {
 		s.addContext(string(block), numbers)
 	}
+}
+
+// rawMatch returns the first line of text that matches. JSON is often nested
+// in JSON, so it is unescaped more than once.
+func (s *scan) rawMatch(stored []byte) (match string, found bool) {
+	const deepest = 3
+	for text, depth := string(stored), 0; ; text, depth = transcript.Unescape(text), depth+1 {
+		s.matcher.eachLine(text, s.scratch, func(_, _ int, line string) {
+			if !found {
+				match, found = detached(line, text), true
+			}
+		})
+		if found || depth == deepest || !strings.Contains(text, `\`) {
+			return match, found
+		}
+	}
+}
+
+// detached returns line, a part of text, in a form that does not keep a giant text in memory.
+func detached(line, text string) string {
+	if len(text) > largestFolded && len(line) < len(text)/2 {
+		return strings.Clone(line)
+	}
+	return line
 }
 
 // rawDocument also looks into the records, since a document may be compressed.

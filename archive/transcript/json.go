@@ -54,20 +54,26 @@ func Strings(v *fastjson.Value) string {
 
 // Unescape resolves the JSON escapes in text, which need not be valid JSON.
 // What is not an escape stays as it is.
-func Unescape(text []byte) []byte {
-	out := make([]byte, 0, len(text))
+func Unescape(text string) string {
+	var out strings.Builder
+	out.Grow(len(text))
 	for {
-		at := bytes.IndexByte(text, '\\')
+		at := strings.IndexByte(text, '\\')
 		if at < 0 || at == len(text)-1 {
-			return append(out, text...)
+			out.WriteString(text)
+			return out.String()
 		}
-		out, text = append(out, text[:at]...), text[at:]
-		if r, size := unicodeEscape(text); size > 0 {
-			out, text = utf8.AppendRune(out, r), text[size:]
+		out.WriteString(text[:at])
+		text = text[at:]
+		if r, size := unicodeEscape([]byte(text[:min(len(text), 2*unitEscapeSize)])); size > 0 {
+			out.WriteRune(r)
+			text = text[size:]
 		} else if i := strings.IndexByte(`"\/bfnrt`, text[1]); i >= 0 {
-			out, text = append(out, "\"\\/\b\f\n\r\t"[i]), text[2:]
+			out.WriteByte("\"\\/\b\f\n\r\t"[i])
+			text = text[2:]
 		} else {
-			out, text = append(out, '\\'), text[1:]
+			out.WriteByte('\\')
+			text = text[1:]
 		}
 	}
 }

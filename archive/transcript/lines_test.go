@@ -115,7 +115,7 @@ func FuzzUnescape(f *testing.F) {
 	f.Add(`a\n\"\\\u00e9\ud83d\ude80\ud83d\u0041\`)
 	f.Add(`\/\ude80\t`)
 	f.Fuzz(func(t *testing.T, escaped string) {
-		got := string(Unescape([]byte(escaped)))
+		got := Unescape(escaped)
 		var want string
 		if json.Unmarshal([]byte(`"`+escaped+`"`), &want) == nil && utf8.ValidString(escaped) && got != want {
 			t.Fatalf("%q: got %q, want %q", escaped, got, want)

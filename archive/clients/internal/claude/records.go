@@ -43,7 +43,7 @@ func readEscapedSpill(block []byte, yield func(*transcript.Record) bool) {
 	for line := range strings.Lines(string(block)) {
 		number++
 		r := transcript.Record{Line: number, Raw: []byte(line), Type: "text"}
-		r.Add(transcript.ToolOutput, string(transcript.Unescape(r.Raw)))
+		r.Add(transcript.ToolOutput, transcript.Unescape(line))
 		if !yield(&r) {
 			return
 		}

@@ -66,7 +66,7 @@ func toolOutput(item *fastjson.Value) transcript.Event {
 			if wrapped.Exists("metadata", "exit_code") {
 				text, result.Failed = str(wrapped, "output"), wrapped.GetInt("metadata", "exit_code") != 0
 			} else if strings.Contains(text, `\`) {
-				text = string(transcript.Unescape([]byte(text)))
+				text = transcript.Unescape(text)
 			}
 		}
 	}

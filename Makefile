@@ -2,7 +2,7 @@ PREFIX  ?= $(HOME)/.local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 BUILD   := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)'
 
-LINT_VERSION := v2.15.0
+LINT_VERSION := v2.12.2
 LINTER       ?= bin/golangci-lint-$(LINT_VERSION)
 PLATFORMS    := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 

@@ -23,7 +23,8 @@ func Map[Job, Result any](jobs iter.Seq[Job], work func(Job) Result) iter.Seq[Re
 		var running sync.WaitGroup
 		defer func() {
 			close(tasks)
-			for range tasks { // those that no worker has begun are dropped
+			for dropped := range tasks { // no worker has begun these
+				close(dropped.result)
 			}
 			running.Wait()
 		}()

@@ -23,16 +23,13 @@ var (
 func Parse(text string, now time.Time) (first, last time.Time, err error) {
 	words := strings.ToLower(strings.Join(strings.Fields(text), " "))
 	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
-	span := func(first time.Time, months, days int) (time.Time, time.Time, error) {
-		return first, first.AddDate(0, months, days).Add(-time.Nanosecond), nil
-	}
 	switch words {
 	case "now":
 		return now, now, nil
 	case "today":
-		return span(midnight, 0, 1)
+		return midnight, lastMoment(midnight, 0, 1), nil
 	case "yesterday":
-		return span(midnight.AddDate(0, 0, -1), 0, 1)
+		return midnight.AddDate(0, 0, -1), midnight.Add(-time.Nanosecond), nil
 	}
 	if match := agePattern().FindStringSubmatch(words); match != nil && unit(match[2]) != 0 {
 		count, _ := strconv.ParseFloat(match[1], 64) // the pattern admits only numbers
@@ -51,9 +48,9 @@ func Parse(text string, now time.Time) (first, last time.Time, err error) {
 	}
 	switch {
 	case parse("2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "Jan 2, 2006", "January 2 2006", "January 2, 2006"):
-		return span(first, 0, 1)
+		return first, lastMoment(first, 0, 1), nil
 	case parse("2006-1", "Jan 2006", "January 2006"):
-		return span(first, 1, 0)
+		return first, lastMoment(first, 1, 0), nil
 	case parse(time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 -0700", "2006-01-02T15:04:05-0700", "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02 15:04:05"):
 		return first, first, nil
 	case parse("2006-01-02T15:04", "2006-01-02 15:04"):
@@ -95,4 +92,8 @@ func Minute(t time.Time) string {
 		return "-"
 	}
 	return t.Local().Format("2006-01-02 15:04")
+}
+
+func lastMoment(first time.Time, months, days int) time.Time {
+	return first.AddDate(0, months, days).Add(-time.Nanosecond)
 }

@@ -31,7 +31,7 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 type commandLine struct {
-	globals
+	Globals globals `embed:"" group:"Flags of every verb:"`
 
 	Find    findVerbs    `embed:"" group:"Find a session:"`
 	Read    readVerbs    `embed:"" group:"Read it:"`
@@ -92,11 +92,11 @@ func run(args []string) (status int) {
 	}
 	switch {
 	case err == nil:
-		if err = a.configure(cli.globals); err == nil {
+		if err = a.configure(cli.Globals); err == nil {
 			err = parsed.Run(a)
 		}
 	case verb == "" && parsed != nil && parsed.Error == nil:
-		if err = a.configure(cli.globals); err == nil {
+		if err = a.configure(cli.Globals); err == nil {
 			err = a.withoutVerb(func() error { return parsed.PrintUsage(false) })
 		}
 	default:

@@ -44,9 +44,9 @@ fuzz:
 		echo "$$package $$target"; go test $$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x || exit; \
 	done; done
 
-# CORPUS and SAMPLES are Claude Code config directories, which are only read. ONLY selects parts.
+# CORPUS, LARGE and SAMPLES are Claude Code config directories, which are only read. ONLY selects parts.
 bench: build bin/sessions
-	go run ./cmd/bench -corpus "$(CORPUS)" -samples "$(SAMPLES)" -sessions bin/sessions -only "$(ONLY)"
+	go run ./cmd/bench -corpus "$(CORPUS)" -large "$(LARGE)" -samples "$(SAMPLES)" -sessions bin/sessions -only "$(ONLY)"
 
 bin/sessions:
 	rm -rf $@.new

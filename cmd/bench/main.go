@@ -19,6 +19,8 @@ import (
 type bench struct {
 	program  string // scrollback
 	corpus   string
+	large    string // ten times the corpus
+	alone    bool   // the peers are not run
 	samples  string
 	sessions string
 	only     *regexp.Regexp
@@ -31,6 +33,7 @@ type row struct {
 	work, ours, beside, theirs string
 	ratio, target              float64 // target 0 is none
 	memory                     int64   // peak anonymous bytes, or 0
+	seconds                    float64 // of ours, if it is a time that has a target
 }
 
 func main() {
@@ -38,6 +41,7 @@ func main() {
 	var b bench
 	flag.StringVar(&b.program, "program", "bin/scrollback", "the binary to measure")
 	flag.StringVar(&b.corpus, "corpus", "", "a Claude Code config directory for time and memory; the default is a generated one")
+	flag.StringVar(&b.large, "large", "", "a config directory ten times the size of the corpus, for growth")
 	flag.StringVar(&b.samples, "samples", "", "a config directory of real transcripts, for size")
 	flag.StringVar(&b.sessions, "sessions", "", "the directory that TestWriteBenchmarkSessions filled, for size")
 	only := flag.String("only", "", "a regexp that selects parts: import idle turn hook rare blame common noliteral restore memory aging size")
@@ -65,6 +69,9 @@ func (b *bench) main() (err error) {
 	}()
 	b.prepare()
 	b.measureSpeed()
+	if b.large != "" {
+		b.measureGrowth()
+	}
 	if b.wants("aging") {
 		b.measureAging()
 	}
@@ -76,7 +83,7 @@ func (b *bench) main() (err error) {
 }
 
 func (b *bench) prepare() {
-	for _, path := range []*string{&b.program, &b.corpus, &b.samples, &b.sessions} {
+	for _, path := range []*string{&b.program, &b.corpus, &b.large, &b.samples, &b.sessions} {
 		if *path != "" {
 			*path = must(filepath.Abs(*path))
 		}
@@ -89,6 +96,7 @@ func (b *bench) prepare() {
 	b.env = []string{
 		"HOME=" + b.work, "PATH=" + b.path("bin") + ":" + os.Getenv("PATH"), "LANG=C.UTF-8",
 		"SCROLLBACK_DIR=" + b.path("archive"), "RESTIC_REPOSITORY=" + b.path("restic"), "RESTIC_PASSWORD=bench",
+		"SCROLLBACK_PASSPHRASE=five words for a benchmark",
 	}
 }
 

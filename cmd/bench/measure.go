@@ -45,6 +45,14 @@ func (b *bench) median(t timing) float64 {
 	return report.Results[0].Median
 }
 
+// peer is median for another program's command. It is 0 in a run without peers.
+func (b *bench) peer(t timing) float64 {
+	if b.alone {
+		return 0
+	}
+	return b.median(t)
+}
+
 // peakMemory runs the command once more and samples its anonymous memory. It returns 0 without /proc.
 func (b *bench) peakMemory(t timing) (peak int64) {
 	if t.prepare != "" {
@@ -75,7 +83,7 @@ func (b *bench) peakMemory(t timing) (peak int64) {
 // compare adds a row for ours beside a time already taken.
 func (b *bench) compare(work string, ours timing, beside string, theirs, target float64) {
 	seconds := b.median(ours)
-	b.rows = append(b.rows, row{work, duration(seconds), beside, duration(theirs), seconds / theirs, target, b.peakMemory(ours)})
+	b.rows = append(b.rows, row{work, duration(seconds), beside, duration(theirs), seconds / theirs, target, b.peakMemory(ours), seconds})
 }
 
 func duration(seconds float64) string {

@@ -44,7 +44,7 @@ func (b *bench) measureSize() {
 
 func (b *bench) compareSize(work string, ours int64, beside string, theirs int64, target float64) {
 	kilobytes := func(size int64) string { return fmt.Sprintf("%d kB", size/1000) }
-	b.rows = append(b.rows, row{work, kilobytes(ours), beside, kilobytes(theirs), float64(ours) / float64(theirs), target, 0})
+	b.rows = append(b.rows, row{work, kilobytes(ours), beside, kilobytes(theirs), float64(ours) / float64(theirs), target, 0, 0})
 }
 
 // archived snapshots source, and returns the size of the whole archive.

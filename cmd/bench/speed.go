@@ -25,21 +25,36 @@ func (b *bench) measureSpeed() {
 	files := quote(b.corpus + "/projects")
 	backup := timing{"restic backup -q " + files, "rm -rf restic; restic init -q; sync", 3}
 	if b.wants("import") {
-		b.compare("First snapshot", timing{"scrollback snapshot", "rm -rf archive; sync", 3}, "`restic backup`", b.median(backup), 1.25)
-	} else if b.only.MatchString("common") || b.only.MatchString("restore") {
+		b.compare("First snapshot", timing{"scrollback snapshot", "rm -rf archive; sync", 3}, "`restic backup`", b.peer(backup), 1.25)
+	} else if !b.alone && (b.only.MatchString("common") || b.only.MatchString("restore")) {
 		b.sh(backup.prepare + "; " + backup.command)
 	}
 	b.sh("scrollback snapshot; touch now; sync")
 	if b.wants("restore") {
 		const empty = "rm -rf restored; sync"
 		b.compare("`restore --all`", timing{"scrollback restore --all --to restored", empty, 3},
-			"`restic restore`", b.median(timing{"restic restore -q latest --target restored", empty, 3}), 1)
+			"`restic restore`", b.peer(timing{"restic restore -q latest --target restored", empty, 3}), 1)
 		b.sh(empty)
 	}
 	b.measureSnapshots(g, timing{command: "find " + files + " -newer now", runs: 40})
 	b.measureSearches(g, files)
 	if b.wants("memory") {
 		b.measureMemory()
+	}
+}
+
+// measureGrowth does it all again on the large corpus, beside the times already taken.
+func (b *bench) measureGrowth() {
+	b.sh("rm -rf archive restic extra turns")
+	large := *b
+	large.corpus, large.alone, large.rows = b.large, true, nil
+	large.measureSpeed()
+	for i, r := range large.rows {
+		grown := row{work: "Ten times: " + r.work, ours: r.ours, memory: r.memory}
+		if small := b.rows[i]; r.seconds > 0 {
+			grown.beside, grown.theirs, grown.ratio, grown.target = "the corpus", small.ours, r.seconds/small.seconds, 12
+		}
+		b.rows = append(b.rows, grown)
 	}
 }
 
@@ -50,8 +65,8 @@ func (b *bench) addSource() {
 func (b *bench) measureSnapshots(g *generator, find timing) {
 	const beside = "`find -newer`"
 	if b.wants("idle") {
-		b.compare("Snapshot with nothing new", timing{command: "scrollback snapshot", runs: 40}, beside, b.median(find), 3)
-		b.compare("`log --all`", timing{command: "scrollback log --all", runs: 40}, beside, b.median(find), 3)
+		b.compare("Snapshot with nothing new", timing{command: "scrollback snapshot", runs: 40}, beside, b.peer(find), 3)
+		b.compare("`log --all`", timing{command: "scrollback log --all", runs: 40}, beside, b.peer(find), 3)
 	}
 	if b.wants("turn") {
 		const runs = 30
@@ -63,12 +78,12 @@ func (b *bench) measureSnapshots(g *generator, find timing) {
 		}
 		b.sh("scrollback snapshot")
 		b.compare("Snapshot after one turn in a 20 MB session",
-			timing{"scrollback snapshot", `t=turns/$(ls turns | head -n 1); cat $t >>` + quote(session) + `; rm $t`, runs}, beside, b.median(find), 8)
+			timing{"scrollback snapshot", `t=turns/$(ls turns | head -n 1); cat $t >>` + quote(session) + `; rm $t`, runs}, beside, b.peer(find), 8)
 	}
 	if b.wants("hook") {
 		// The pause, which find gets too, lets the last run's detached worker go back to sleep.
 		find.prepare = "sleep 0.4"
-		b.compare("`snapshot --hook`, until it returns", timing{"scrollback snapshot --hook", find.prepare, find.runs}, beside, b.median(find), 1.5)
+		b.compare("`snapshot --hook`, until it returns", timing{"scrollback snapshot --hook", find.prepare, find.runs}, beside, b.peer(find), 1.5)
 		b.sh("sleep 9") // for the last worker to end
 	}
 }
@@ -80,30 +95,30 @@ func (b *bench) measureSearches(g *generator, files string) {
 			var ours, theirs []float64
 			for _, phrase := range phrases {
 				ours = append(ours, b.median(timing{command: "scrollback grep -F" + flags + " " + quote(phrase), runs: 5}))
-				theirs = append(theirs, b.median(timing{command: "rg -F" + flags + " " + quote(phrase) + " " + files + " extra", runs: 5}))
+				theirs = append(theirs, b.peer(timing{command: "rg -F" + flags + " " + quote(phrase) + " " + files + " extra", runs: 5}))
 			}
 			slices.Sort(ours)
 			slices.Sort(theirs)
 			median, theirMedian := (ours[9]+ours[10])/2, (theirs[9]+theirs[10])/2
 			memory := b.peakMemory(timing{command: "scrollback grep -F" + flags + " " + quote(phrases[0])})
 			b.rows = append(b.rows,
-				row{"`grep" + flags + "` for a rare phrase, median of 20", duration(median), "`rg" + flags + "`", duration(theirMedian), median / theirMedian, 0.5, memory},
-				row{"The same, p90", duration(ours[17]), "", duration(theirs[17]), ours[17] / theirs[17], 0, 0})
+				row{"`grep" + flags + "` for a rare phrase, median of 20", duration(median), "`rg" + flags + "`", duration(theirMedian), median / theirMedian, 0.5, memory, median},
+				row{"The same, p90", duration(ours[17]), "", duration(theirs[17]), ours[17] / theirs[17], 0, 0, 0})
 		}
 	}
 	if b.wants("blame") {
 		path := quote(b.mostTouchedFile())
 		b.compare("`blame` on the most touched file", timing{command: "scrollback blame " + path, runs: 20},
-			"`rg -lF`", b.median(timing{command: "rg -lF " + path + " " + files, runs: 20}), 0.5)
+			"`rg -lF`", b.peer(timing{command: "rg -lF " + path + " " + files, runs: 20}), 0.5)
 	}
 	if b.wants("common") {
 		b.compare("`grep -c the`", timing{command: "scrollback grep -c the", runs: 3},
-			"`restic dump` piped to `rg -c`", b.median(timing{command: quote("sh", "-c", "restic dump latest / | rg -ac the"), runs: 3}), 0.5)
+			"`restic dump` piped to `rg -c`", b.peer(timing{command: quote("sh", "-c", "restic dump latest / | rg -ac the"), runs: 3}), 0.5)
 	}
 	if b.wants("noliteral") {
 		pattern := quote(`\b\d{3}-\d{2}-\d{4}\b`)
 		b.compare("`grep` for a pattern with no literal", timing{command: "scrollback grep " + pattern, runs: 3},
-			"`rg`", b.median(timing{command: "rg " + pattern + " " + files, runs: 3}), 1.5)
+			"`rg`", b.peer(timing{command: "rg " + pattern + " " + files, runs: 3}), 1.5)
 	}
 }
 
@@ -144,33 +159,6 @@ func (b *bench) mostTouchedFile() string {
 	return slices.MaxFunc(slices.Sorted(maps.Keys(touches)), func(a, b string) int { return touches[a] - touches[b] })
 }
 
-// measureMemory runs the verbs that no other row covers, on the largest session.
-func (b *bench) measureMemory() {
-	type session struct {
-		ID    string
-		Bytes int64
-	}
-	var largest session
-	for line := range strings.Lines(b.sh("scrollback log --all --json")) {
-		var s session
-		if check(json.Unmarshal([]byte(line), &s)); s.Bytes > largest.Bytes {
-			largest = s
-		}
-	}
-	var peak int64
-	var worst string
-	for _, verb := range []string{
-		"verify", "status", "snapshot --rehash", "grep --raw -c the", "blame /", "versions ID", "show ID", "show --raw ID", "show --outline ID", "brief ID",
-		"export ID --format html --out exported", "restore ID --repair --to exported", "verify --repair", "forget --yes ID",
-	} {
-		if used := b.peakMemory(timing{command: "scrollback " + strings.Replace(verb, "ID", quote(largest.ID), 1)}); used > peak {
-			peak, worst = used, verb
-		}
-	}
-	check(os.RemoveAll(b.path("exported")))
-	b.rows = append(b.rows, row{work: "The most memory of the other verbs: `" + worst + "`", memory: peak})
-}
-
 // measureAging takes 3,000 snapshots of a turn each.
 func (b *bench) measureAging() {
 	const flags = " --archive aged --claude-dir aging"
@@ -187,6 +175,6 @@ func (b *bench) measureAging() {
 	b.sh("scrollback verify" + flags)
 	last, files := b.median(open), len(must(os.ReadDir(b.path("aged/store"))))
 	b.rows = append(b.rows,
-		row{"Opening the store after 3,000 snapshots", duration(last), "after the first", duration(first), last / first, 2, 0},
-		row{"Its files", fmt.Sprint(files), "the limit", "300", float64(files) / 300, 1, 0})
+		row{"Opening the store after 3,000 snapshots", duration(last), "after the first", duration(first), last / first, 2, 0, 0},
+		row{"Its files", fmt.Sprint(files), "the limit", "300", float64(files) / 300, 1, 0, 0})
 }

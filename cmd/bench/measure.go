@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,21 +15,45 @@ import (
 type timing struct {
 	command string
 	prepare string // a shell command, before each run
-	runs    int
 }
 
 var quote = shellquote.Join
 
-// median returns the command's median time in seconds, with a warm cache.
-func (b *bench) median(t timing) float64 {
-	args := []string{"hyperfine", "-N", "--output=pipe", "--export-json", b.path("timing.json"), "--runs", strconv.Itoa(t.runs)}
-	if t.runs > 3 {
-		args = append(args, "--warmup", "1")
+// medians returns the median times of two commands in seconds, with a warm cache.
+// They take turns, since a machine's speed drifts. Without peers, the second is 0.
+func (b *bench) medians(runs int, ours, theirs timing) (float64, float64) {
+	commands := []timing{ours, theirs}
+	if b.alone {
+		commands = commands[:1]
 	}
+	if runs > 3 {
+		runs++ // the first only warms up
+	}
+	var times [2][]float64
+	for run := range runs {
+		for i, t := range commands {
+			if seconds := b.once(t); run > 0 || runs <= 3 {
+				times[i] = append(times[i], seconds)
+			}
+		}
+	}
+	return median(times[0]), median(times[1])
+}
+
+// median sorts times. It returns 0 for none.
+func median(times []float64) float64 {
+	if len(times) == 0 {
+		return 0
+	}
+	slices.Sort(times)
+	return (times[(len(times)-1)/2] + times[len(times)/2]) / 2
+}
+
+func (b *bench) once(t timing) (seconds float64) {
 	if t.prepare != "" {
-		args = append(args, "--prepare", quote("sh", "-c", t.prepare))
+		b.sh(t.prepare)
 	}
-	b.sh(quote(append(args, "--ignore-failure", t.command)...))
+	b.sh(quote("hyperfine", "-N", "--output=pipe", "--export-json", b.path("timing.json"), "--runs", "1", "--ignore-failure", t.command))
 	var report struct {
 		Results []struct {
 			Median    float64
@@ -37,20 +61,11 @@ func (b *bench) median(t timing) float64 {
 		}
 	}
 	check(json.Unmarshal(must(os.ReadFile(b.path("timing.json"))), &report))
-	for _, status := range report.Results[0].ExitCodes {
-		if status != 0 && (status != 1 || !strings.Contains(t.command, "grep ") && !strings.HasPrefix(t.command, "rg ")) { // 1 is "no match"
-			panic(fmt.Sprintf("%s: exit status %d", t.command, status))
-		}
+	status := report.Results[0].ExitCodes[0]
+	if status != 0 && (status != 1 || !strings.Contains(t.command, "grep ") && !strings.HasPrefix(t.command, "rg ")) { // 1 is "no match"
+		panic(fmt.Sprintf("%s: exit status %d", t.command, status))
 	}
 	return report.Results[0].Median
-}
-
-// peer is median for another program's command. It is 0 in a run without peers.
-func (b *bench) peer(t timing) float64 {
-	if b.alone {
-		return 0
-	}
-	return b.median(t)
 }
 
 // peakMemory runs the command once more and samples its anonymous memory. It returns 0 without /proc.
@@ -80,10 +95,10 @@ func (b *bench) peakMemory(t timing) (peak int64) {
 	}
 }
 
-// compare adds a row for ours beside a time already taken.
-func (b *bench) compare(work string, ours timing, beside string, theirs, target float64) {
-	seconds := b.median(ours)
-	b.rows = append(b.rows, row{work, duration(seconds), beside, duration(theirs), seconds / theirs, target, b.peakMemory(ours), seconds})
+// compare adds a row for ours beside theirs.
+func (b *bench) compare(work string, ours timing, beside string, theirs timing, runs int, target float64) {
+	seconds, theirSeconds := b.medians(runs, ours, theirs)
+	b.rows = append(b.rows, row{work, duration(seconds), beside, duration(theirSeconds), seconds / theirSeconds, target, b.peakMemory(ours), seconds})
 }
 
 func duration(seconds float64) string {

@@ -23,20 +23,20 @@ func (b *bench) measureSpeed() {
 	}
 	b.env = append(b.env, "CLAUDE_CONFIG_DIR="+b.corpus)
 	files := quote(b.corpus + "/projects")
-	backup := timing{"restic backup -q " + files, "rm -rf restic; restic init -q; sync", 3}
+	backup := timing{"restic backup -q " + files, "rm -rf restic; restic init -q; sync"}
 	if b.wants("import") {
-		b.compare("First snapshot", timing{"scrollback snapshot", "rm -rf archive; sync", 3}, "`restic backup`", b.peer(backup), 1.25)
+		b.compare("First snapshot", timing{"scrollback snapshot", "rm -rf archive; sync"}, "`restic backup`", backup, 3, 1.25)
 	} else if !b.alone && (b.only.MatchString("common") || b.only.MatchString("restore")) {
 		b.sh(backup.prepare + "; " + backup.command)
 	}
 	b.sh("scrollback snapshot; touch now; sync")
 	if b.wants("restore") {
 		const empty = "rm -rf restored; sync"
-		b.compare("`restore --all`", timing{"scrollback restore --all --to restored", empty, 3},
-			"`restic restore`", b.peer(timing{"restic restore -q latest --target restored", empty, 3}), 1)
+		b.compare("`restore --all`", timing{"scrollback restore --all --to restored", empty},
+			"`restic restore`", timing{"restic restore -q latest --target restored", empty}, 3, 1)
 		b.sh(empty)
 	}
-	b.measureSnapshots(g, timing{command: "find " + files + " -newer now", runs: 40})
+	b.measureSnapshots(g, timing{command: "find " + files + " -newer now"})
 	b.measureSearches(g, files)
 	if b.wants("memory") {
 		b.measureMemory()
@@ -65,8 +65,8 @@ func (b *bench) addSource() {
 func (b *bench) measureSnapshots(g *generator, find timing) {
 	const beside = "`find -newer`"
 	if b.wants("idle") {
-		b.compare("Snapshot with nothing new", timing{command: "scrollback snapshot", runs: 40}, beside, b.peer(find), 3)
-		b.compare("`log --all`", timing{command: "scrollback log --all", runs: 40}, beside, b.peer(find), 3)
+		b.compare("Snapshot with nothing new", timing{command: "scrollback snapshot"}, beside, find, 40, 3)
+		b.compare("`log --all`", timing{command: "scrollback log --all"}, beside, find, 40, 3)
 	}
 	if b.wants("turn") {
 		const runs = 30
@@ -78,12 +78,12 @@ func (b *bench) measureSnapshots(g *generator, find timing) {
 		}
 		b.sh("scrollback snapshot")
 		b.compare("Snapshot after one turn in a 20 MB session",
-			timing{"scrollback snapshot", `t=turns/$(ls turns | head -n 1); cat $t >>` + quote(session) + `; rm $t`, runs}, beside, b.peer(find), 8)
+			timing{"scrollback snapshot", `t=turns/$(ls turns | head -n 1); cat $t >>` + quote(session) + `; rm $t`}, beside, find, runs, 8)
 	}
 	if b.wants("hook") {
 		// The pause, which find gets too, lets the last run's detached worker go back to sleep.
 		find.prepare = "sleep 0.4"
-		b.compare("`snapshot --hook`, until it returns", timing{"scrollback snapshot --hook", find.prepare, find.runs}, beside, b.peer(find), 1.5)
+		b.compare("`snapshot --hook`, until it returns", timing{"scrollback snapshot --hook", find.prepare}, beside, find, 40, 1.5)
 		b.sh("sleep 9") // for the last worker to end
 	}
 }
@@ -94,31 +94,30 @@ func (b *bench) measureSearches(g *generator, files string) {
 		for _, flags := range []string{"", " -i"} {
 			var ours, theirs []float64
 			for _, phrase := range phrases {
-				ours = append(ours, b.median(timing{command: "scrollback grep -F" + flags + " " + quote(phrase), runs: 5}))
-				theirs = append(theirs, b.peer(timing{command: "rg -F" + flags + " " + quote(phrase) + " " + files + " extra", runs: 5}))
+				our, their := b.medians(5, timing{command: "scrollback grep -F" + flags + " " + quote(phrase)},
+					timing{command: "rg -F" + flags + " " + quote(phrase) + " " + files + " extra"})
+				ours, theirs = append(ours, our), append(theirs, their)
 			}
-			slices.Sort(ours)
-			slices.Sort(theirs)
-			median, theirMedian := (ours[9]+ours[10])/2, (theirs[9]+theirs[10])/2
+			ourMedian, theirMedian := median(ours), median(theirs)
 			memory := b.peakMemory(timing{command: "scrollback grep -F" + flags + " " + quote(phrases[0])})
 			b.rows = append(b.rows,
-				row{"`grep" + flags + "` for a rare phrase, median of 20", duration(median), "`rg" + flags + "`", duration(theirMedian), median / theirMedian, 0.5, memory, median},
+				row{"`grep" + flags + "` for a rare phrase, median of 20", duration(ourMedian), "`rg" + flags + "`", duration(theirMedian), ourMedian / theirMedian, 0.5, memory, ourMedian},
 				row{"The same, p90", duration(ours[17]), "", duration(theirs[17]), ours[17] / theirs[17], 0, 0, 0})
 		}
 	}
 	if b.wants("blame") {
 		path := quote(b.mostTouchedFile())
-		b.compare("`blame` on the most touched file", timing{command: "scrollback blame " + path, runs: 20},
-			"`rg -lF`", b.peer(timing{command: "rg -lF " + path + " " + files, runs: 20}), 0.5)
+		b.compare("`blame` on the most touched file", timing{command: "scrollback blame " + path},
+			"`rg -lF`", timing{command: "rg -lF " + path + " " + files}, 20, 0.5)
 	}
 	if b.wants("common") {
-		b.compare("`grep -c the`", timing{command: "scrollback grep -c the", runs: 3},
-			"`restic dump` piped to `rg -c`", b.peer(timing{command: quote("sh", "-c", "restic dump latest / | rg -ac the"), runs: 3}), 0.5)
+		b.compare("`grep -c the`", timing{command: "scrollback grep -c the"},
+			"`restic dump` piped to `rg -c`", timing{command: quote("sh", "-c", "restic dump latest / | rg -ac the")}, 3, 0.5)
 	}
 	if b.wants("noliteral") {
 		pattern := quote(`\b\d{3}-\d{2}-\d{4}\b`)
-		b.compare("`grep` for a pattern with no literal", timing{command: "scrollback grep " + pattern, runs: 3},
-			"`rg`", b.peer(timing{command: "rg " + pattern + " " + files, runs: 3}), 1.5)
+		b.compare("`grep` for a pattern with no literal", timing{command: "scrollback grep " + pattern},
+			"`rg`", timing{command: "rg " + pattern + " " + files}, 3, 1.5)
 	}
 }
 
@@ -164,16 +163,16 @@ func (b *bench) measureAging() {
 	const flags = " --archive aged --claude-dir aging"
 	g := newGenerator()
 	writeFile(b.path("aging/projects/-bench/first.jsonl"), g.prompt("first", "hello"))
-	b.sh("scrollback snapshot" + flags)
-	open := timing{command: "scrollback show --raw first" + flags, runs: 100}
-	first := b.median(open)
+	b.sh("scrollback snapshot" + flags + " && scrollback snapshot --archive young --claude-dir aging")
 	for i := range 3000 {
 		session := fmt.Sprint("s", i/50)
 		appendFile(b.path("aging/projects/-bench", session+".jsonl"), g.transcript(session, 4000))
 		b.sh("scrollback snapshot" + flags)
 	}
 	b.sh("scrollback verify" + flags)
-	last, files := b.median(open), len(must(os.ReadDir(b.path("aged/store"))))
+	const open = "scrollback show --raw first --claude-dir aging --archive "
+	last, first := b.medians(100, timing{command: open + "aged"}, timing{command: open + "young"})
+	files := len(must(os.ReadDir(b.path("aged/store"))))
 	b.rows = append(b.rows,
 		row{"Opening the store after 3,000 snapshots", duration(last), "after the first", duration(first), last / first, 2, 0, 0},
 		row{"Its files", fmt.Sprint(files), "the limit", "300", float64(files) / 300, 1, 0, 0})

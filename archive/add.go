@@ -189,6 +189,7 @@ func (w *Writer) add(in Input) (bool, error) {
 	if w.known == nil {
 		w.known = w.knownChunks()
 	}
+	w.openEarly(w.catalog.file(key))
 	encoder := fileEncoder{Writer: w, client: client, at: at}
 	d, err := w.differ(in, w.known, encoder.store)
 	if err != nil {
@@ -214,6 +215,18 @@ func (w *Writer) add(in Input) (bool, error) {
 	w.totals.FilesChanged++
 	w.totals.BytesNew += d.newBytes
 	return true, nil
+}
+
+// openEarly opens the store while a long file is hashed, since its new end will need a base.
+func (w *Writer) openEarly(f *File) {
+	if f == nil || len(f.Best().chunks) <= 2 {
+		return
+	}
+	list := f.Best().content
+	w.encoding.Go(func() error {
+		_, _ = w.store.Get(list, nil) // the reads that count will report any failure
+		return nil
+	})
 }
 
 // encodableTime keeps one file with a wild mtime from failing the whole commit.

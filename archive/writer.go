@@ -73,11 +73,17 @@ func (w *Writer) startCommit() {
 }
 
 // Lock waits for its turn to write to the archive in dir, which it creates if
-// need be. It finishes any forgetting that was cut short.
-func Lock(dir string) (*Writer, error) {
+// need be. It finishes any forgetting that was cut short. Once it has its
+// turn, it runs each of meanwhile beside its own work, and waits for them.
+func Lock(dir string, meanwhile ...func()) (*Writer, error) {
 	w, err := lockWriter(dir)
 	if err != nil {
 		return nil, err
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
+	for _, work := range meanwhile {
+		running.Go(work)
 	}
 	if err = w.load(); err == nil {
 		if err = w.enforceTombstones(); w.failed == nil && errors.Is(err, syscall.ENOSPC) {

@@ -120,26 +120,22 @@ func smallestEncoding(content []byte, bases []Base) ([]byte, error) {
 	}
 	worthwhile := len(dictionary) >= smallestBase && delta.cost <= maxCost
 	if worthwhile && delta.form == formAppend {
-		return against(dictionary, &quick).compress(delta.encode(), content[len(dictionary):], dictionary)
+		return quick.compress(delta.encode(), content[len(dictionary):], dictionary)
 	}
 	alone, err := plain.compress(header{size: len(content), cost: ownCost}.encode(), content, nil)
 	if err != nil || !worthwhile {
 		return alone, err
 	}
-	encoded, err := against(dictionary, &thorough).compress(delta.encode(), content, dictionary)
+	deltas := &thorough
+	if len(dictionary) < 32<<10 {
+		deltas = &quick
+	}
+	against, err := deltas.compress(delta.encode(), content, dictionary)
 	// A small saving is not worth the chance of losing a base.
-	if err != nil || len(encoded) > len(alone)*4/5 {
+	if err != nil || len(against) > len(alone)*4/5 {
 		return alone, err
 	}
-	return encoded, nil
-}
-
-// against returns usual, unless setting up its tables would cost more than so small a dictionary is worth.
-func against(dictionary []byte, usual *compressor) *compressor {
-	if len(dictionary) < 32<<10 {
-		return &slight
-	}
-	return usual
+	return against, nil
 }
 
 // Spare returns a second copy of the base, which stands alone. Storing it
@@ -214,8 +210,7 @@ var (
 	plain = compressor{level: zstd.SpeedDefault, window: 1 << 20}
 	// The thorough level's tables remember all of a large base, but take
 	// milliseconds to set up, which the snapshot after each turn would pay.
-	slight   = compressor{level: zstd.SpeedFastest, window: 1 << 20}
-	quick    = compressor{level: zstd.SpeedDefault, window: 2 << 20}
+	quick    = compressor{level: zstd.SpeedFastest, window: 2 << 20}
 	thorough = compressor{level: zstd.SpeedBetterCompression, window: 4 << 20}
 )
 

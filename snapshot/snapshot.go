@@ -76,11 +76,13 @@ func take(ctx context.Context, dir string, options Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	w, err := archive.Lock(dir)
+	// A listing from before the lock could lack what another snapshot has archived since.
+	var listings []listing
+	w, err := archive.Lock(dir, func() { listings = list(options.Sources) })
 	if err != nil {
 		return Result{}, err
 	}
-	s := newSurvey(w.Archive, config, options)
+	s := newSurvey(w.Archive, listings, config, options)
 	err = s.read(ctx, w.Add, w.Checkpoint)
 	for _, v := range s.vanished {
 		if err == nil {
@@ -102,7 +104,7 @@ func take(ctx context.Context, dir string, options Options) (Result, error) {
 
 // Preview returns what Take would do, and changes nothing.
 func Preview(ctx context.Context, a *archive.Archive, config archive.Config, options Options) (Result, error) {
-	s, preview := newSurvey(a, config, options), a.Preview()
+	s, preview := newSurvey(a, list(options.Sources), config, options), a.Preview()
 	err := s.read(ctx, preview.Add, func() error { return nil })
 	s.Totals = preview.Totals()
 	for _, v := range s.vanished {
@@ -135,10 +137,25 @@ type vanishing struct {
 	place archive.Place
 }
 
-func newSurvey(a *archive.Archive, config archive.Config, options Options) *survey {
+// A listing is what a source holds.
+type listing struct {
+	source     archive.Source
+	files      []archive.Found
+	unreadable []*fs.PathError
+}
+
+func list(sources []archive.Source) (listings []listing) {
+	for _, source := range sources {
+		files, unreadable := source.Scan()
+		listings = append(listings, listing{source, files, unreadable})
+	}
+	return listings
+}
+
+func newSurvey(a *archive.Archive, listings []listing, config archive.Config, options Options) *survey {
 	s := &survey{archive: a, options: options, leftOut: loadLeftOut(a.Dir(), config)}
-	for _, source := range options.Sources {
-		s.scan(source, config)
+	for _, l := range listings {
+		s.compare(l, config)
 	}
 	// Oldest first, since those are the next to be swept, and a fork follows
 	// its parent. A session's files stay together, to land in one commit.
@@ -154,12 +171,12 @@ func newSurvey(a *archive.Archive, config archive.Config, options Options) *surv
 	return s
 }
 
-func (s *survey) scan(source archive.Source, config archive.Config) {
-	files, unreadable := source.Scan()
+func (s *survey) compare(l listing, config archive.Config) {
+	source, files := l.source, l.files
 	s.Files += len(files)
 	present := make(map[string]bool, len(files))
 	var unknown []string // what lies under these prefixes may or may not be there
-	for _, err := range unreadable {
+	for _, err := range l.unreadable {
 		s.Unreadable, unknown = append(s.Unreadable, err), append(unknown, strings.TrimPrefix(err.Path, source.Dir+"/"))
 	}
 	var suspects, logs []archive.Found

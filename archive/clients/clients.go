@@ -42,7 +42,8 @@ type Client interface {
 	Locate(path string) (transcript.Location, bool)
 	// Read yields the records in block until yield returns false. A block is
 	// any run of whole lines, or all of a file that is Whole. The result must
-	// not depend on the blocks before it.
+	// not depend on the blocks before it. In a transcript of lines, each word of
+	// an event's text must come from its line: a search skips those that lack it.
 	Read(at transcript.Location, block []byte, yield func(*transcript.Record) bool) transcript.Damage
 	// Folder is the client's name for an absolute project directory.
 	Folder(projectDir string) string

@@ -299,6 +299,9 @@ func FuzzClients(f *testing.F) {
 				t.Errorf("%s changed the block", c.Name())
 			}
 			checkRecords(t, records)
+			if at.Role.IsTranscript() && !at.Whole {
+				checkWords(t, data, records)
+			}
 			calls := 0
 			c.Read(at, data, func(*transcript.Record) bool { calls++; return false })
 			if calls != min(len(records), 1) {
@@ -318,6 +321,18 @@ func checkRecords(t *testing.T, records []transcript.Record) {
 		for _, e := range r.Events {
 			if !slices.Contains(transcript.Kinds(), e.Kind) || (e.Kind == transcript.ToolInput) != (e.Call != nil) {
 				t.Errorf("line %d has the event %+v", r.Line, e)
+			}
+		}
+	}
+}
+
+// checkWords checks what lets a search skip a line without parsing it.
+func checkWords(t *testing.T, data []byte, records []transcript.Record) {
+	lines := slices.Collect(bytes.Lines(data))
+	for _, r := range records {
+		for _, e := range r.Events {
+			if !transcript.MayHold(lines[r.Line-1], []byte(e.Text)) {
+				t.Errorf("line %d lacks a word of its text, %q", r.Line, e.Text)
 			}
 		}
 	}

@@ -182,6 +182,9 @@ func TestGrepAgreesWithANaiveScanWithAndWithoutTheIndex(t *testing.T) {
 	if matched < 50 || matched > 110 {
 		t.Fatalf("%d of the queries match something, which tests too little", matched)
 	}
+	for _, literal := range append([]string{"retry budget", "budget\tx"}, words...) { // these take a path of their own
+		queries[&search.Query{Patterns: []string{literal}, Fixed: true}] = naive(t, history, regexp.MustCompile(regexp.QuoteMeta(literal)))
+	}
 	index := filepath.Join(dir, "cache", "index")
 	for _, state := range []string{"sound", "damaged", "missing"} {
 		for q := range maps.Keys(queries) {

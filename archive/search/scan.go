@@ -34,6 +34,8 @@ func (g *grep) scan(p piece) piece {
 	defer foldBuffers.Put(s.scratch)
 	var damage transcript.Damage
 	switch {
+	case !g.query.Raw && s.sifts():
+		damage, s.err = g.archive.BlockBytes(p.block, s.sift)
 	case !g.query.Raw:
 		damage, s.err = g.archive.BlockRecords(p.file, p.block, s.record)
 	case p.version.Whole:

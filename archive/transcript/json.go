@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -126,6 +127,19 @@ func withoutLoneSurrogates(text []byte) []byte {
 		at += size
 	}
 }
+
+// MayHold reports whether a line of JSON could hold text once decoded. It looks
+// for each word, which JSON can spell differently only with \u.
+func MayHold(line, text []byte) bool {
+	for word := range bytes.FieldsFuncSeq(text, partsWords) {
+		if !bytes.Contains(line, word) {
+			return indexUnicodeEscape(line) >= 0
+		}
+	}
+	return true
+}
+
+func partsWords(r rune) bool { return r < utf8.RuneSelf && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
 // indexUnicodeEscape is bytes.Index for `\u`, eight places at a time. The
 // library stops at each backslash, and source code in JSON is full of them.

@@ -108,7 +108,10 @@ func (p *repair) write(w io.Writer) error {
 				joining = false
 			}
 			if writeErr == nil {
-				_, writeErr = fmt.Fprintf(w, "%s\n", raw)
+				_, writeErr = w.Write(raw)
+			}
+			if writeErr == nil {
+				_, writeErr = io.WriteString(w, "\n")
 			}
 			return writeErr == nil
 		})

@@ -99,6 +99,27 @@ func TestBriefKeepsToItsLimit(t *testing.T) {
 	}
 }
 
+func TestDigestCutsOnlyAHugeMessage(t *testing.T) {
+	s := newShop(t)
+	million := strings.Repeat("é", 1_000_000)
+	s.add(t, "b16b0007", fmt.Sprintf(`{"type":"user","uuid":"p","message":{"content":"%s!"}}
+{"type":"assistant","uuid":"r","parentUuid":"p","message":{"content":"%[1]s"}}
+`, million))
+	opened, err := archive.Open(s.archive)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = opened.Close() }()
+	c, err := conversation.Reader{Archive: opened}.Find("b16b")
+	if err != nil {
+		t.Fatal(err)
+	}
+	d, err := c.Digest()
+	if cut := million + "\n[cut here: line 1 has the rest]"; err != nil || d.Task != cut || d.LastPrompt.Text != cut || d.Answer.Text != million {
+		t.Errorf("the task, last prompt and answer have %d, %d and %d bytes: %v", len(d.Task), len(d.LastPrompt.Text), len(d.Answer.Text), err)
+	}
+}
+
 func TestMCP(t *testing.T) {
 	s := newShop(t)
 	a := &app{}

@@ -13,12 +13,13 @@ import (
 // An item is one entry of a section. Its text can be shortened, and its lead cannot.
 type item struct {
 	lead, text string
-	length     int // of the whole text, of which only the start may have been kept
+	length     int // in characters; more than text has, if only the start was kept
 }
 
 // newItem indents further lines, so that no text can pass for a heading of the brief.
 func newItem(lead, text string, keep int) item {
-	text = strings.ReplaceAll(strings.TrimSpace(term.Safe(text)), "\n", "\n  ")
+	text, _ = wording.Clip(strings.TrimSpace(term.Safe(text)), keep+1) // one more, to tell that there was more
+	text = strings.ReplaceAll(text, "\n", "\n  ")
 	start, _ := wording.Clip(text, keep)
 	return item{term.Line(lead), strings.Clone(start), chars(text)}
 }

@@ -2,9 +2,11 @@ package conversation
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"scrollback/archive/transcript"
+	"scrollback/cmd/scrollback/internal/wording"
 )
 
 // A Digest is how a conversation began and ended.
@@ -12,8 +14,8 @@ type Digest struct {
 	Type        string // of a subagent, if the client recorded it
 	Description string // the few words with which a subagent was started, if any
 	Task        string // the first prompt
-	LastPrompt  Step
-	Answer      Step // the last replies that nothing came between, joined; zero if there was none
+	LastPrompt  Step   // without its images
+	Answer      Step   // the last replies that nothing came between, joined; zero if there was none
 	// LastCall is the last tool call, if no reply followed it, without its result's text.
 	// Some subagents hand in their findings so.
 	LastCall *Step
@@ -38,6 +40,17 @@ func (d *Digest) Conclusion() string {
 		return "(no final answer; earlier it said) " + d.Answer.Text
 	}
 	return "(no answer)"
+}
+
+// longestText is the most characters that a digest keeps of one message, since
+// it holds several while the next line, which may be as long, is parsed.
+const longestText = 1_000_000
+
+func bounded(text string, line int) string {
+	if start, cut := wording.Clip(text, longestText); cut {
+		return fmt.Sprintf("%s\n[cut here: line %d has the rest]", start, line)
+	}
+	return text
 }
 
 // firstTail is how much of a transcript's end is read at first, in the hope that the last turn is in it.
@@ -67,12 +80,12 @@ func (c *Conversation) readStart(d *Digest) error {
 			switch {
 			case r.Aside || e.Text == "":
 			case e.Kind == transcript.Prompt && !e.Command:
-				d.Task = e.Text
+				d.Task = bounded(e.Text, r.Line)
 				return errEnough
 			case e.Kind == transcript.Prompt:
-				fallback = cmp.Or(fallback, e.Text)
+				fallback = cmp.Or(fallback, bounded(e.Text, r.Line))
 			case c.IsAgent() && e.Kind == transcript.Other && r.message:
-				fallback = e.Text
+				fallback = bounded(e.Text, r.Line)
 			case c.IsAgent() && r.message && fallback != "":
 				return errEnough
 			}
@@ -90,6 +103,7 @@ func (c *Conversation) readEnd(d *Digest, skip int64) error {
 	var replies []string
 	joining := false
 	err := c.steps(skip, func(step *Step) error {
+		step.Text = bounded(step.Text, step.Line)
 		switch {
 		case step.Aside:
 		case step.Kind == transcript.Reply && strings.TrimSpace(step.Text) != "":
@@ -101,6 +115,7 @@ func (c *Conversation) readEnd(d *Digest, skip int64) error {
 			d.LastCall, joining = step, false
 		case step.Kind == transcript.Prompt && !step.Command && step.Text != "":
 			d.LastPrompt, d.LastCall, joining = *step, nil, false
+			d.LastPrompt.Images = nil
 		case step.Kind != transcript.Thinking:
 			joining = false
 		}

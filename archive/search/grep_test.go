@@ -64,17 +64,21 @@ type record struct {
 	} `json:"message"`
 }
 
+// padding spreads records over chunks, and matches queries where no search should look.
+const padding = "retry budget "
+
 func (g *generator) lines(n int) (lines []string) {
 	for range n {
 		g.records++
-		r := record{Type: "assistant", UUID: fmt.Sprint("r", g.records), Padding: strings.Repeat("retry budget ", g.IntN(2)*g.IntN(2500))}
+		r := record{Type: "assistant", UUID: fmt.Sprint("r", g.records), Padding: strings.Repeat(padding, g.IntN(2)*g.IntN(2500))}
 		b := []block{{Type: "text", Text: g.text()}, {Type: "thinking", Thinking: g.text()}, {Type: "tool_use", Input: map[string]string{"command": g.text()}}, {Type: "tool_result", Content: g.text()}}[g.IntN(4)]
 		if b.Type == "tool_result" || b.Type == "text" && g.IntN(2) == 0 {
 			r.Type = "user"
 		}
 		r.Message.Content = []block{b}
 		line, _ := json.Marshal(r)
-		lines = append(lines, strings.ReplaceAll(string(line), "budget", []string{"budget", `b\u0075dget`}[g.IntN(2)]))
+		head, message, _ := strings.Cut(string(line), `"message"`)
+		lines = append(lines, head+`"message"`+strings.ReplaceAll(message, "budget", []string{"budget", `b\u0075dget`}[g.IntN(2)]))
 	}
 	return lines
 }
@@ -157,11 +161,10 @@ func TestGrepAgreesWithANaiveScanWithAndWithoutTheIndex(t *testing.T) {
 		_, err := snapshot.Take(t.Context(), dir, snapshot.Options{Sources: []archive.Source{{Client: "claude", Dir: source}}})
 		must(t, err)
 	}
-	padding := regexp.MustCompile(`"signature":"[^"]*",`)
 	for path := range history { // the naive scan need not wade through what no search reads
 		for _, lines := range history[path] {
 			for i, line := range lines {
-				lines[i] = padding.ReplaceAllString(line, "")
+				lines[i] = strings.ReplaceAll(line, strings.Repeat(padding, 10), "")
 			}
 		}
 	}

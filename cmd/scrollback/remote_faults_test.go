@@ -145,7 +145,7 @@ func TestAPushThatWasCutGoesOn(t *testing.T) {
 	p := h.founder("--no-encryption")
 	noise := make([]byte, 22<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	p.write(".claude/plans/noise", string(noise))
+	p.write(".claude/projects/-src/first/tool-results/noise.bin", string(noise))
 	p.run(0, "snapshot")
 
 	var posts atomic.Int32
@@ -177,7 +177,7 @@ func TestAPushThatWasCutGoesOn(t *testing.T) {
 	}
 	fresh.run(0, "pull")
 	fresh.run(0, "restore", "--all")
-	if got, err := os.ReadFile(fresh.path(".claude/plans/noise")); err != nil || string(got) != string(noise) {
+	if got, err := os.ReadFile(fresh.path(".claude/projects/-src/first/tool-results/noise.bin")); err != nil || string(got) != string(noise) {
 		t.Fatalf("the file differs: %v", err)
 	}
 }

@@ -65,6 +65,7 @@ func (b *bench) main() (err error) {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
 		}
+		b.print() // after a failure too, since the rows so far may have taken an hour
 		err = errors.Join(err, os.RemoveAll(b.work))
 	}()
 	b.prepare()
@@ -78,7 +79,6 @@ func (b *bench) main() (err error) {
 	if b.wants("size") {
 		b.measureSize()
 	}
-	b.print()
 	return nil
 }
 

@@ -112,6 +112,12 @@ func (s *Store) openToWrite(batchSize int) (*database, error) {
 		if err := needRoom(s.dir, room); err != nil {
 			return o, err
 		}
+		// Only a store that was closed has had its MANIFEST checked against its tables.
+		if files.manifest.Deletions >= shortenAt && !s.interrupted() {
+			if err := shortenManifest(s.dir, files.manifest); err != nil {
+				return o, err
+			}
+		}
 		// A kill can leave empty logs, on which Badger fails.
 		for _, path := range files.emptyLogs {
 			if err := os.Remove(path); err != nil {

@@ -20,6 +20,7 @@ type layout struct {
 	emptyLogs  []string
 	smallLogs  int
 	levelZero  int
+	manifest   badger.Manifest
 	tableBytes int64
 	logBytes   int64
 	listing    []byte // changes whenever a file does
@@ -63,23 +64,14 @@ func inspect(dir string) (*layout, error) {
 	if err != nil {
 		return nil, blame(err)
 	}
-	file, err := os.Open(filepath.Join(dir, badger.ManifestFilename))
-	if err != nil {
-		return nil, blame(err)
-	}
-	defer file.Close()
-	var manifest badger.Manifest
-	err = guard(ErrBroken, func() (err error) {
-		manifest, _, err = badger.ReplayManifestFile(file, 0, baseOptions(dir))
-		return blame(err)
-	})
+	manifest, err := readManifest(filepath.Join(dir, badger.ManifestFilename))
 	if err != nil {
 		return nil, err
 	}
 	if len(manifest.Tables) != len(files.tables) && !exists(filepath.Join(dir, openMarker)) {
 		return nil, fmt.Errorf("%w: %s has %d tables, and its MANIFEST lists %d", ErrBroken, dir, len(files.tables), len(manifest.Tables))
 	}
-	files.tables = nil // only those listed are complete
+	files.manifest, files.tables = manifest, nil // only the tables that it lists are complete
 	for id, entry := range manifest.Tables {
 		path := table.NewFilename(id, dir)
 		if err := withTable(path, func(*table.Table) error { return nil }); err != nil {

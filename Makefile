@@ -6,7 +6,7 @@ LINT_VERSION := v2.12.2
 LINTER       ?= bin/golangci-lint-$(LINT_VERSION)
 PLATFORMS    := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: build install test e2e lint soak fuzz bench dist clean
+.PHONY: build install test e2e lint soak fuzz bench dist $(PLATFORMS) empty-dist clean
 
 build:
 	$(BUILD) -o bin/scrollback ./cmd/scrollback
@@ -54,14 +54,19 @@ bin/sessions:
 		go test -tags e2e,sessions ./cmd/e2e -count 1 -timeout 30m -run TestWriteBenchmarkSessions
 	mv $@.new $@
 
-dist:
-	rm -rf dist
-	for platform in $(PLATFORMS); do \
-		name=scrollback-$(VERSION)-$$platform; \
-		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/scrollback ./cmd/scrollback && \
-		cp -R README.md docs dist/$$name && tar -C dist -czf dist/$$name.tar.gz $$name && rm -r dist/$$name || exit; \
-	done
+# With -j, the platforms build side by side.
+dist: $(PLATFORMS)
 	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz >SHA256SUMS
+
+$(PLATFORMS): name = scrollback-$(VERSION)-$@
+$(PLATFORMS): empty-dist
+	GOOS=$(word 1,$(subst -, ,$@)) GOARCH=$(word 2,$(subst -, ,$@)) $(BUILD) -o dist/$(name)/scrollback ./cmd/scrollback
+	cp -R README.md docs dist/$(name)
+	tar -C dist -czf dist/$(name).tar.gz $(name)
+	rm -r dist/$(name)
+
+empty-dist:
+	rm -rf dist
 
 clean:
 	rm -rf bin dist

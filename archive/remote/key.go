@@ -19,6 +19,10 @@ const noKey = "none"
 // ErrPassphrase means that the passphrase does not unwrap the remote's key.
 var ErrPassphrase = errors.New("wrong passphrase")
 
+// cheapWrapping is set by the linker alone, for the race-detector run in .ci/run,
+// where the real cost of scrypt would be paid for every remote of every test.
+var cheapWrapping string
+
 // keys are what one secret, an age identity, yields.
 type keys struct {
 	identity *age.X25519Identity // nil if the remote is not encrypted
@@ -53,6 +57,9 @@ func newKey(passphrase string) (secret string, wrapped []byte, err error) {
 	recipient, err := age.NewScryptRecipient(passphrase)
 	if err != nil {
 		return "", nil, err
+	}
+	if cheapWrapping != "" {
+		recipient.SetWorkFactor(10)
 	}
 	var file bytes.Buffer
 	w, err := age.Encrypt(&file, recipient)

@@ -236,6 +236,9 @@ func TestTheRecoveryScriptNeedsOnlyGitAgeAndZstd(t *testing.T) {
 	if err := unwrap.Wait(); err != nil {
 		t.Fatalf("age: %v\n%s", err, screen)
 	}
+	if stanza := strings.Split(contents(t, dir+"/key.age"), "\n")[1]; !strings.HasPrefix(stanza, "-> scrypt ") || !strings.HasSuffix(stanza, " 18") {
+		t.Errorf("a guess at the passphrase must cost 2^18, but the key is wrapped with %q", stanza)
+	}
 	runTool(t, dir, "python3", script, "mirror.git", "key.txt", "out")
 
 	wanted := map[string]string{"plans/caf\xe9.md": long.String(), "projects/-src-shop/memory/MEMORY.md.~1~": contents(t, frozen+"/memory-before.md")}

@@ -20,7 +20,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"scrollback/archive/internal/durable"
+	"scrollback/internal/durable"
 	"scrollback/objects"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"scrollback/archive/internal/durable"
 	"scrollback/archive/internal/index"
 	"scrollback/archive/transcript"
+	"scrollback/internal/durable"
 )
 
 // load reads the catalog and brings it up to date. The caller holds the writer lock.

@@ -10,8 +10,8 @@ import (
 	"unsafe"
 
 	"scrollback/archive/clients"
-	"scrollback/archive/internal/durable"
 	"scrollback/archive/internal/wire"
+	"scrollback/internal/durable"
 	"scrollback/objects"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"scrollback/archive/clients"
-	"scrollback/archive/internal/durable"
+	"scrollback/internal/durable"
 )
 
 // Config is the archive's config.toml.

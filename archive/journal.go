@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"scrollback/archive/internal/durable"
+	"scrollback/internal/durable"
 	"scrollback/objects"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"scrollback/archive/internal/durable"
+	"scrollback/internal/durable"
 	"scrollback/objects"
 )
 

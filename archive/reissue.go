@@ -6,7 +6,7 @@ import (
 	"os"
 	"slices"
 
-	"scrollback/archive/internal/durable"
+	"scrollback/internal/durable"
 	"scrollback/objects"
 )
 

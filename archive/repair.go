@@ -8,8 +8,8 @@ import (
 	"os"
 	"slices"
 
-	"scrollback/archive/internal/durable"
 	"scrollback/archive/transcript"
+	"scrollback/internal/durable"
 	"scrollback/objects"
 )
 

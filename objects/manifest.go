@@ -2,7 +2,6 @@ package objects
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -14,15 +13,14 @@ import (
 	"github.com/dgraph-io/badger/v4/pb"
 	"github.com/dgraph-io/badger/v4/y"
 	"google.golang.org/protobuf/proto"
+
+	"scrollback/internal/durable"
 )
 
 // The MANIFEST is a log of the tables made and deleted, which every open
 // replays. Badger shortens it only after 10,000 deletions, and has no call or
 // option to do so sooner.
-const (
-	shortenAt     = 64 // deletions
-	manifestDraft = "MANIFEST-REWRITE"
-)
+const shortenAt = 64 // deletions
 
 func readManifest(path string) (manifest badger.Manifest, err error) {
 	file, err := os.Open(path)
@@ -41,7 +39,7 @@ func readManifest(path string) (manifest badger.Manifest, err error) {
 // tables, once Badger has read the same from both. A crash leaves one or the
 // other. The caller holds the exclusive lock, and the database is closed.
 func shortenManifest(dir string, manifest badger.Manifest) error {
-	path, draft := filepath.Join(dir, badger.ManifestFilename), filepath.Join(dir, manifestDraft)
+	path := filepath.Join(dir, badger.ManifestFilename)
 	header, err := manifestHeader(path)
 	if err != nil {
 		return err
@@ -50,14 +48,20 @@ func shortenManifest(dir string, manifest badger.Manifest) error {
 	if err != nil {
 		return err
 	}
-	if err := writeSynced(draft, data); err != nil {
+	err = durable.Replace(path, func(draft *os.File) error {
+		if _, err := draft.Write(data); err != nil {
+			return err
+		}
+		// The store is sound whatever the draft holds, so this must not be ErrBroken.
+		if drafted, err := readManifest(draft.Name()); err != nil || !maps.Equal(drafted.Tables, manifest.Tables) {
+			return fmt.Errorf("%s does not read back as it was written", draft.Name())
+		}
+		return draft.Sync()
+	})
+	if err != nil {
 		return err
 	}
-	// The store is sound whatever the draft holds, so this must not be ErrBroken.
-	if drafted, err := readManifest(draft); err != nil || !maps.Equal(drafted.Tables, manifest.Tables) {
-		return fmt.Errorf("%s does not read back as it was written", draft)
-	}
-	return rename(draft, path)
+	return durable.SyncDir(dir)
 }
 
 // manifestHeader returns the magic and versions with which a MANIFEST starts.
@@ -84,13 +88,4 @@ func appendCreations(data []byte, tables map[uint64]badger.TableManifest) ([]byt
 	data = binary.BigEndian.AppendUint32(data, uint32(len(changes)))
 	data = binary.BigEndian.AppendUint32(data, crc32.Checksum(changes, y.CastagnoliCrcTable))
 	return append(data, changes...), err
-}
-
-func writeSynced(path string, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Sync(), file.Close())
 }

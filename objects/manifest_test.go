@@ -11,6 +11,9 @@ import (
 	"github.com/dgraph-io/badger/v4"
 )
 
+// manifestDraft is where durable.Replace writes first.
+const manifestDraft = badger.ManifestFilename + ".tmp"
+
 func manifestOf(t *testing.T, s *Store) (manifest badger.Manifest, data []byte) {
 	t.Helper()
 	path := filepath.Join(s.dir, badger.ManifestFilename)

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"scrollback/archive/internal/durable"
 	"scrollback/archive/internal/wire"
 	"scrollback/archive/remote/internal/git"
+	"scrollback/internal/durable"
 	"scrollback/objects"
 )
 

@@ -21,8 +21,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"scrollback/archive"
-	"scrollback/archive/internal/durable"
 	"scrollback/archive/remote/internal/git"
+	"scrollback/internal/durable"
 	"scrollback/objects"
 )
 

@@ -13,9 +13,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"scrollback/archive/internal/durable"
 	"scrollback/archive/internal/wire"
 	"scrollback/archive/transcript"
+	"scrollback/internal/durable"
 )
 
 // An entry is, with little-endian lengths:

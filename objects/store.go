@@ -90,7 +90,7 @@ func (s *Store) startReading() (err error) {
 // lease closes db after a while, unless it is in use and no writer is waiting.
 func (s *Store) lease(db *database) {
 	time.AfterFunc(readLease, func() {
-		if s.used.Swap(false) && !s.writerWaiting() {
+		if s.renewable(db) {
 			s.lease(db)
 			return
 		}
@@ -100,6 +100,14 @@ func (s *Store) lease(db *database) {
 			s.stopReading()
 		}
 	})
+}
+
+// renewable holds the lock while it tries the gate, which can create that file,
+// so that it never does so once Flush has closed db.
+func (s *Store) renewable(db *database) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.reading == db && s.used.Swap(false) && !s.writerWaiting()
 }
 
 func (s *Store) stopReading() {
@@ -238,7 +246,8 @@ func (s *Store) update(size int, write func(*batch) error) error {
 	return nil
 }
 
-// Flush ends a run of reads or writes. The store stays usable.
+// Flush ends a run of reads or writes. The store stays usable, and leaves the
+// disk alone until it is used again.
 //
 // Badger truncates its newest value log at the first bad byte, so one flipped
 // bit would take every later value. Opening once more starts a new, empty log.

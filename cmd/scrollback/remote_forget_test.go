@@ -97,7 +97,7 @@ func (h *gitHost) wantForgotten(had []objects.ID, peers ...*peer) {
 			}
 		}
 		for _, p := range peers {
-			if _, err := objects.At(p.inArchive("")).Get(id, nil); err == nil {
+			if _, err := p.store().Get(id, nil); err == nil {
 				h.Fatalf("object %s is still in an archive", id.Short())
 			}
 		}
@@ -238,7 +238,14 @@ func TestASharedBaseIsInTwoBundles(t *testing.T) {
 		}
 	}
 	fresh := h.clone("fresh", "--no-encryption")
-	if spared, err := objects.At(fresh.inArchive("")).HasSpare(base); len(bundles) != 2 || !spared {
+	if spared, err := fresh.store().HasSpare(base); len(bundles) != 2 || !spared {
 		t.Fatalf("the base is in %d bundles, and has a spare in the clone: %v (%v)", len(bundles), spared, err)
 	}
+}
+
+// store reads the peer's objects directly, and lets go before its home is removed.
+func (p *peer) store() *objects.Store {
+	s := objects.At(p.inArchive(""))
+	p.Cleanup(func() { p.must(s.Flush()) })
+	return s
 }

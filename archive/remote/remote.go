@@ -69,7 +69,9 @@ type state struct {
 	LastPull    time.Time `json:"last_pull,omitzero"`
 	LastFailure time.Time `json:"last_failure,omitzero"`
 	Failure     string    `json:"failure,omitempty"`
-	PushFailed  bool      `json:"push_failed,omitempty"`
+	// FailingSince is the time of the first failure since the last success.
+	FailingSince time.Time `json:"failing_since,omitzero"`
+	PushFailed   bool      `json:"push_failed,omitempty"`
 }
 
 type head struct {
@@ -95,7 +97,54 @@ func readState(dir string) (*state, error) {
 	case err != nil || s.Format < 1 || s.URL == "" || s.Heads[rootRef].Count == 0:
 		return nil, fmt.Errorf("%s is damaged: run `scrollback remote remove`, and add the remote again", statePath(dir))
 	}
+	s.correctTimes(time.Now().UTC())
 	return &s, nil
+}
+
+// correctTimes drops the times that a wrong clock put in the future, so that
+// they cannot outrank later events. A failure stays on record, dated now.
+func (s *state) correctTimes(now time.Time) {
+	const skew = time.Minute
+	for _, success := range []*time.Time{&s.LastPush, &s.LastPull} {
+		if success.After(now.Add(skew)) {
+			*success = time.Time{}
+		}
+	}
+	if s.LastFailure.After(now.Add(skew)) {
+		s.LastFailure = now
+	}
+	// Earlier releases clear a failure without clearing FailingSince, and never set it.
+	stale := s.FailingSince.Before(s.LastPush)
+	if stale || s.FailingSince.IsZero() || s.FailingSince.After(s.LastFailure) {
+		s.FailingSince = s.LastFailure
+	}
+}
+
+// recordOutcome notes how a push or pull ended. A pull does not replace the
+// failure of a push, which would hide that nothing is being backed up.
+func (s *state) recordOutcome(push bool, err error, now time.Time) {
+	if err == nil {
+		s.LastPull = now
+	}
+	if s.PushFailed && !push {
+		return
+	}
+	if err != nil {
+		s.LastFailure = now
+		s.Failure = err.Error()
+		s.PushFailed = push
+		if s.FailingSince.IsZero() {
+			s.FailingSince = now
+		}
+		return
+	}
+	if push {
+		s.LastPush = now
+	}
+	s.LastFailure = time.Time{}
+	s.FailingSince = time.Time{}
+	s.Failure = ""
+	s.PushFailed = false
 }
 
 func (s *state) save(dir string) error {
@@ -116,6 +165,8 @@ type Status struct {
 	LastPush, LastPull time.Time
 	LastFailure        time.Time // zero once a later try has succeeded
 	Failure            string
+	// FailingSince is the time of the first failure since the last success, or zero.
+	FailingSince time.Time
 }
 
 // StatusOf compares the heads of the archive in dir with what was pushed. It does not use the network.
@@ -127,6 +178,7 @@ func StatusOf(dir string, heads map[string]uint64) (Status, error) {
 	status := Status{
 		URL: git.Redact(s.URL), Encrypted: s.Key != noKey, Machines: len(s.Heads) - 1,
 		LastPush: s.LastPush, LastPull: s.LastPull, LastFailure: s.LastFailure, Failure: s.Failure,
+		FailingSince: s.FailingSince,
 	}
 	for machine, last := range heads {
 		status.Unpushed += int(last - min(last, s.Pushed[machine]))
@@ -251,20 +303,12 @@ func run(ctx context.Context, dir string, options Options, push bool) (Result, e
 	if push {
 		verb, attempt = "push to", v.push
 	}
-	s, now := v.state, time.Now
+	s := v.state
 	if err = v.retry(attempt); err != nil {
 		err = fmt.Errorf("%s %s: %w", verb, git.Redact(s.URL), err)
 	}
-	switch {
-	case err != nil && errors.Is(ctx.Err(), context.Canceled), err != nil && !push && s.PushFailed:
-	case err != nil:
-		s.LastFailure, s.Failure, s.PushFailed = now().UTC(), err.Error(), push
-	case push:
-		s.LastPush, s.LastPull, s.LastFailure, s.Failure, s.PushFailed = now().UTC(), now().UTC(), time.Time{}, "", false
-	case s.PushFailed:
-		s.LastPull = now().UTC()
-	default:
-		s.LastPull, s.LastFailure, s.Failure = now().UTC(), time.Time{}, ""
+	if err == nil || !errors.Is(ctx.Err(), context.Canceled) {
+		s.recordOutcome(push, err, time.Now().UTC())
 	}
 	return v.result, errors.Join(err, s.save(dir))
 }

@@ -95,6 +95,9 @@ func (c *remoteShowCmd) Run(a *app) error {
 	if status.Failure != "" {
 		row("failed", moment(status.LastFailure)+": "+status.Failure)
 	}
+	if status.FailingSince.Before(status.LastFailure) {
+		row("failing", "since "+moment(status.FailingSince))
+	}
 	return nil
 }
 
@@ -219,10 +222,12 @@ type backupStatus struct {
 	LastPush    time.Time `json:"last_push,omitzero"`
 	LastFailure time.Time `json:"last_failure,omitzero"` // zero once a later try has succeeded
 	Failure     string    `json:"failure,omitempty"`
+	// FailingSince is the time of the first failure since the last success.
+	FailingSince time.Time `json:"failing_since,omitzero"`
 }
 
 func asBackupStatus(s remote.Status) *backupStatus {
-	return &backupStatus{s.URL, s.Unpushed, s.LastPush, s.LastFailure, s.Failure}
+	return &backupStatus{s.URL, s.Unpushed, s.LastPush, s.LastFailure, s.Failure, s.FailingSince}
 }
 
 // backupStatus returns nil if there is no remote. It does not use the network.

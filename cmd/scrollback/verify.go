@@ -11,6 +11,7 @@ import (
 
 type verifyCmd struct {
 	Repair bool `help:"Store damaged objects again, from the clients' files or the remote, and rebuild the caches. It discards nothing."`
+	Remote bool `help:"Check the remote instead: download everything, as a new machine would. With --repair, send again what is damaged there."`
 	jsonFlag
 }
 
@@ -36,6 +37,9 @@ type lossJSON struct {
 }
 
 func (c *verifyCmd) Run(a *app) error {
+	if c.Remote {
+		return c.runOnRemote(a)
+	}
 	report, err := c.check(a)
 	if err != nil {
 		return err

@@ -19,6 +19,7 @@ linters:
       exclude-functions:
         - (*os.File).Close
         - (*os.Root).Close
+        - (*scrollback/internal/lockfile.File).Close
         - (io.Closer).Close
         - (*github.com/gofrs/flock.Flock).Close
         - (*github.com/dgraph-io/badger/v4/table.Iterator).Close

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 
 	"scrollback/archive"
 	"scrollback/cmd/scrollback/internal/runlog"
@@ -48,9 +46,8 @@ type snapshotJSON struct {
 }
 
 func (c *snapshotCmd) Run(a *app) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := interruptible()
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process
 	result, err := c.take(ctx, a)
 	if a.reportTrouble(result); err == nil {
 		c.report(a, result)

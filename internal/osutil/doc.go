@@ -1,0 +1,3 @@
+// Package osutil holds the calls that depend on the operating system, so that
+// no other package needs to know which one it runs on.
+package osutil

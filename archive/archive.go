@@ -10,25 +10,13 @@ package archive
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
-	"github.com/gofrs/flock"
-
-	"scrollback/internal/durable"
+	"scrollback/internal/lockfile"
 	"scrollback/objects"
 )
-
-// formatVersion covers all that is not a cache. docs/format.md describes it.
-const formatVersion = 1
-
-// ErrNoArchive means that no snapshot has been taken yet.
-var ErrNoArchive = errors.New("there is no archive")
 
 // An Archive is the catalog as it stood when opened, and the store behind it.
 // It holds no lock between calls, and is safe for concurrent use.
@@ -53,25 +41,24 @@ func unopened(dir string) *Archive {
 
 // Open reads the archive in dir. It waits for a writer only if there is no catalog to go on.
 func Open(dir string) (*Archive, error) {
-	if err := checkFormat(dir); err != nil {
+	if err := Exists(dir); err != nil {
 		return nil, err
 	}
 	a := unopened(dir)
 	if a.catalog = loadCatalog(dir); a.current() {
 		return a, nil
 	}
-	lock := writerLock(dir)
-	defer lock.Close()
-	locked, err := lock.TryLock()
-	if !locked && a.catalog != nil {
+	lock, err := lockfile.TryLock(writerLockPath(dir))
+	if lock == nil && a.catalog != nil {
 		return a, nil
 	}
-	if err == nil && !locked {
-		err = lock.Lock()
+	if err == nil && lock == nil {
+		lock, err = lockfile.Lock(writerLockPath(dir))
 	}
 	if err != nil {
 		return nil, err
 	}
+	defer lock.Close()
 	w := newWriter(a)
 	if err := w.load(); err != nil {
 		return nil, errors.Join(err, a.Close())
@@ -94,7 +81,12 @@ func (a *Archive) Close() error {
 func (a *Archive) Dir() string { return a.dir }
 
 // SetAside lists the damaged stores that repairs have replaced and left for a person to delete.
-func (a *Archive) SetAside() []string { return a.store.SetAside() }
+func (a *Archive) SetAside() []string {
+	if a.store == nil {
+		return nil
+	}
+	return a.store.SetAside()
+}
 
 // current reports whether the catalog reflects the files on disk.
 func (a *Archive) current() bool {
@@ -103,76 +95,20 @@ func (a *Archive) current() bool {
 
 func (a *Archive) fingerprint() objects.ID {
 	store := a.store.Fingerprint()
-	if journal, err := os.Stat(a.journalPath()); err == nil {
+	if journal, err := os.Stat(journalPath(a.dir)); err == nil {
 		return objects.Sum(fmt.Append(store[:], journal.Size(), journal.ModTime().UnixNano()))
 	}
 	return store
 }
 
-func writerLock(dir string) *flock.Flock {
-	_ = os.Mkdir(filepath.Join(dir, "locks"), 0o700) // taking the lock reports any failure
-	return flock.New(filepath.Join(dir, "locks", "writer"))
-}
+func writerLockPath(dir string) string { return filepath.Join(dir, "locks", "writer") }
 
 // Busy reports whether some process is writing to the archive in dir.
 func Busy(dir string) bool {
-	lock := writerLock(dir)
+	if Exists(dir) != nil {
+		return false
+	}
+	lock, err := lockfile.TryLock(writerLockPath(dir))
 	defer lock.Close()
-	locked, err := lock.TryLock()
-	return err == nil && !locked
-}
-
-var errFormatUnreadable = fmt.Errorf("belongs to another program, or is %w", objects.ErrDamaged)
-
-func writeFormat(dir string) error {
-	return durable.WriteFile(filepath.Join(dir, "format"), fmt.Appendf(nil, "%s%d\n", formatPrefix, formatVersion))
-}
-
-const formatPrefix = "scrollback archive format "
-
-func checkFormat(dir string) error {
-	path := filepath.Join(dir, "format")
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w in %s", ErrNoArchive, dir)
-	} else if err != nil {
-		return err
-	}
-	number, ours := strings.CutPrefix(strings.TrimSpace(string(data)), formatPrefix)
-	switch version, err := strconv.Atoi(number); {
-	case !ours || err != nil || version < 1:
-		return fmt.Errorf("%s %w", path, errFormatUnreadable)
-	case version > formatVersion:
-		return fmt.Errorf("the archive in %s has format %d, and this release knows only up to %d: upgrade scrollback", dir, version, formatVersion)
-	}
-	return nil
-}
-
-// claimDir makes dir owner-only, unless it holds someone else's files.
-func claimDir(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	ours := []string{"format", "machine", "config", "commits", "store", "cache", "locks", "log", "remote", "lost+found", ""}
-	for _, entry := range entries {
-		if stem, _, _ := strings.Cut(entry.Name(), "."); !slices.Contains(ours, stem) {
-			return fmt.Errorf("%s is not an archive, and holds other files, such as %q: choose an empty or new directory", dir, entry.Name())
-		}
-	}
-	return os.Chmod(dir, 0o700) //nolint:gosec // a directory needs its search bit
-}
-
-// create finishes a new archive. The caller holds the writer lock.
-func (a *Archive) create() error {
-	if err := a.store.Create(); err != nil {
-		return err
-	}
-	if err := writeFormat(a.dir); err != nil {
-		return err
-	}
-	return durable.SyncDir(filepath.Dir(a.dir))
+	return err == nil && lock == nil
 }

@@ -28,7 +28,7 @@ func (a *Archive) RecentCommits(heads map[string]uint64) (commits []*Commit, ok 
 	for _, h := range a.catalog.heads {
 		wanted += int(h.seq - min(h.seq, heads[h.machine]))
 	}
-	journal, err := os.Open(a.journalPath())
+	journal, err := os.Open(journalPath(a.dir))
 	if err != nil {
 		return nil, false
 	}
@@ -41,9 +41,8 @@ func (a *Archive) RecentCommits(heads map[string]uint64) (commits []*Commit, ok 
 		if len(commits) == wanted {
 			break
 		}
-		id, encoded, _ := bytes.Cut(line[:len(line)-1], []byte(" "))
-		c, err := decodeCommit(encoded)
-		if err != nil || c.ID.String() != string(id) || c.removes() || slices.ContainsFunc(commits, func(later *Commit) bool { return later.ID == c.ID }) {
+		c := parseJournalLine(line)
+		if c == nil || c.removes() || slices.ContainsFunc(commits, func(later *Commit) bool { return later.ID == c.ID }) {
 			return nil, false
 		}
 		if c.Seq > heads[c.Machine] {

@@ -18,7 +18,17 @@ import (
 // Every commit is kept twice, in ways that fail apart: in the store, under a
 // ref, and as a line of the journal, after its id and a space.
 
-func (a *Archive) journalPath() string { return filepath.Join(a.dir, "commits") }
+func journalPath(dir string) string { return filepath.Join(dir, "commits") }
+
+// parseJournalLine returns the commit on a line of the journal, or nil if the line is damaged.
+func parseJournalLine(line []byte) *Commit {
+	id, encoded, _ := bytes.Cut(bytes.TrimSuffix(line, []byte("\n")), []byte(" "))
+	c, err := decodeCommit(encoded)
+	if err != nil || c.ID.String() != string(id) {
+		return nil
+	}
+	return c
+}
 
 // A history is every commit that either copy yields.
 type history struct {
@@ -39,15 +49,15 @@ func (a *Archive) Commits() ([]*Commit, error) {
 }
 
 func (a *Archive) readHistory() (*history, error) {
-	journal, err := os.ReadFile(a.journalPath())
+	journal, err := os.ReadFile(journalPath(a.dir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	h := &history{journalEnd: int64(bytes.LastIndexByte(journal, '\n') + 1)}
 	onlyInJournal := map[objects.ID]bool{}
 	for line := range bytes.Lines(journal[:h.journalEnd]) {
-		id, encoded, _ := bytes.Cut(line[:len(line)-1], []byte(" "))
-		if c, err := decodeCommit(encoded); err != nil || c.ID.String() != string(id) {
+		c := parseJournalLine(line)
+		if c == nil {
 			h.badLines++
 		} else if !onlyInJournal[c.ID] {
 			h.commits, onlyInJournal[c.ID] = append(h.commits, c), true
@@ -117,7 +127,7 @@ func (w *Writer) storeCommits(batch []objects.Object, commits ...*Commit) (int64
 
 func (w *Writer) appendJournal(commits []*Commit) error {
 	lines := journalLines(commits)
-	file, err := durable.WriteAt(w.journalPath(), w.catalog.journalEnd, lines)
+	file, err := durable.WriteAt(journalPath(w.dir), w.catalog.journalEnd, lines)
 	if err != nil {
 		return err
 	}

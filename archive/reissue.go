@@ -61,7 +61,7 @@ func (w *Writer) reissue(commits []*Commit, from *Commit) (n int, err error) {
 		return 0, err
 	}
 	kept = append(kept, reissued...)
-	if err := durable.WriteFile(w.journalPath(), journalLines(kept)); err != nil {
+	if err := durable.WriteFile(journalPath(w.dir), journalLines(kept)); err != nil {
 		return 0, err
 	}
 	if _, err := w.store.Put(nil, cleared...); err != nil {

@@ -27,7 +27,7 @@ type RepairOptions struct {
 // the caches, and reports what is still wrong. A store whose own files are
 // damaged is set aside, and replaced with all that can be read from it.
 func Repair(dir string, options RepairOptions) (report *Report, err error) {
-	if err = checkFormat(dir); errors.Is(err, errFormatUnreadable) {
+	if err = checkFormat(dir); errors.Is(err, errFormatDamaged) {
 		err = mendFormat(dir, err)
 	}
 	if err != nil {
@@ -118,11 +118,11 @@ func (w *Writer) mendCommits() error {
 		return nil
 	}
 	if h.badLines > 0 { // a damaged line may be all that is left of a commit
-		journal, err := os.ReadFile(w.journalPath())
+		journal, err := os.ReadFile(journalPath(w.dir))
 		if err != nil {
 			return err
 		}
-		if err := durable.WriteFile(w.journalPath()+".damaged-"+objects.Sum(journal).Short(), journal); err != nil {
+		if err := durable.WriteFile(journalPath(w.dir)+".damaged-"+objects.Sum(journal).Short(), journal); err != nil {
 			return err
 		}
 	}
@@ -131,7 +131,7 @@ func (w *Writer) mendCommits() error {
 	}
 	lines := journalLines(h.commits)
 	w.catalog.journalEnd = int64(len(lines))
-	return durable.WriteFile(w.journalPath(), lines)
+	return durable.WriteFile(journalPath(w.dir), lines)
 }
 
 // rebuild makes the caches afresh, and marks what is lost, so that a snapshot

@@ -88,7 +88,7 @@ func (a *Archive) Verify(progress func(done, total int)) (*Report, error) {
 func (a *Archive) checkCommits(h *history, report *Report) {
 	faultf := func(format string, args ...any) { report.Faults = append(report.Faults, fmt.Sprintf(format, args...)) }
 	if h.badLines > 0 {
-		faultf("%s has damaged lines: %d", a.journalPath(), h.badLines)
+		faultf("%s has damaged lines: %d", journalPath(a.dir), h.badLines)
 	}
 	present, last := map[string]map[uint64]bool{}, map[string]uint64{}
 	for _, head := range a.catalog.heads {

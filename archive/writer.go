@@ -9,11 +9,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"scrollback/archive/internal/index"
 	"scrollback/archive/internal/parallel"
+	"scrollback/internal/lockfile"
 	"scrollback/objects"
 )
 
@@ -21,7 +21,7 @@ import (
 // concurrent use. Nothing that it adds is kept until Commit.
 type Writer struct {
 	*Archive
-	lock    *flock.Flock
+	lock    *lockfile.File
 	host    string
 	totals  Totals
 	unsaved bool // the catalog on disk is behind
@@ -98,19 +98,12 @@ func Lock(dir string, meanwhile ...func()) (*Writer, error) {
 
 // lockWriter returns a Writer that has no catalog yet.
 func lockWriter(dir string) (*Writer, error) {
-	err := checkFormat(dir)
-	if errors.Is(err, ErrNoArchive) {
-		err = claimDir(dir)
-	}
-	if err != nil {
+	if err := Claim(dir); err != nil {
 		return nil, err
 	}
-	config, err := ReadConfig(dir)
+	config, _ := ReadConfig(dir) // only the host's name is used, and a slip must not stop a restore or a repair
+	lock, err := lockfile.Lock(writerLockPath(dir))
 	if err != nil {
-		return nil, err
-	}
-	lock := writerLock(dir)
-	if err := lock.Lock(); err != nil {
 		return nil, err
 	}
 	w := newWriter(unopened(dir))

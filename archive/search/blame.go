@@ -15,6 +15,7 @@ import (
 	"scrollback/archive/internal/index"
 	"scrollback/archive/internal/parallel"
 	"scrollback/archive/transcript"
+	"scrollback/internal/anypath"
 )
 
 // A BlameQuery asks who touched a file, or anything under a directory.
@@ -122,7 +123,7 @@ func (b *blamer) take(touches []index.Touch, pieces []piece) {
 	for _, p := range pieces {
 		for _, t := range touches {
 			full := t.Path
-			if dir := cmp.Or(t.Dir, p.session.Project); !isAbsolute(full) && dir != "" {
+			if dir := cmp.Or(t.Dir, p.session.Project); !anypath.IsAbs(full) && dir != "" {
 				full = path.Join(slashed(dir), slashed(full))
 			}
 			touch := Touch{p.session, p.file, p.block.LinesBefore + t.Line, t.Time, t.Action, full}
@@ -166,8 +167,3 @@ func (b *blamer) answer() Blame {
 }
 
 func slashed(path string) string { return strings.ReplaceAll(path, `\`, "/") }
-
-// isAbsolute knows Windows paths too, since a transcript may come from there.
-func isAbsolute(path string) bool {
-	return strings.HasPrefix(path, "/") || strings.HasPrefix(path, `\`) || len(path) > 2 && path[1] == ':'
-}

@@ -26,8 +26,12 @@ func (f maskFlag) filter() func(string) string {
 	if f.NoMask {
 		return term.Safe
 	}
-	return mask.Text
+	return safeAndMasked
 }
+
+// safeAndMasked drops control characters and then hides secrets. The order matters, since a colour
+// code may lie inside a token.
+func safeAndMasked(text string) string { return mask.Text(term.Safe(text)) }
 
 type briefJSON struct {
 	Session string `json:"session"`

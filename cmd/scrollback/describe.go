@@ -9,13 +9,14 @@ import (
 
 	"scrollback/archive"
 	"scrollback/archive/transcript"
+	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
 )
 
 // How the verbs word what they have in common.
-var size, count, title, handle = wording.Size, wording.Count, wording.Title, wording.Handle
+var size, count, title, handle = wording.Size, wording.Count, wording.Title, conversation.Handle
 
 // agentOf is the JSON field "agent".
 func agentOf(f *archive.File) string {

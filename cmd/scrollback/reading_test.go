@@ -18,7 +18,6 @@ import (
 	"scrollback/archive"
 	"scrollback/cmd/scrollback/internal/brief"
 	"scrollback/cmd/scrollback/internal/conversation"
-	"scrollback/cmd/scrollback/internal/mask"
 	"scrollback/cmd/scrollback/internal/mcpserver"
 	"scrollback/snapshot"
 )
@@ -124,7 +123,7 @@ func TestMCP(t *testing.T) {
 	s := newShop(t)
 	a := &app{}
 	serverEnd, clientEnd := mcp.NewInMemoryTransports()
-	server := mcpserver.New(mcpserver.Options{Dir: s.archive, Filter: mask.Text, Spellings: a.spellings, Explain: a.explain})
+	server := mcpserver.New(mcpserver.Options{Dir: s.archive, Filter: safeAndMasked, Spellings: a.spellings, Explain: a.explain})
 	if _, err := server.Connect(t.Context(), serverEnd, nil); err != nil {
 		t.Fatal(err)
 	}

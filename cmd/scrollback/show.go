@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"scrollback/cmd/scrollback/internal/conversation"
+	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/plain"
 )
 
@@ -68,7 +69,7 @@ func (c *showCmd) Run(a *app) (err error) {
 	if err = c.print(a, shown, span); errors.Is(err, plain.ErrNoLines) {
 		err = fmt.Errorf("%w; --outline lists those that there are, and --raw prints any line", err)
 	}
-	for _, caveat := range shown.Caveats() {
+	for _, caveat := range narrate.Caveats(shown) {
 		a.notef("%s", caveat)
 	}
 	return err

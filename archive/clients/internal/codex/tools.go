@@ -8,6 +8,7 @@ import (
 	"github.com/valyala/fastjson"
 
 	"scrollback/archive/transcript"
+	"scrollback/internal/anypath"
 )
 
 func toolInput(item *fastjson.Value) transcript.Event {
@@ -101,7 +102,7 @@ func addPatch(call *transcript.Call, text, dir string) {
 	for section := range strings.SplitSeq(patch, "\n*** ") {
 		header, body, _ := strings.Cut(section, "\n")
 		verb, file, _ := strings.Cut(strings.TrimSpace(header), ": ")
-		if isAbsolute := path.IsAbs(file) || strings.Contains(file, `:\`); dir != "" && !isAbsolute {
+		if dir != "" && !anypath.IsAbs(file) {
 			file = path.Join(dir, file)
 		}
 		switch verb {

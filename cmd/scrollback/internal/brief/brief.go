@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"scrollback/cmd/scrollback/internal/conversation"
+	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/wording"
 )
@@ -46,7 +47,7 @@ func Write(c *conversation.Conversation, room int) (string, error) {
 			}
 		}
 		text += "\nLeft out: " + strings.Join(leftOut, ", ") + ".\n"
-		for _, caveat := range c.Caveats() {
+		for _, caveat := range narrate.Caveats(c) {
 			text += "Note: " + term.Line(caveat) + ".\n"
 		}
 		return text + fmt.Sprintf("`scrollback show %s` prints it all.\n", term.Line(c.Handle()))
@@ -114,7 +115,7 @@ func gather(c *conversation.Conversation, room int) (lists []list, calls int, er
 			continue
 		}
 		lead := fmt.Sprintf("- %s (%s): ", agent.Handle(), wording.Opening(cmp.Or(d.Description, d.Task, "no prompt"), 60))
-		conclusions.items = append(conclusions.items, newItem(lead, d.Conclusion(), min(room, max(promptStart, mostPromptBytes/len(agents)))))
+		conclusions.items = append(conclusions.items, newItem(lead, narrate.Conclusion(&d), min(room, max(promptStart, mostPromptBytes/len(agents)))))
 	}
 	d, err := c.Digest()
 	if err = cmp.Or(err, c.Steps(func(step *conversation.Step) error { f.add(step, !step.Aside); return nil })); err != nil {

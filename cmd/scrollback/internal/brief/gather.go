@@ -11,7 +11,9 @@ import (
 
 	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/conversation"
+	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/anypath"
 )
 
 // facts is what a brief could say if it had the room.
@@ -96,10 +98,10 @@ func (f *facts) addChanges(step *conversation.Step) {
 			continue
 		}
 		name := touch.Path
-		if isAbsolute := path.IsAbs(name) || strings.Contains(name, `:\`); !isAbsolute {
+		if !anypath.IsAbs(name) {
 			name = path.Join(cmp.Or(step.Dir, f.project), name)
 		}
-		name = conversation.Relative(name, f.project)
+		name = anypath.Relative(name, f.project)
 		// A file that the session wrote stays so through its later edits.
 		if earlier := f.changes[name]; earlier != nil && earlier.action == transcript.Written && touch.Action == transcript.Edited {
 			touch.Action = transcript.Written
@@ -156,8 +158,8 @@ func lastExchange(d *conversation.Digest, room int) (exchange list) {
 		exchange.items = append(exchange.items, newItem(lead, d.Answer.Text, room))
 	}
 	if d.LastCall != nil {
-		outcome := cmp.Or(d.LastCall.Outcome(), "done")
-		exchange.items = append(exchange.items, newItem("- It stopped after calling "+wording.Opening(d.LastCall.Call.Tool, 40)+" ("+outcome+"): ", d.LastCall.Gist(""), room))
+		outcome := cmp.Or(narrate.Outcome(d.LastCall), "done")
+		exchange.items = append(exchange.items, newItem("- It stopped after calling "+wording.Opening(d.LastCall.Call.Tool, 40)+" ("+outcome+"): ", narrate.Gist(d.LastCall, ""), room))
 	}
 	return exchange
 }

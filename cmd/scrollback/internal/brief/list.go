@@ -8,6 +8,7 @@ import (
 
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/textutil"
 )
 
 // An item is one entry of a section. Its text can be shortened, and its lead cannot.
@@ -18,9 +19,9 @@ type item struct {
 
 // newItem indents further lines, so that no text can pass for a heading of the brief.
 func newItem(lead, text string, keep int) item {
-	text, _ = wording.Clip(strings.TrimSpace(term.Safe(text)), keep+1) // one more, to tell that there was more
+	text, _ = textutil.Clip(strings.TrimSpace(term.Safe(text)), keep+1) // one more, to tell that there was more
 	text = strings.ReplaceAll(text, "\n", "\n  ")
-	start, _ := wording.Clip(text, keep)
+	start, _ := textutil.Clip(text, keep)
 	return item{term.Line(lead), strings.Clone(start), chars(text)}
 }
 
@@ -62,7 +63,7 @@ func (l list) fit(room int) (text, leftOut string) {
 		} else if i == 1 && omitted > 0 {
 			fmt.Fprintf(&out, "- [%d more]\n", omitted)
 		}
-		start, _ := wording.Clip(it.text, limit)
+		start, _ := textutil.Clip(it.text, limit)
 		if chars(start) < it.length {
 			start = strings.TrimSpace(start) + " [...]"
 			shortened++

@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"scrollback/archive"
 	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
-	"scrollback/cmd/scrollback/internal/wording"
 )
 
 // A Reader opens the conversations of an archive.
@@ -71,7 +71,7 @@ func (r Reader) sideFile(id string) *archive.File {
 		if target, err := r.Archive.Resolve(session); err == nil {
 			s := target.Session
 			for _, f := range slices.Concat([]*archive.File{s.Prompts}, s.Files) {
-				if f != nil && wording.Handle(s, f) == s.ShortID+"/"+name {
+				if f != nil && Handle(s, f) == s.ShortID+"/"+name {
 					return f
 				}
 			}
@@ -124,7 +124,33 @@ func (c *Conversation) Handle() string {
 	if c.File == nil {
 		return c.Session.ShortID
 	}
-	return wording.Handle(c.Session, c.File)
+	return Handle(c.Session, c.File)
+}
+
+// Handle returns an id that leads to f, a file of s: its subagent's id, or its session's.
+// For any other file it adds the file's name or, if the file has no session, gives its path.
+func Handle(s *archive.Session, f *archive.File) string {
+	switch {
+	case s == nil || f.Session == "":
+		return f.Best().Path
+	case f.Role == transcript.Subagent:
+		return s.ShortID + "/agent-" + f.Agent
+	case f.Role == transcript.Main:
+		return s.ShortID
+	case f.Role == transcript.Prompts:
+		return s.ShortID + "/history"
+	}
+	return s.ShortID + "/" + path.Base(f.Key)
+}
+
+// Period returns the times of the conversation's first and last records. They are zero if unknown.
+func (c *Conversation) Period() (started, ended time.Time) {
+	for _, part := range c.Parts {
+		first, last := part.Version.Span()
+		started = cmp.Or(started, first)
+		ended = cmp.Or(last, ended)
+	}
+	return started, ended
 }
 
 // IsAgent reports whether the conversation is a subagent's.
@@ -242,21 +268,4 @@ func (c *Conversation) WholeOutput(step *Step, use func(text string)) error {
 		use(piece.String())
 	}
 	return err
-}
-
-// Caveats says what the readings so far could not show.
-func (c *Conversation) Caveats() (caveats []string) {
-	for _, part := range c.Parts {
-		if c.At == nil && part.Version.Lacks > 0 {
-			caveats = append(caveats, fmt.Sprintf("this version lacks %s that another has; `scrollback restore --repair %s` joins them",
-				wording.Count(part.Version.Lacks, "message"), cmp.Or(c.Session, &archive.Session{}).ShortID))
-		}
-	}
-	if c.Damage&transcript.Oversized != 0 {
-		caveats = append(caveats, fmt.Sprintf("a line of over %d MiB is left out; `scrollback show --raw` prints it", transcript.MaxLine>>20))
-	}
-	if c.Damage&(transcript.Broken|transcript.Torn) != 0 {
-		caveats = append(caveats, "a damaged or unfinished line is left out; `scrollback show --raw` prints it")
-	}
-	return caveats
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"scrollback/archive/transcript"
-	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/textutil"
 )
 
 // A Digest is how a conversation began and ended.
@@ -29,25 +29,12 @@ func (d *Digest) Finished() bool {
 // Before reports whether p comes earlier in the conversation than q.
 func (p Place) Before(q Place) bool { return p.Part < q.Part || p.Part == q.Part && p.Line < q.Line }
 
-// Conclusion is the answer or, if there was no final one, what came nearest.
-func (d *Digest) Conclusion() string {
-	switch {
-	case d.Finished():
-		return d.Answer.Text
-	case d.LastCall != nil:
-		return "(no final answer; its last call was " + d.LastCall.Call.Tool + ") " + d.LastCall.Text
-	case d.Answer.Line != 0:
-		return "(no final answer; earlier it said) " + d.Answer.Text
-	}
-	return "(no answer)"
-}
-
 // longestText is the most characters that a digest keeps of one message, since
 // it holds several while the next line, which may be as long, is parsed.
 const longestText = 1_000_000
 
 func bounded(text string, line int) string {
-	if start, cut := wording.Clip(text, longestText); cut {
+	if start, cut := textutil.Clip(text, longestText); cut {
 		return fmt.Sprintf("%s\n[cut here: line %d has the rest]", start, line)
 	}
 	return text
@@ -70,6 +57,13 @@ func (c *Conversation) Digest() (Digest, error) {
 			return d, err
 		}
 	}
+}
+
+// Start returns the part of the Digest that says how the conversation began.
+func (c *Conversation) Start() (Digest, error) {
+	var d Digest
+	err := c.readStart(&d)
+	return d, err
 }
 
 func (c *Conversation) readStart(d *Digest) error {

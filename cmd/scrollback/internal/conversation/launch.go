@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"scrollback/archive/transcript"
-	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/textutil"
 )
 
 // A launch is what the call that started a subagent says of it.
@@ -51,7 +51,7 @@ func (c *Conversation) findLaunches() map[string]launch {
 	_ = c.Records(Span{}, func(r *Record) error {
 		for _, e := range r.Events {
 			if e.Call != nil && e.Call.AgentType != "" {
-				subject, _ := wording.Clip(e.Call.Subject, longestSubject)
+				subject, _ := textutil.Clip(e.Call.Subject, longestSubject)
 				calls[e.Call.ID] = launch{c.Text(e.Call.AgentType), strings.Clone(subject)}
 			} else if e.Result != nil && e.Result.Agent != "" {
 				agents[e.Result.Agent] = cmp.Or(agents[e.Result.Agent], calls[e.Result.CallID])

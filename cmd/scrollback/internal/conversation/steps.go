@@ -2,14 +2,8 @@ package conversation
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"scrollback/archive/transcript"
-	"scrollback/cmd/scrollback/internal/wording"
 )
 
 // A Step is one thing that happened: an event, or a tool call with its result.
@@ -92,105 +86,7 @@ func join(waiting []*Step, step *Step) []*Step {
 // Failed reports whether the step is a call that is known to have failed.
 func (s *Step) Failed() bool { return s.Output != nil && s.Output.Result.Failed }
 
-// Label is what a folded step is called: its tool, or its kind.
-func (s *Step) Label() string {
-	switch {
-	case s.Call != nil:
-		return s.Call.Tool
-	case s.Kind == transcript.Other:
-		return "note"
-	}
-	return string(s.Kind)
-}
-
-// Gist is the text whose first words stand for a folded step. A path in project is made relative.
-func (s *Step) Gist(project string) string {
-	switch {
-	case s.Call == nil:
-		return s.Text
-	case s.Call.AllTasks:
-		open := slices.DeleteFunc(slices.Clone(s.Call.Tasks), func(t transcript.Task) bool { return !IsOpen(t) })
-		return fmt.Sprintf("%s, %d open", wording.Count(len(s.Call.Tasks), "task"), len(open))
-	case len(s.Call.Touches) > 0:
-		return cmp.Or(Relative(s.Call.Subject, project), s.Text)
-	}
-	return cmp.Or(s.Call.Subject, s.Text)
-}
-
 // IsOpen reports whether a task is still to be done.
 func IsOpen(t transcript.Task) bool {
 	return t.Status != "completed" && t.Status != "deleted"
-}
-
-// Relative shortens a path that lies in dir.
-func Relative(path, dir string) string {
-	if rest, ok := strings.CutPrefix(path, dir); ok && dir != "" && len(rest) > 1 && (rest[0] == '/' || rest[0] == '\\') {
-		return rest[1:]
-	}
-	return path
-}
-
-// Outcome says in a few words how a call ended. It is empty for any other step.
-func (s *Step) Outcome() string {
-	switch {
-	case s.Failed():
-		return "failed"
-	case s.Call == nil:
-		return ""
-	case s.Output == nil:
-		return "no result"
-	case s.Output.Result.Spill != "":
-		return "spilled"
-	case len(s.Output.Images) > 0:
-		return wording.Count(len(s.Output.Images), "image")
-	case len(s.Call.Edits) > 0 || s.Output.Text == "":
-		return ""
-	}
-	return wording.Count(strings.Count(strings.TrimRight(s.Output.Text, "\n"), "\n")+1, "line")
-}
-
-// Break words the step's Mark.
-func (s *Step) Break() string {
-	switch {
-	case s.Mark == transcript.Compaction:
-		return "compacted: from here on the model had only a summary of the above"
-	case s.RewoundTo != 0:
-		return fmt.Sprintf("rewound: what is above was abandoned from line %d on", s.RewoundTo)
-	case s.Part > 0 && s.Line == 1:
-		return fmt.Sprintf("rewound: it goes on in part %d, whose lines count from 1", s.Part+1)
-	}
-	return "rewound: the last turns above were abandoned"
-}
-
-// Diff returns an edit as lines that each start with a space, +, - or @.
-func Diff(edit transcript.Edit) string {
-	if edit.Diff != "" {
-		return edit.Diff
-	}
-	whole := func(text string) string {
-		if text != "" && !strings.HasSuffix(text, "\n") {
-			return text + "\n"
-		}
-		return text
-	}
-	before, after := whole(edit.Old), whole(edit.New)
-	// An edit is an excerpt already, so all of it is context, and its line numbers mean nothing.
-	unified, err := udiff.ToUnified("", "", before, udiff.Lines(before, after), strings.Count(before, "\n")+1)
-	if parts := strings.SplitN(unified, "\n", 4); err == nil && len(parts) == 4 {
-		return parts[3]
-	}
-	return ""
-}
-
-// Speaker heads a prompt or reply.
-func (s *Step) Speaker() string {
-	if s.Aside {
-		return "subagent's " + string(s.Kind)
-	}
-	return string(s.Kind)
-}
-
-// Describe stands for an image where it cannot be shown.
-func Describe(image transcript.Image) string {
-	return "[" + wording.Opening(cmp.Or(image.MediaType, "image"), 40) + ", " + wording.Size(int64(len(image.Base64))*3/4) + "]"
 }

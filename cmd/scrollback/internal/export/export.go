@@ -15,8 +15,10 @@ import (
 
 	"scrollback/archive"
 	"scrollback/cmd/scrollback/internal/conversation"
+	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/textutil"
 	"scrollback/objects"
 )
 
@@ -35,7 +37,7 @@ const signature = "<!-- exported by scrollback -->"
 // A layout writes the pieces of a document in one Format. Its writer keeps the first error.
 type layout interface {
 	begin(title string, indexed bool)
-	header(c *conversation.Conversation, h conversation.Header, nested bool)
+	header(c *conversation.Conversation, h narrate.Header, nested bool)
 	step(c *conversation.Conversation, step *conversation.Step) error
 	agents(summaries []agentSummary)
 	endAgent()
@@ -78,7 +80,7 @@ func New(format Format, conversations []*conversation.Conversation) *Export {
 
 // harmless makes an id, which a transcript chooses, fit for a file name and a link.
 func harmless(id string) string {
-	id, _ = wording.Clip(id, 100)
+	id, _ = textutil.Clip(id, 100)
 	return strings.Map(func(r rune) rune {
 		if r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r == '-' {
 			return r
@@ -120,7 +122,7 @@ func (e *Export) Write(to io.Writer, c *conversation.Conversation) error {
 func (e *Export) write(to io.Writer, c *conversation.Conversation, indexed bool) error {
 	w := bufio.NewWriterSize(to, 64<<10)
 	out := e.layout(w, c)
-	header, err := c.Header()
+	header, err := narrate.Introduce(c)
 	if err != nil {
 		return err
 	}
@@ -134,7 +136,7 @@ func (e *Export) write(to io.Writer, c *conversation.Conversation, indexed bool)
 			_, failed := w.Write(nil)
 			return failed
 		}), err)
-		for _, caveat := range c.Caveats() {
+		for _, caveat := range narrate.Caveats(c) {
 			out.caveat(caveat)
 		}
 	}
@@ -144,13 +146,13 @@ func (e *Export) write(to io.Writer, c *conversation.Conversation, indexed bool)
 	var summaries []agentSummary
 	for _, agent := range agents {
 		d, _ := agent.Digest() // its body meets the same damage
-		summaries = append(summaries, agentSummary{anchor(agent), wording.Opening(cmp.Or(d.Description, d.Task, "(no prompt)"), 100), wording.Opening(d.Conclusion(), 200)})
+		summaries = append(summaries, agentSummary{anchor(agent), wording.Opening(cmp.Or(d.Description, d.Task, "(no prompt)"), 100), wording.Opening(narrate.Conclusion(&d), 200)})
 	}
 	if len(agents) > 0 {
 		out.agents(summaries)
 	}
 	for _, agent := range agents {
-		header, failed := agent.Header()
+		header, failed := narrate.Introduce(agent)
 		err = cmp.Or(err, failed)
 		out.header(agent, header, true)
 		body(agent)

@@ -10,6 +10,7 @@ import (
 
 	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/conversation"
+	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
 )
@@ -64,7 +65,7 @@ func (p *page) begin(title string, indexed bool) {
 
 func (p *page) end() { p.put("</body></html>\n") }
 
-func (p *page) header(c *conversation.Conversation, h conversation.Header, nested bool) {
+func (p *page) header(c *conversation.Conversation, h narrate.Header, nested bool) {
 	if nested {
 		p.scope = anchor(c) + "-"
 		// The anchor lies inside the fold, so that following a link to it unfolds it.
@@ -103,9 +104,9 @@ func (p *page) caveat(text string) { p.put(`<p class="break">%s</p>`+"\n", text)
 func (p *page) step(c *conversation.Conversation, step *conversation.Step) error {
 	switch {
 	case step.Mark != 0 && step.Text == "":
-		p.caveat(step.Break())
+		p.caveat(narrate.Break(step))
 	case step.Mark != 0:
-		p.put(`<details class="break"><summary>%s</summary><pre>`+"\n%s</pre></details>\n", step.Break(), step.Text)
+		p.put(`<details class="break"><summary>%s</summary><pre>`+"\n%s</pre></details>\n", narrate.Break(step), step.Text)
 	case step.Kind == transcript.Prompt || step.Kind == transcript.Reply:
 		return p.message(step)
 	default:
@@ -120,7 +121,7 @@ func (p *page) message(step *conversation.Step) (err error) {
 		id += fmt.Sprint("-", step.Part+1)
 	}
 	p.put(`<section class="%s" id="%s"><div class="about"><b>%s</b> <a href="#%s">line %s</a> %s</div>`,
-		string(step.Kind), id, step.Speaker(), id, fmt.Sprint(step.Line), strings.TrimPrefix(when.Minute(step.Time), "-"))
+		string(step.Kind), id, narrate.Speaker(step), id, fmt.Sprint(step.Line), strings.TrimPrefix(when.Minute(step.Time), "-"))
 	if step.Kind == transcript.Reply && len(step.Text) <= longestProse {
 		err = prose().Convert([]byte(step.Text), p.w)
 	} else if step.Text != "" {
@@ -138,11 +139,11 @@ func (p *page) fold(c *conversation.Conversation, step *conversation.Step) error
 	} else if step.Call != nil {
 		class = "call"
 	}
-	p.put(`<details class="%s"><summary><b>%s</b> <span>%s</span> <small>`, class, step.Label(), wording.Opening(step.Gist(c.Session.Project), 160))
+	p.put(`<details class="%s"><summary><b>%s</b> <span>%s</span> <small>`, class, narrate.Label(step), wording.Opening(narrate.Gist(step, c.Session.Project), 160))
 	if agent := c.AgentOf(step); agent != nil {
 		p.link(p.agent(agent), anchor(agent))
 	} else {
-		p.put("%s", step.Outcome())
+		p.put("%s", narrate.Outcome(step))
 	}
 	p.put("</small></summary>")
 	// A browser drops the line feed that follows <pre>, so each has one to spare.
@@ -166,7 +167,7 @@ func (p *page) fold(c *conversation.Conversation, step *conversation.Step) error
 
 func (p *page) diff(edit transcript.Edit) {
 	p.put(`<pre class="diff"><b>%s</b>`+"\n", edit.Path)
-	for line := range strings.Lines(conversation.Diff(edit)) {
+	for line := range strings.Lines(narrate.Diff(edit)) {
 		switch line[0] {
 		case '+':
 			p.put("<ins>%s</ins>", line)
@@ -185,7 +186,7 @@ func (p *page) images(images []transcript.Image) {
 		if image.Base64 != "" && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, image.MediaType) {
 			p.put(`<img alt="image" src="data:%s;base64,%s">`, image.MediaType, image.Base64)
 		} else {
-			p.put("<p><small>%s</small></p>", conversation.Describe(image))
+			p.put("<p><small>%s</small></p>", narrate.Image(image))
 		}
 	}
 }

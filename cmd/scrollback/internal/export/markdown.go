@@ -8,6 +8,7 @@ import (
 
 	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/conversation"
+	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
@@ -68,7 +69,7 @@ func (m *markdown) endAgent() {}
 
 func (m *markdown) caveat(text string) { m.block("---\n\n*%s*", literal(text)) }
 
-func (m *markdown) header(c *conversation.Conversation, h conversation.Header, nested bool) {
+func (m *markdown) header(c *conversation.Conversation, h narrate.Header, nested bool) {
 	if nested {
 		m.block("<a id=\"%s\"></a>\n\n## Subagent: %s", anchor(c), literal(h.Title))
 	}
@@ -90,10 +91,10 @@ func (m *markdown) agents(summaries []agentSummary) {
 func (m *markdown) step(c *conversation.Conversation, step *conversation.Step) error {
 	switch {
 	case step.Mark != 0:
-		m.caveat(step.Break())
+		m.caveat(narrate.Break(step))
 		m.fenced("text", step.Text)
 	case step.Kind == transcript.Prompt || step.Kind == transcript.Reply:
-		m.block("### %s", strings.TrimSuffix(fmt.Sprintf("%s, line %d, %s", step.Speaker(), step.Line, when.Minute(step.Time)), ", -"))
+		m.block("### %s", strings.TrimSuffix(fmt.Sprintf("%s, line %d, %s", narrate.Speaker(step), step.Line, when.Minute(step.Time)), ", -"))
 		// A quotation ends any fence or list that the reply leaves open.
 		if quoted := "> " + strings.ReplaceAll(strings.Trim(step.Text, "\n"), "\n", "\n> "); step.Kind == transcript.Reply && isInert(quoted) {
 			m.block("%s", quoted)
@@ -108,14 +109,14 @@ func (m *markdown) step(c *conversation.Conversation, step *conversation.Step) e
 }
 
 func (m *markdown) fold(c *conversation.Conversation, step *conversation.Step) error {
-	summary := step.Label() + ": " + wording.Opening(step.Gist(c.Session.Project), 100)
-	if outcome := step.Outcome(); outcome != "" {
+	summary := narrate.Label(step) + ": " + wording.Opening(narrate.Gist(step, c.Session.Project), 100)
+	if outcome := narrate.Outcome(step); outcome != "" {
 		summary += " (" + outcome + ")"
 	}
 	m.block("<details><summary>%s</summary>", html.EscapeString(term.Line(summary)))
 	if step.Call != nil && len(step.Call.Edits) > 0 {
 		for _, edit := range step.Call.Edits {
-			m.fenced("diff", "+++ "+edit.Path+"\n"+conversation.Diff(edit))
+			m.fenced("diff", "+++ "+edit.Path+"\n"+narrate.Diff(edit))
 		}
 	} else if step.Kind != transcript.ToolOutput {
 		m.fenced("text", step.Text)
@@ -133,7 +134,7 @@ func (m *markdown) fold(c *conversation.Conversation, step *conversation.Step) e
 
 func (m *markdown) images(images []transcript.Image) {
 	for _, image := range images {
-		m.block("%s", literal(conversation.Describe(image)))
+		m.block("%s", literal(narrate.Image(image)))
 	}
 }
 

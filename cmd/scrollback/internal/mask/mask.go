@@ -3,11 +3,11 @@
 package mask
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
-
-	"scrollback/cmd/scrollback/internal/term"
 )
 
 // Masked stands where a secret was.
@@ -17,16 +17,19 @@ const Masked = "[masked]"
 type shape struct {
 	start   string // literal, so that text without it costs one scan
 	pattern *regexp.Regexp
-	// alone is for a start so short that it also occurs inside ordinary words.
+	// alone requires that the secret does not continue a word. It is set where start is so short
+	// that ordinary words contain it.
 	alone bool
 }
 
+// shapes returns the known kinds of secret. They are compiled on first use, to keep start-up fast.
 var shapes = sync.OnceValue(func() []shape {
-	// The pattern's first group is hidden, or else all of it.
+	// of makes a shape. The secret is the pattern's group if it has one, or else the whole match.
 	of := func(start, rest string) shape {
 		return shape{start: start, pattern: regexp.MustCompile(regexp.QuoteMeta(start) + rest)}
 	}
-	// A title can end in an ellipsis in the middle of a token.
+	// token makes a shape of a prefix and at least so many characters of a class. It also matches
+	// a token that an ellipsis cuts short, as happens in a title.
 	token := func(start, kind, class, least string) shape {
 		return of(start, kind+"(?:"+class+"{"+least+",}|"+class+"{4,}…)")
 	}
@@ -69,39 +72,70 @@ var shapes = sync.OnceValue(func() []shape {
 	}
 })
 
-// Text returns text without control characters, and with Masked in place of
-// each token, private key and URL's password.
-func Text(text string) string {
-	// Colour codes go first, since one may lie inside a token.
-	text = privateKeys(term.Safe(text))
+// A Span is where a secret lies in a text: text[Start:End].
+type Span struct{ Start, End int }
+
+// Find returns the spans of the tokens, private keys and URLs' passwords in text. They are in order
+// and do not overlap. A colour code can split a token, so drop those first from a terminal's output.
+func Find(text string) []Span {
+	spans := findPrivateKeys(text)
 	for _, s := range shapes() {
 		if strings.Contains(text, s.start) {
-			text = s.hide(text)
+			spans = append(spans, s.find(text)...)
 		}
 	}
-	return text
+	return merge(spans)
 }
 
-func (s shape) hide(text string) string {
-	var out strings.Builder
-	kept := 0
-	for _, match := range s.pattern.FindAllStringSubmatchIndex(text, -1) {
-		from, to := match[len(match)-2], match[len(match)-1]
-		if !s.alone || !endsInWord(text[:from]) {
-			out.Grow(len(text) - kept)
-			out.WriteString(text[kept:from])
-			out.WriteString(Masked)
-			kept = to
-		}
-	}
-	if kept == 0 {
+// Text returns text with Masked in place of each secret that Find finds. The line feeds within a
+// secret stay, so that the lines after it keep their numbers.
+func Text(text string) string {
+	spans := Find(text)
+	if len(spans) == 0 {
 		return text
 	}
-	out.WriteString(text[kept:])
+	var out strings.Builder
+	out.Grow(len(text))
+	copied := 0
+	for _, span := range spans {
+		out.WriteString(text[copied:span.Start])
+		out.WriteString(Masked)
+		out.WriteString(strings.Repeat("\n", strings.Count(text[span.Start:span.End], "\n")))
+		copied = span.End
+	}
+	out.WriteString(text[copied:])
 	return out.String()
 }
 
-// endsInWord does not take the n of an escaped \n, or the 0 of %20, for a word.
+// merge sorts spans, and joins those that overlap.
+func merge(spans []Span) []Span {
+	slices.SortFunc(spans, func(a, b Span) int { return cmp.Compare(a.Start, b.Start) })
+	var merged []Span
+	for _, span := range spans {
+		last := len(merged) - 1
+		if last >= 0 && span.Start < merged[last].End {
+			merged[last].End = max(merged[last].End, span.End)
+		} else {
+			merged = append(merged, span)
+		}
+	}
+	return merged
+}
+
+// find returns the spans of the secrets in text that have this shape.
+func (s shape) find(text string) []Span {
+	var spans []Span
+	for _, match := range s.pattern.FindAllStringSubmatchIndex(text, -1) {
+		span := Span{Start: match[len(match)-2], End: match[len(match)-1]}
+		if !s.alone || !endsInWord(text[:span.Start]) {
+			spans = append(spans, span)
+		}
+	}
+	return spans
+}
+
+// endsInWord reports whether text ends in an ASCII letter or digit. The n of an escaped \n and the
+// 0 of %20 do not count.
 func endsInWord(text string) bool {
 	n := len(text)
 	if n == 0 || n >= 2 && text[n-2] == '\\' || n >= 3 && text[n-3] == '%' {
@@ -118,30 +152,32 @@ var (
 	keyLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[A-Za-z0-9+/]{40,}=*`) })
 )
 
-// privateKeys hides all between a key's first and last lines. Where only one
-// of those is there, as in the output of head or tail, it hides the base64 beside it.
-func privateKeys(text string) string {
+// findPrivateKeys returns the spans between each key's BEGIN and END lines. Where only one of those
+// lines is there, as in the output of head or tail, it returns the runs of base64 beside it.
+func findPrivateKeys(text string) []Span {
 	const longestKey = 16 << 10
 	if !strings.Contains(text, "PRIVATE KEY") {
-		return text
+		return nil
 	}
-	var out strings.Builder
-	between := func(stretch string, begun, ended bool) {
+	var spans []Span
+	add := func(stretch Span, afterBegin, beforeEnd bool) {
 		switch {
-		case begun && ended && len(stretch) <= longestKey:
-			stretch = Masked + strings.Repeat("\n", strings.Count(stretch, "\n")) // lines keep their numbers
-		case begun || ended:
-			stretch = keyLine().ReplaceAllLiteralString(stretch, Masked)
+		case afterBegin && beforeEnd && stretch.End-stretch.Start <= longestKey:
+			spans = append(spans, stretch)
+		case afterBegin || beforeEnd:
+			for _, run := range keyLine().FindAllStringIndex(text[stretch.Start:stretch.End], -1) {
+				spans = append(spans, Span{Start: stretch.Start + run[0], End: stretch.Start + run[1]})
+			}
 		}
-		out.WriteString(stretch)
 	}
-	at, begun := 0, false
+	start := 0
+	afterBegin := false
 	for _, match := range keyArmour().FindAllStringSubmatchIndex(text, -1) {
-		ends := text[match[2]:match[3]] == "END"
-		between(text[at:match[0]], begun, ends)
-		out.WriteString(text[match[0]:match[1]])
-		at, begun = match[1], !ends
+		isEnd := text[match[2]:match[3]] == "END"
+		add(Span{Start: start, End: match[0]}, afterBegin, isEnd)
+		start = match[1]
+		afterBegin = !isEnd
 	}
-	between(text[at:], begun, false)
-	return out.String()
+	add(Span{Start: start, End: len(text)}, afterBegin, false)
+	return spans
 }

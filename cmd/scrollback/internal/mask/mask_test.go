@@ -1,10 +1,9 @@
 package mask
 
 import (
+	"slices"
 	"strings"
 	"testing"
-
-	"scrollback/cmd/scrollback/internal/term"
 )
 
 // The secrets are put together here, so that no scanner takes this file for a leak.
@@ -25,7 +24,7 @@ func TestText(t *testing.T) {
 	for text, want := range map[string]string{
 		"id AKIA" + "ABCDEFGH23456789.":                    "id [masked].",
 		"Authorization: Bearer " + filler:                  "Authorization: Bearer [masked]",
-		"\x1b[31mghp_\x1b[m" + filler:                      "[masked]",
+		"\x1b[31m ghp_" + filler + "\r":                    "\x1b[31m [masked]\r",
 		"a title cut at ghp_Ab3Ab3…":                       "a title cut at [masked]",
 		"postgres://me:p@ss:w0rd@db:5432/x?a=b@c":          "postgres://me:[masked]@db:5432/x?a=b@c",
 		"redis://:pw@cache":                                "redis://:[masked]@cache",
@@ -48,11 +47,19 @@ func TestText(t *testing.T) {
 	}
 }
 
+func TestFindJoinsSecretsThatOverlap(t *testing.T) {
+	text := "Bearer ghp_" + filler + " and redis://:pw@cache"
+	want := []Span{{7, 71}, {85, 87}}
+	if got := Find(text); !slices.Equal(got, want) {
+		t.Errorf("Find(%q) = %v, want %v", text, got, want)
+	}
+}
+
 func FuzzText(f *testing.F) {
 	f.Add("see https://me:pw@host\n" + keyHead)
 	f.Add(keyFoot + keyHead + "sk-\xff")
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := Text(text + " ghp_" + filler); strings.HasSuffix(got, filler) || term.Safe(got) != got {
+		if got := Text(text + " ghp_" + filler); strings.HasSuffix(got, filler) {
 			t.Errorf("got %q", got)
 		}
 	})

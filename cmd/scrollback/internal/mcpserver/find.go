@@ -11,6 +11,7 @@ import (
 	"scrollback/archive"
 	"scrollback/archive/search"
 	"scrollback/archive/transcript"
+	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/plain"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
@@ -115,7 +116,7 @@ func (r *request) search(in searchInput) (_ string, err error) {
 			inFile = 1
 		}
 		last = *hit
-		id := term.Line(wording.Handle(hit.Session, hit.File))
+		id := term.Line(conversation.Handle(hit.Session, hit.File))
 		if inFile > perFile {
 			return page.row("%s: [more hits here; raise per_file]", id)
 		}
@@ -169,7 +170,7 @@ func (r *request) blame(in blameInput) (_ string, err error) {
 	blame, err := search.FindTouches(r.ctx, r.reader.Archive, q)
 	page := r.page(in.paged)
 	for _, t := range blame.Touches {
-		if !page.row("%s  %s:%d  %s  %s", when.Minute(t.Time), term.Line(wording.Handle(t.Session, t.File)), t.Line, t.Action, term.Line(r.Filter(t.Path))) {
+		if !page.row("%s  %s:%d  %s  %s", when.Minute(t.Time), term.Line(conversation.Handle(t.Session, t.File)), t.Line, t.Action, term.Line(r.Filter(t.Path))) {
 			break
 		}
 	}

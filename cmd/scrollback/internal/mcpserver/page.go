@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/textutil"
 )
 
 // The bounds on an answer, in characters.
@@ -49,10 +49,10 @@ func (r *request) page(p paged) *page {
 
 // Write takes one line. It cuts only one that would fill most of a page.
 func (p *page) Write(line []byte) (int, error) {
-	skipped, _ := wording.Clip(string(line), p.skip)
+	skipped, _ := textutil.Clip(string(line), p.skip)
 	p.skip -= utf8.RuneCountInString(skipped)
 	rest := string(line[len(skipped):])
-	taken, cut := wording.Clip(rest, p.room)
+	taken, cut := textutil.Clip(rest, p.room)
 	if p.full || cut && p.text.Len() > 0 && len(rest) < fewestChars {
 		taken, cut = "", true
 	}
@@ -94,6 +94,6 @@ func (p *page) finish(err error, ifEmpty string, notes ...string) (string, error
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
-	footer, _ = wording.Clip(footer, footerChars-2)
+	footer, _ = textutil.Clip(footer, footerChars-2)
 	return text + footer + "]", nil
 }

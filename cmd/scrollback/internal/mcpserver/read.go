@@ -6,6 +6,7 @@ import (
 
 	"scrollback/cmd/scrollback/internal/brief"
 	"scrollback/cmd/scrollback/internal/conversation"
+	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/plain"
 )
 
@@ -41,7 +42,7 @@ func (r *request) print(in outlineInput, view func(*plain.Printer, *conversation
 	}
 	page := r.page(in.paged)
 	err = view(&plain.Printer{To: page}, c, span)
-	return page.finish(err, "It is empty.", c.Caveats()...)
+	return page.finish(err, "It is empty.", narrate.Caveats(c)...)
 }
 
 func (r *request) outline(in outlineInput) (string, error) {

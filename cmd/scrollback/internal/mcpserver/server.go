@@ -10,7 +10,7 @@ import (
 
 	"scrollback/archive"
 	"scrollback/cmd/scrollback/internal/conversation"
-	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/textutil"
 )
 
 // Options is what the server needs from the command line.
@@ -64,7 +64,7 @@ func addTool[In any](m *mcp.Server, s *server, name, description string, answer 
 			text, err = answer(&request{s.Options, ctx, conversation.Reader{Archive: opened, Filter: s.Filter}}, in)
 		}
 		if err != nil {
-			text, _ = wording.Clip(s.Filter(s.Explain(err)), defaultChars)
+			text, _ = textutil.Clip(s.Filter(s.Explain(err)), defaultChars)
 		}
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, IsError: err != nil}, nil, nil
 	})

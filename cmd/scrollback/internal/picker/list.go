@@ -11,8 +11,10 @@ import (
 
 	"scrollback/archive"
 	"scrollback/cmd/scrollback/internal/conversation"
+	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/textutil"
 )
 
 // An entry is a row: a session or a subagent.
@@ -62,7 +64,7 @@ func (l *list) move(by int) { l.cursor = max(0, min(l.cursor+by, len(l.shown)-1)
 
 func (m *model) setQuery(query string) tea.Cmd {
 	const longest = 200
-	if query, _ = wording.Clip(query, longest); query == m.top().query {
+	if query, _ = textutil.Clip(query, longest); query == m.top().query {
 		return nil
 	}
 	m.top().query = query
@@ -142,7 +144,7 @@ func (m *model) showAgents(msg agentsMsg) tea.Cmd {
 // newDigestMsg keeps only what a screen can hold.
 func newDigestMsg(e *entry, d conversation.Digest, err error) digestMsg {
 	const screenful = 2000
-	msg := digestMsg{e, cmp.Or(d.LastPrompt.Text, d.Task, "(no prompt)"), d.Conclusion()}
+	msg := digestMsg{e, cmp.Or(d.LastPrompt.Text, d.Task, "(no prompt)"), narrate.Conclusion(&d)}
 	if err != nil {
 		msg.answer = fmt.Sprintf("(%v)", err)
 	}

@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
@@ -145,7 +146,7 @@ func (m *model) previewRows() []string {
 	s := e.session
 	facts := []string{s.ShortID, when.Minute(e.time), s.Client, s.Branch, wording.Size(s.Bytes), m.Tilde(s.Project)}
 	if e.agent != nil {
-		facts = []string{wording.Handle(s, e.agent), when.Minute(e.time)}
+		facts = []string{conversation.Handle(s, e.agent), when.Minute(e.time)}
 	}
 	heading := cut("── "+term.Line(strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), "  ")), m.width-1) + " "
 	rows[0] = m.Paint(term.Dim, heading+strings.Repeat("─", max(0, m.width-m.measure.StringWidth(heading))))
@@ -171,7 +172,7 @@ func (m *model) labelled(style term.Style, label, text string, most int) []strin
 }
 
 func (m *model) matchRows(found *match, room int) []string {
-	where := fmt.Sprintf("%s, line %d of %s", found.kind, found.line, wording.Handle(found.entry.session, found.file))
+	where := fmt.Sprintf("%s, line %d of %s", found.kind, found.line, conversation.Handle(found.entry.session, found.file))
 	if found.older {
 		where += ", in an older version"
 	}

@@ -9,6 +9,7 @@ import (
 
 	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/conversation"
+	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/wording"
 )
@@ -140,6 +141,6 @@ func (p *Printer) Agent(agent *conversation.Conversation) error {
 	details := slices.DeleteFunc([]string{d.Type, wording.Size(agent.Size()), d.Description}, func(detail string) bool { return detail == "" })
 	p.line(term.Cut(p.paint(term.Yellow, term.Line(agent.Handle()))+"  "+term.Line(strings.Join(details, "  ")), max(p.width(), len(agent.Handle())+2)))
 	p.line(p.paint(term.Dim, "  task    ") + wording.Opening(cmp.Or(d.Task, "(no prompt)"), p.width()-10))
-	p.line(p.paint(term.Dim, "  answer  ") + wording.Opening(d.Conclusion(), p.width()-10))
+	p.line(p.paint(term.Dim, "  answer  ") + wording.Opening(narrate.Conclusion(&d), p.width()-10))
 	return p.err
 }

@@ -9,6 +9,7 @@ import (
 
 	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/conversation"
+	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
@@ -57,7 +58,7 @@ func (p *Printer) Conversation(c *conversation.Conversation) error {
 	if c.IsText() {
 		return p.Lines(c, conversation.Span{})
 	}
-	header, err := c.Header()
+	header, err := narrate.Introduce(c)
 	if err != nil {
 		return err
 	}
@@ -84,13 +85,13 @@ func (p *Printer) step(c *conversation.Conversation, step *conversation.Step) er
 	switch {
 	case step.Mark != 0:
 		p.line("")
-		p.line(p.paint(term.Magenta, fmt.Sprintf("══ line %d, %s", step.Line, step.Break())))
+		p.line(p.paint(term.Magenta, fmt.Sprintf("══ line %d, %s", step.Line, narrate.Break(step))))
 		if p.folded = false; p.Full {
 			p.text("", term.Dim, step.Text)
 		}
 	case step.Kind == transcript.Prompt || step.Kind == transcript.Reply:
 		p.line("")
-		p.heading(step.Speaker(), step.Kind, step.Place)
+		p.heading(narrate.Speaker(step), step.Kind, step.Place)
 		p.event(step.Event)
 		p.folded = false
 	default:
@@ -123,13 +124,13 @@ func (p *Printer) event(e transcript.Event) {
 
 func (p *Printer) images(indent string, images []transcript.Image) {
 	for _, image := range images {
-		p.line(indent + p.paint(term.Dim, conversation.Describe(image)))
+		p.line(indent + p.paint(term.Dim, narrate.Image(image)))
 	}
 }
 
 // row folds a step to one line.
 func (p *Printer) row(c *conversation.Conversation, step *conversation.Step) {
-	label, outcome := wording.Opening(step.Label(), 40), step.Outcome()
+	label, outcome := wording.Opening(narrate.Label(step), 40), narrate.Outcome(step)
 	labelStyle, gistStyle, outcomeStyle := term.Cyan, term.Plain, term.Dim
 	if step.Call == nil {
 		labelStyle, gistStyle = term.Dim, term.Dim
@@ -145,7 +146,7 @@ func (p *Printer) row(c *conversation.Conversation, step *conversation.Step) {
 	number := fmt.Sprintf("%6d  ", step.Line)
 	var gist string
 	if step.Call != nil || !p.Full {
-		gist = "  " + wording.Opening(step.Gist(c.Session.Project), max(16, p.width()-term.Width(number+label+outcome)-2))
+		gist = "  " + wording.Opening(narrate.Gist(step, c.Session.Project), max(16, p.width()-term.Width(number+label+outcome)-2))
 	}
 	p.line(p.paint(term.Dim, number) + p.paint(labelStyle, label) + p.paint(gistStyle, gist) + p.paint(outcomeStyle, outcome))
 }
@@ -156,7 +157,7 @@ func (p *Printer) unfold(c *conversation.Conversation, step *conversation.Step) 
 	case step.Call != nil && len(step.Call.Edits) > 0:
 		for _, edit := range step.Call.Edits {
 			p.line(indent + p.paint(term.Bold, term.Line(edit.Path)))
-			for line := range strings.Lines(conversation.Diff(edit)) {
+			for line := range strings.Lines(narrate.Diff(edit)) {
 				p.text(indent, diffStyle(line), line)
 			}
 		}

@@ -2,7 +2,6 @@
 package wording
 
 import (
-	"path"
 	"strings"
 	"unicode/utf8"
 
@@ -10,8 +9,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"scrollback/archive"
-	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/internal/textutil"
 )
 
 // Size writes a number of bytes.
@@ -37,41 +36,15 @@ func Title(s *archive.Session) string {
 	return "(no prompt)"
 }
 
-// Handle returns an id that leads to f: its subagent's, or its session's.
-// For any other file it adds the name, or gives the path.
-func Handle(s *archive.Session, f *archive.File) string {
-	switch {
-	case s == nil || f.Session == "":
-		return f.Best().Path
-	case f.Role == transcript.Subagent:
-		return s.ShortID + "/agent-" + f.Agent
-	case f.Role == transcript.Main:
-		return s.ShortID
-	case f.Role == transcript.Prompts:
-		return s.ShortID + "/history"
-	}
-	return s.ShortID + "/" + path.Base(f.Key)
-}
-
 // Opening returns text's first words on one safe line of at most width columns.
 func Opening(text string, width int) string {
 	width = max(width, 1)
-	start, cut := Clip(strings.TrimSpace(text), 4*width)
+	start, cut := textutil.Clip(strings.TrimSpace(text), 4*width)
 	line := strings.Join(strings.Fields(term.Line(start)), " ")
 	if cut {
 		line += "…"
 	}
 	return term.Cut(line, width)
-}
-
-// Clip returns at most n characters of text, and whether there were more.
-func Clip(text string, n int) (string, bool) {
-	for at := range text {
-		if n--; n < 0 {
-			return text[:at], true
-		}
-	}
-	return text, false
 }
 
 // Around returns a match, with up to before columns of what leads to it and
@@ -82,7 +55,7 @@ func Around(line string, match [2]int, before, after int) (lead, text, tail stri
 		start++
 	}
 	part := func(text string) string {
-		text, _ = Clip(text, 4*after)
+		text, _ = textutil.Clip(text, 4*after)
 		return strings.Clone(term.Cut(term.Line(text), after))
 	}
 	lead = term.CutStart(strings.TrimLeft(term.Line(line[start:match[0]]), " "), before)

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/export"
 	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/internal/conversation"
 )
 
 type exportCmd struct {

@@ -9,8 +9,8 @@ import (
 
 	"scrollback/archive"
 	"scrollback/archive/transcript"
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/internal/conversation"
 	"scrollback/restore"
 )
 

@@ -17,8 +17,8 @@ import (
 
 	"scrollback/archive"
 	"scrollback/cmd/scrollback/internal/brief"
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/mcpserver"
+	"scrollback/internal/conversation"
 	"scrollback/snapshot"
 )
 

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/conversation"
 )
 
 // The limits on a brief's length, in characters.

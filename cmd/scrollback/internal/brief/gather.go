@@ -10,10 +10,10 @@ import (
 	"unicode/utf8"
 
 	"scrollback/archive/transcript"
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/wording"
 	"scrollback/internal/anypath"
+	"scrollback/internal/conversation"
 )
 
 // facts is what a brief could say if it had the room.

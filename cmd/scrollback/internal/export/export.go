@@ -14,10 +14,10 @@ import (
 	"strings"
 
 	"scrollback/archive"
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/conversation"
 	"scrollback/internal/textutil"
 	"scrollback/objects"
 )

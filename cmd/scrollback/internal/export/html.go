@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"scrollback/archive/transcript"
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/conversation"
 )
 
 //go:embed page.css

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"scrollback/archive/transcript"
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/conversation"
 )
 
 // markdown is the layout for Markdown.

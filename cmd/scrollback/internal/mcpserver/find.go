@@ -11,11 +11,11 @@ import (
 	"scrollback/archive"
 	"scrollback/archive/search"
 	"scrollback/archive/transcript"
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/plain"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/conversation"
 )
 
 type narrowed struct {

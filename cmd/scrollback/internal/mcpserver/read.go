@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"scrollback/cmd/scrollback/internal/brief"
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/plain"
+	"scrollback/internal/conversation"
 )
 
 type identified struct {

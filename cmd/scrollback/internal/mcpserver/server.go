@@ -9,7 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"scrollback/archive"
-	"scrollback/cmd/scrollback/internal/conversation"
+	"scrollback/internal/conversation"
 	"scrollback/internal/textutil"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"scrollback/archive"
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/conversation"
 )
 
 // A Header introduces a session or subagent.

@@ -9,8 +9,8 @@ import (
 
 	"scrollback/archive"
 	"scrollback/archive/transcript"
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/conversation"
 )
 
 // Caveats returns a sentence for each thing that the readings of c so far could not show.

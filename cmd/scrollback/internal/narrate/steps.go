@@ -8,9 +8,9 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"scrollback/archive/transcript"
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/wording"
 	"scrollback/internal/anypath"
+	"scrollback/internal/conversation"
 )
 
 // Speaker returns the heading of a prompt or reply.

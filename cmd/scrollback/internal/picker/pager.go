@@ -11,9 +11,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"scrollback/archive/transcript"
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/plain"
 	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/internal/conversation"
 )
 
 // halfWindow is how many rows a pager holds on each side of where it was opened.

@@ -10,8 +10,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"scrollback/archive"
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/internal/conversation"
 )
 
 // Options is what the picker needs from the command line.

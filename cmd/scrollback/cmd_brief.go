@@ -2,8 +2,8 @@ package main
 
 import (
 	"scrollback/cmd/scrollback/internal/brief"
-	"scrollback/cmd/scrollback/internal/mask"
 	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/internal/mask"
 )
 
 type briefCmd struct {

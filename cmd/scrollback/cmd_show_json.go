@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"scrollback/archive/transcript"
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/plain"
+	"scrollback/internal/conversation"
 )
 
 type digestJSON struct {

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 
-	"scrollback/cmd/scrollback/internal/conversation"
 	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/plain"
+	"scrollback/internal/conversation"
 )
 
 type readVerbs struct {

@@ -58,10 +58,13 @@ func (w *Writer) enter(commits ...*Commit) error {
 func (w *Writer) replay(h *history) error {
 	old := w.catalog
 	if old == nil {
-		old = &catalog{}
+		old = &catalog{indexVersion: index.Version}
 		_ = os.Remove(index.Path(w.dir)) // were it to stay, the next append would cut it
 	}
-	w.catalog = &catalog{journalEnd: h.journalEnd, indexSize: old.indexSize, indexFloor: old.indexFloor, tombstones: tombstonesInForce(h.commits)}
+	w.catalog = &catalog{
+		journalEnd: h.journalEnd, tombstones: tombstonesInForce(h.commits),
+		indexVersion: old.indexVersion, indexSize: old.indexSize, indexFloor: old.indexFloor,
+	}
 	w.known, w.kin = nil, nil
 	clear(w.primerCache)
 	unsettled := map[*File]bool{}
@@ -157,6 +160,7 @@ func (w *Writer) compactIndex() error {
 		return err
 	}
 	w.catalog.indexSize = size
+	w.catalog.indexVersion = index.Version
 	if len(live) > 0 {
 		eachSearched(func(f *File, block Block) {
 			if key := f.BlockKey(block); live[key] && block.Size <= transcript.MaxLine {

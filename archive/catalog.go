@@ -10,23 +10,26 @@ import (
 	"unsafe"
 
 	"scrollback/archive/clients"
+	"scrollback/archive/internal/index"
 	"scrollback/archive/internal/wire"
 	"scrollback/internal/durable"
 	"scrollback/objects"
 )
 
-// cacheVersion must change with the catalog's or the index's layout, and with
-// any client's reading of a path or record. Both are then rebuilt.
-const cacheVersion = "2"
+// cacheVersion must change with the catalog's layout, and with any client's
+// reading of a path or record. The catalog and the index are then both rebuilt.
+// A change to the index alone needs only a new index.Version.
+const cacheVersion = "3"
 
 // The catalog is the outcome of all commits. It is one file, read whole, so
 // that a listing or a snapshot with nothing to do never opens the store.
 type catalog struct {
-	fingerprint objects.ID // of the store and journal that it reflects
-	journalEnd  int64
-	indexSize   int64
-	indexFloor  int64 // its size after the last compaction
-	purgeDue    bool  // the store may still hold what a Removal covers
+	fingerprint  objects.ID // of the store and journal that it reflects
+	journalEnd   int64
+	indexVersion int // the index.Version with which the index was last built in full
+	indexSize    int64
+	indexFloor   int64 // its size after the last compaction
+	purgeDue     bool  // the store may still hold what a Removal covers
 
 	heads      []head
 	files      []*File
@@ -169,6 +172,9 @@ func decodeCatalog(data []byte) *catalog {
 	var c catalog
 	if !wire.Decode(unsafe.String(&data[0], end)[len(header):], c.code) { //nolint:gosec // data never changes again
 		return nil
+	}
+	if c.indexVersion != index.Version { // none of its entries is of use
+		c.indexSize, c.indexFloor = 0, 0
 	}
 	return &c
 }

@@ -7,6 +7,7 @@ import "scrollback/archive/internal/wire"
 func (cat *catalog) code(c *wire.Codec) {
 	c.Fixed(cat.fingerprint[:])
 	wire.Int(c, &cat.journalEnd)
+	wire.Int(c, &cat.indexVersion)
 	wire.Int(c, &cat.indexSize)
 	wire.Int(c, &cat.indexFloor)
 	c.Bool(&cat.purgeDue)
@@ -85,7 +86,7 @@ func (s *summary) code(c *wire.Codec) {
 	wire.Int(c, &s.lastMessage)
 	wire.Slice(c, &s.related, func(path *string, c *wire.Codec) { c.String(path) })
 	wire.Slice(c, &s.roots, func(root *recordHash, c *wire.Codec) { wire.Int(c, root) })
-	wire.Slice(c, &s.captions, func(each *caption, c *wire.Codec) {
+	wire.Slice(c, &s.foreignTitles, func(each *foreignTitle, c *wire.Codec) {
 		wire.Int(c, &each.of)
 		c.String(&each.text)
 	})

@@ -18,19 +18,23 @@ func (f Filter) Match(s *Session) bool {
 	return f.Overlaps(s.Started, s.Ended) && f.MatchPlace(s.Project, s.Files)
 }
 
-// MatchPlace applies all but the times to some files of one project.
+// MatchPlace reports whether the filter selects some files of one project, whatever their times.
 func (f Filter) MatchPlace(project string, files []*File) bool {
 	onHost := func(file *File) bool {
 		return slices.ContainsFunc(file.Places, func(p Place) bool { return strings.EqualFold(p.Host, f.Host) })
 	}
+	holdsProject := func(dir string) bool { return Within(project, dir) }
 	return (f.Client == "" || strings.EqualFold(f.Client, files[0].Client)) &&
 		(f.Host == "" || slices.ContainsFunc(files, onHost)) &&
-		(len(f.Projects) == 0 || slices.ContainsFunc(f.Projects, func(dir string) bool { return Within(project, dir) }))
+		(len(f.Projects) == 0 || slices.ContainsFunc(f.Projects, holdsProject))
 }
 
-// Overlaps reports whether a span of time meets the filter's. An unknown time meets only an open filter.
+// Overlaps reports whether a span of time meets the filter's.
+// A span whose times are unknown passes only if the filter sets no times.
 func (f Filter) Overlaps(started, ended time.Time) bool {
-	return (f.Since.IsZero() || !ended.Before(f.Since)) && (f.Until.IsZero() || !started.IsZero() && !started.After(f.Until))
+	lateEnough := f.Since.IsZero() || !ended.Before(f.Since)
+	earlyEnough := f.Until.IsZero() || !started.IsZero() && !started.After(f.Until)
+	return lateEnough && earlyEnough
 }
 
 // Within reports whether path is dir or lies below it. Either may come from

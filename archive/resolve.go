@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// ErrNotFound means that no session or subagent answers to an id.
+// ErrNotFound means that no session or subagent has an id.
 var ErrNotFound = errors.New("no such session")
 
 // A Target is what an id names: a session, or one of its subagents.
@@ -21,7 +21,7 @@ type Target struct {
 // returns its prompt history, or else nil.
 func (t Target) File() *File { return cmp.Or(t.Agent, t.Session.Transcript, t.Session.Prompts) }
 
-// An AmbiguousError lists all that answers to an id.
+// An AmbiguousError lists the sessions and subagents that an id could name.
 type AmbiguousError struct {
 	ID         string
 	Candidates []Target
@@ -36,47 +36,61 @@ func (e *AmbiguousError) Error() string {
 // SESSION/AGENT names a subagent whose id another session has too.
 func (a *Archive) Resolve(id string) (Target, error) {
 	wanted := strings.ToLower(strings.TrimSpace(id))
-	var exact, named, prefixed []Target
-	consider := func(t Target, own, wanted string) {
-		if own = strings.ToLower(own); own == wanted {
-			exact = append(exact, t)
-		} else if wanted != "" && strings.HasPrefix(own, wanted) {
-			prefixed = append(prefixed, t)
-		}
-	}
-	parent, child, qualified := strings.Cut(wanted, "/")
+	wantedSession, wantedAgent, qualified := strings.Cut(wanted, "/")
 	if !qualified {
-		parent, child = "", wanted
+		wantedSession, wantedAgent = "", wanted
 	}
+	wantedAgent = strings.TrimPrefix(wantedAgent, "agent-")
+
+	var found idMatches
 	for _, s := range a.Sessions() {
 		if s.Name != "" && strings.EqualFold(s.Name, wanted) {
-			named = append(named, Target{Session: s})
+			found.named = append(found.named, Target{Session: s})
 		}
-		if len(s.Agents) != 1 || s.Agents[0].Session != "" { // else it only stands in for that subagent's parent
-			consider(Target{Session: s}, s.ID, wanted)
+		// A subagent whose parent is unknown gets a session with its own id, which must not match as well.
+		placeholder := len(s.Agents) == 1 && s.Agents[0].Session == ""
+		if !placeholder {
+			found.compare(Target{Session: s}, s.ID, wanted)
 		}
-		if !strings.HasPrefix(strings.ToLower(s.ID), parent) {
+		if !strings.HasPrefix(strings.ToLower(s.ID), wantedSession) {
 			continue
 		}
 		seen := map[string]bool{}
 		for _, agent := range s.Agents {
 			if !seen[agent.Agent] {
 				seen[agent.Agent] = true
-				consider(Target{s, agent}, agent.Agent, strings.TrimPrefix(child, "agent-"))
+				found.compare(Target{Session: s, Agent: agent}, agent.Agent, wantedAgent)
 			}
 		}
 	}
-	for _, found := range [][]Target{exact, named, prefixed} {
-		if len(found) == 1 {
-			return found[0], nil
-		} else if len(found) > 1 {
-			return Target{}, &AmbiguousError{id, found}
+	for _, targets := range [][]Target{found.exact, found.named, found.prefixed} {
+		if len(targets) == 1 {
+			return targets[0], nil
+		}
+		if len(targets) > 1 {
+			return Target{}, &AmbiguousError{ID: id, Candidates: targets}
 		}
 	}
 	for _, t := range a.Tombstones() {
 		if wanted != "" && t.Key == "" && strings.HasPrefix(strings.ToLower(t.Session), wanted) {
-			return Target{}, fmt.Errorf("%w: %q was removed by forget or prune on %s", ErrNotFound, id, t.Time.Local().Format(time.DateOnly))
+			date := t.Time.Local().Format(time.DateOnly)
+			return Target{}, fmt.Errorf("%w: %q was removed by forget or prune on %s", ErrNotFound, id, date)
 		}
 	}
 	return Target{}, fmt.Errorf("%w: %q", ErrNotFound, id)
+}
+
+// idMatches collects what an id may name, by how well it matches.
+type idMatches struct {
+	exact, named, prefixed []Target
+}
+
+// compare adds t if its id is wanted, or starts with wanted, which is in lower case.
+func (m *idMatches) compare(t Target, id, wanted string) {
+	id = strings.ToLower(id)
+	if id == wanted {
+		m.exact = append(m.exact, t)
+	} else if wanted != "" && strings.HasPrefix(id, wanted) {
+		m.prefixed = append(m.prefixed, t)
+	}
 }

@@ -33,7 +33,8 @@ type Session struct {
 	Shared     []*File // what it needs but may share with others, such as a plan
 }
 
-// Listed reports whether the session is more than leftovers that name no project.
+// Listed reports whether listings include the session. They leave out one that
+// has only side files, such as backups of edited files, and lies in no project's folder.
 func (s *Session) Listed() bool {
 	return s.Transcript != nil || s.Prompts != nil || len(s.Agents) > 0 || s.Folder != ""
 }
@@ -68,7 +69,9 @@ func (a *Archive) Relatives(s *Session) []*Session {
 			continue
 		}
 		theirs := &other.Transcript.Best().summary
-		sharesRoot := slices.ContainsFunc(own.roots, func(root recordHash) bool { return slices.Contains(theirs.roots, root) })
+		sharesRoot := slices.ContainsFunc(own.roots, func(root recordHash) bool {
+			return slices.Contains(theirs.roots, root)
+		})
 		if sharesRoot || own.forkedFrom == other.ID || theirs.forkedFrom == s.ID {
 			relatives = append(relatives, other)
 		}

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
@@ -12,16 +13,17 @@ import (
 
 // An assembly is the catalog's files sorted into sessions.
 type assembly struct {
-	sessions []*Session
-	loose    []*File
-	owners   map[*File]*Session
-	projects map[folderKey]string
+	sessions []*Session           // newest first
+	loose    []*File              // the files that are no session's own
+	owners   map[*File]*Session   // for a shared file, the newest session that names it
+	projects map[folderKey]string // the project directory that each of a client's folders stands for
 }
 
 type folderKey struct{ client, folder string }
 
 type sessionKey struct{ client, id string }
 
+// assembly returns the catalog's sessions, which it works out on first use.
 func (a *Archive) assembly() *assembly {
 	a.assembling.Lock()
 	defer a.assembling.Unlock()
@@ -31,43 +33,53 @@ func (a *Archive) assembly() *assembly {
 	return a.assembled
 }
 
+// assemble groups the catalog's files into sessions, and describes each. It
+// uses only the summaries in the catalog, and so never opens the store.
 func (a *Archive) assemble() *assembly {
-	all := &assembly{owners: make(map[*File]*Session, len(a.catalog.files)), projects: map[folderKey]string{}}
+	all := &assembly{
+		owners:   make(map[*File]*Session, len(a.catalog.files)),
+		projects: map[folderKey]string{},
+	}
 	byID := map[sessionKey]*Session{}
-	captions := map[recordHash]string{}
+	titlesByRecord := map[recordHash]string{}
 	for _, f := range a.catalog.files {
-		for _, c := range f.Best().summary.captions {
-			captions[c.of] = c.text
+		for _, title := range f.Best().summary.foreignTitles {
+			titlesByRecord[title.of] = title.text
 		}
-		id := f.Session
-		if id == "" && f.Role == transcript.Subagent {
-			id = "agent-" + f.Agent // its parent is unknown
+		key := sessionKey{f.Client, f.Session}
+		if key.id == "" && f.Role == transcript.Subagent {
+			key.id = "agent-" + f.Agent // its parent is unknown
 		}
-		if id == "" {
+		if key.id == "" {
 			all.loose = append(all.loose, f)
 			continue
 		}
-		s := byID[sessionKey{f.Client, id}]
+		s := byID[key]
 		if s == nil {
-			s = &Session{ID: id, Client: f.Client}
-			byID[sessionKey{f.Client, id}], all.sessions = s, append(all.sessions, s)
+			s = &Session{ID: key.id, Client: key.client}
+			byID[key] = s
+			all.sessions = append(all.sessions, s)
 		}
-		s.Files, all.owners[f] = append(s.Files, f), s
+		s.Files = append(s.Files, f)
+		all.owners[f] = s
 	}
 	for _, s := range all.sessions {
-		a.describe(s, captions)
+		s.sortFiles()
+		s.describe(titlesByRecord)
 	}
 	a.applyRefilings(byID)
-	slices.SortFunc(all.sessions, func(a, b *Session) int { return cmp.Or(b.Ended.Compare(a.Ended), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(all.sessions, func(a, b *Session) int {
+		return cmp.Or(b.Ended.Compare(a.Ended), cmp.Compare(a.ID, b.ID))
+	})
 	all.findProjects()
-	all.share()
+	all.attachSharedFiles()
 	shortenIDs(all.sessions)
 	return all
 }
 
-// describe fills in a session from its files.
-func (a *Archive) describe(s *Session, captions map[recordHash]string) {
-	var label string
+// sortFiles sorts a session's Files by role into its other fields, and takes
+// from them its size, folder and host.
+func (s *Session) sortFiles() {
 	for _, f := range s.Files {
 		switch f.Role {
 		case transcript.Main:
@@ -75,82 +87,117 @@ func (a *Archive) describe(s *Session, captions map[recordHash]string) {
 		case transcript.Subagent:
 			s.Agents = append(s.Agents, f)
 		case transcript.Prompts:
-			if label = cmp.Or(f.Best().summary.name, label); s.Prompts == nil || s.Prompts.Best().summary.prompt == "" {
+			if s.Prompts == nil || s.Prompts.Best().summary.prompt == "" {
 				s.Prompts = f
 			}
-			continue
-		case transcript.Label:
-			label = cmp.Or(f.Best().summary.name, label)
+			continue // the history is a file of all sessions, and so adds nothing to the size of one
 		}
 		s.Bytes += f.Best().Size
 		s.Folder = cmp.Or(s.Folder, f.Folder)
 	}
+
 	slices.SortFunc(s.Agents, func(a, b *File) int {
-		return cmp.Or(a.Best().summary.started.Compare(b.Best().summary.started), cmp.Compare(a.Agent, b.Agent), b.Best().Time.Compare(a.Best().Time))
+		return cmp.Or(
+			a.Best().summary.started.Compare(b.Best().summary.started),
+			cmp.Compare(a.Agent, b.Agent),
+			b.Best().Time.Compare(a.Best().Time),
+		)
 	})
-	// Where an agent's key holds its folder, one that was moved is there twice.
-	s.Agents = slices.CompactFunc(s.Agents, func(a, b *File) bool { return a.Agent == b.Agent && path.Base(a.Key) == path.Base(b.Key) })
-	if slices.SortFunc(s.Parts, func(a, b *File) int { return cmp.Compare(a.Key, b.Key) }); len(s.Parts) > 0 {
+	// Some subagents' keys include their folder. One that moved then has two keys, and the newer file is kept.
+	s.Agents = slices.CompactFunc(s.Agents, func(a, b *File) bool {
+		return a.Agent == b.Agent && path.Base(a.Key) == path.Base(b.Key)
+	})
+
+	slices.SortFunc(s.Parts, func(a, b *File) int { return cmp.Compare(a.Key, b.Key) })
+	if len(s.Parts) > 0 {
 		s.Transcript = s.Parts[len(s.Parts)-1]
 	}
-	lead := cmp.Or(s.Transcript, s.Files[0])
-	s.Host, s.Folder = slices.MaxFunc(lead.Places, func(a, b Place) int { return a.Time.Compare(b.Time) }).Host, cmp.Or(lead.Folder, s.Folder)
+	main := cmp.Or(s.Transcript, s.Files[0])
+	newestPlace := slices.MaxFunc(main.Places, func(a, b Place) int { return a.Time.Compare(b.Time) })
+	s.Host = newestPlace.Host
+	s.Folder = cmp.Or(main.Folder, s.Folder)
+}
 
-	// What the transcript leaves open, its other versions may say, then the prompt history, then the subagents.
+// describe fills in a session's title, project, branch and times. It asks the
+// transcript first, then its other versions, the prompt history and the subagents.
+func (s *Session) describe(titlesByRecord map[recordHash]string) {
 	var about summary
-	var generated string
 	for _, f := range slices.Concat(s.Parts, []*File{s.Prompts}, s.Agents) {
 		if f == nil {
 			continue
 		}
-		ownTimes := about.ended.IsZero() || f.Role == transcript.Main || f.Role == transcript.Subagent && s.Transcript == nil
+		standsIn := f.Role == transcript.Subagent && s.Transcript == nil
+		givesTimes := about.ended.IsZero() || f.Role == transcript.Main || standsIn
 		for _, v := range append([]*Version{f.Best()}, f.Versions...) {
 			next := &v.summary
-			about.dir, about.branch = cmp.Or(about.dir, next.movedTo, next.dir), cmp.Or(about.branch, next.branch)
-			if f.Role != transcript.Subagent || about.command == "" && s.Transcript == nil {
-				about.prompt, about.command = cmp.Or(about.prompt, next.prompt), cmp.Or(about.command, next.command)
+			about.dir = cmp.Or(about.dir, next.movedTo, next.dir)
+			about.branch = cmp.Or(about.branch, next.branch)
+			if f.Role != transcript.Subagent || standsIn && about.command == "" {
+				about.prompt = cmp.Or(about.prompt, next.prompt)
+				about.command = cmp.Or(about.command, next.command)
 			}
-			if ownTimes {
+			if givesTimes {
 				about.addTimes(next.started, next.ended)
 			}
 			if f.Role == transcript.Main {
-				s.ForkedFrom = cmp.Or(s.ForkedFrom, next.forkedFrom)
-				about.name, generated = cmp.Or(about.name, next.name), cmp.Or(generated, next.title, captions[next.lastMessage])
+				about.forkedFrom = cmp.Or(about.forkedFrom, next.forkedFrom)
+				about.name = cmp.Or(about.name, next.name)
+				about.title = cmp.Or(about.title, next.title, titlesByRecord[next.lastMessage])
 			}
 		}
 	}
-	s.Name = cmp.Or(about.name, label)
-	s.Title = cmp.Or(s.Name, generated, about.prompt, about.command)
-	s.Project, s.Branch, s.Started, s.Ended = about.dir, about.branch, about.started, about.ended
+	s.Name = cmp.Or(about.name, s.nameInSideFiles())
+	s.Title = cmp.Or(s.Name, about.title, about.prompt, about.command)
+	s.Project = about.dir
+	s.Branch = about.branch
+	s.ForkedFrom = about.forkedFrom
+	s.Started, s.Ended = about.started, about.ended
 }
 
-// applyRefilings lets this machine's last --project-dir win, and else any
-// other's. One is void once the client has moved the session on from there.
+// nameInSideFiles returns the name that a label or the prompt history gives the session, or "".
+func (s *Session) nameInSideFiles() string {
+	var name string
+	for _, f := range s.Files {
+		if f.Role == transcript.Label || f.Role == transcript.Prompts {
+			name = cmp.Or(f.Best().summary.name, name)
+		}
+	}
+	return name
+}
+
+// applyRefilings gives each session the project under which `restore --project-dir`
+// last filed it. This machine's choice wins over any other's. A refiling no
+// longer counts once the client has moved the session to another folder.
 func (a *Archive) applyRefilings(byID map[sessionKey]*Session) {
 	refilings := slices.Clone(a.catalog.refilings)
 	slices.SortStableFunc(refilings, func(x, y datedRefiling) int { return x.time.Compare(y.time) })
-	for _, here := range []bool{false, true} {
+	for _, madeHere := range []bool{false, true} {
 		for _, r := range refilings {
-			s, client := byID[sessionKey{r.Client, r.Session}], clients.Named(r.Client)
-			if s == nil || client == nil || here != (r.machine == a.machine) {
+			s := byID[sessionKey{r.Client, r.Session}]
+			client := clients.Named(r.Client)
+			if s == nil || client == nil || madeHere != (r.machine == a.machine) {
 				continue
 			}
-			if _, namesVary := client.(clients.Filer); namesVary || s.Folder == "" || s.Folder == client.Folder(r.Project) {
+			_, folderNamesVary := client.(clients.Filer)
+			if folderNamesVary || s.Folder == "" || s.Folder == client.Folder(r.Project) {
 				s.Project = r.Project
 			}
 		}
 	}
 }
 
-// findProjects gives a project to sessions whose records name none, from others in their folder.
+// findProjects gives a project to each session whose records name none. It
+// takes that of a label in the same folder, or else of another session there.
 func (all *assembly) findProjects() {
 	for _, s := range all.sessions {
-		key, client := folderKey{s.Client, s.Folder}, clients.Named(s.Client)
-		if s.Project == "" || client == nil || all.projects[key] == s.Project {
+		client := clients.Named(s.Client)
+		if s.Project == "" || client == nil || all.projects[folderKey{s.Client, s.Folder}] == s.Project {
 			continue
 		}
-		own := client.Folder(s.Project)
-		if key.folder = cmp.Or(s.Folder, own); key.folder != "" && (all.projects[key] == "" || own == s.Folder) {
+		// The project after which a folder is named wins over one that merely has a session in it.
+		usualFolder := client.Folder(s.Project)
+		key := folderKey{s.Client, cmp.Or(s.Folder, usualFolder)}
+		if key.folder != "" && (all.projects[key] == "" || usualFolder == s.Folder) {
 			all.projects[key] = s.Project
 		}
 	}
@@ -164,13 +211,15 @@ func (all *assembly) findProjects() {
 	}
 }
 
-// share gives each session the loose files that it names, and its folder's labels.
-func (all *assembly) share() {
+// attachSharedFiles gives each session the labels of its folder, and the loose files that its records name.
+func (all *assembly) attachSharedFiles() {
 	loose := make(map[FileKey]*File, len(all.loose))
 	labels := map[folderKey][]*File{}
 	for _, f := range all.loose {
-		if loose[f.key()] = f; f.Role == transcript.Label && f.Folder != "" {
-			labels[folderKey{f.Client, f.Folder}] = append(labels[folderKey{f.Client, f.Folder}], f)
+		loose[f.key()] = f
+		if f.Role == transcript.Label && f.Folder != "" {
+			folder := folderKey{f.Client, f.Folder}
+			labels[folder] = append(labels[folder], f)
 		}
 	}
 	for _, s := range all.sessions {
@@ -178,8 +227,10 @@ func (all *assembly) share() {
 		for _, own := range s.Files {
 			for _, v := range own.Versions {
 				for _, path := range v.summary.related {
-					if f := loose[FileKey{s.Client, path}]; f != nil && !slices.Contains(s.Shared, f) {
-						s.Shared, all.owners[f] = append(s.Shared, f), cmp.Or(all.owners[f], s)
+					f := loose[FileKey{s.Client, path}]
+					if f != nil && !slices.Contains(s.Shared, f) {
+						s.Shared = append(s.Shared, f)
+						all.owners[f] = cmp.Or(all.owners[f], s)
 					}
 				}
 			}
@@ -187,16 +238,18 @@ func (all *assembly) share() {
 	}
 }
 
+// shortenIDs gives each session the shortest ShortID that starts no other session's id.
 func shortenIDs(sessions []*Session) {
+	const shortest = 8
 	sorted := slices.SortedFunc(slices.Values(sessions), func(a, b *Session) int { return cmp.Compare(a.ID, b.ID) })
 	for i, s := range sorted {
-		n := 8
+		n := shortest
 		for _, neighbour := range sorted[max(0, i-1):min(len(sorted), i+2)] {
 			for neighbour != s && n < len(s.ID) && strings.HasPrefix(neighbour.ID, s.ID[:n]) {
 				n++
 			}
 		}
-		for n < len(s.ID) && (s.ID[n-1] == '-' || s.ID[n]&0xc0 == 0x80) {
+		for n < len(s.ID) && (s.ID[n-1] == '-' || !utf8.RuneStart(s.ID[n])) {
 			n++
 		}
 		s.ShortID = s.ID[:min(n, len(s.ID))]

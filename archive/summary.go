@@ -5,14 +5,13 @@ import (
 	"hash/fnv"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"scrollback/archive/internal/index"
 	"scrollback/archive/transcript"
 )
 
-// A recordHash stands for a record's ID. Zero is none.
+// A recordHash stands for a record's ID. Zero means no record.
 type recordHash uint64
 
 func hashRecordID(id string) recordHash {
@@ -21,93 +20,119 @@ func hashRecordID(id string) recordHash {
 	return recordHash(h.Sum64())
 }
 
-// A summary is what a listing needs from a run of records. That of a file is
-// its blocks' merged in order. Merging a block again after it has grown gives
-// the same as merging only the grown one.
+// A summary is what a listing needs to know of a run of records. The catalog
+// keeps one for each version, made by merging those of its blocks in order.
 type summary struct {
-	session, dir, movedTo, branch, forkedFrom string
-	name, title, prompt, command              string // the candidates for a title, best first
-	started, ended                            time.Time
-	aside                                     bool // the record that named the session was a subagent's
-	damage                                    transcript.Damage
-	lastMessage                               recordHash
-	related                                   []string
-	roots                                     []recordHash // the records with which a fork may begin
-	captions                                  []caption    // titles for records that this file does not have
+	session    string
+	dir        string // the first working directory
+	movedTo    string // the last project to which the client moved the session
+	branch     string // the last
+	forkedFrom string // a session id
+
+	// The candidates for a title, best first.
+	name    string // given by a person
+	title   string // generated
+	prompt  string // the first that is not a command
+	command string // the first slash or shell command
+
+	started, ended time.Time // of the messages
+	aside          bool      // the record that named the session was a subagent's
+	damage         transcript.Damage
+	lastMessage    recordHash
+	related        []string       // the paths of files that go with the session, such as its plan
+	roots          []recordHash   // the records with which a fork may begin
+	foreignTitles  []foreignTitle // titles for records that this file does not have
 }
 
-type caption struct {
+// A foreignTitle is a generated title for the conversation that ends in a
+// certain record, which may lie in another file.
+type foreignTitle struct {
 	of   recordHash
 	text string
 }
 
-// blockFacts is all that the catalog takes from a block.
+// blockFacts is all that the catalog takes from one block.
 type blockFacts struct {
 	summary
 	messages        []recordHash
-	boilerplate     string
+	boilerplate     string // see transcript.Record.Boilerplate
 	boilerplateLine int
+	midChain        bool // the next record is neither the block's first, nor the first after a restart
 }
 
-var filterBuilders = sync.Pool{New: func() any { return new(index.Builder) }}
-
-// readFacts consumes the records that read yields, and indexes them. It is safe for concurrent use.
-func (w *Writer) readFacts(key index.Key, read func(yield func(*transcript.Record) bool) (transcript.Damage, error)) (_ *blockFacts, err error) {
-	filter := filterBuilders.Get().(*index.Builder)
-	defer filterBuilders.Put(filter)
+// readFacts returns the facts of the block whose records read yields, and adds
+// the block to the search index in the same pass. It is safe for concurrent use.
+func (w *Writer) readFacts(
+	key index.Key, read func(yield func(*transcript.Record) bool) (transcript.Damage, error),
+) (*blockFacts, error) {
 	var facts blockFacts
-	var touches []index.Touch
-	opensChain := true
-	facts.damage, err = read(func(r *transcript.Record) bool {
-		facts.addAbout(r)
-		if r.ID != "" {
-			// Gemini begins every session with one message that has no text, under the same id.
-			if (r.Parent == "" || opensChain) && (!r.Message || len(r.Events) > 0) {
-				facts.addRoots(hashRecordID(r.ID))
-			}
-			opensChain = r.Restart
-			if r.Message {
-				facts.lastMessage = hashRecordID(r.ID)
-				facts.messages = append(facts.messages, facts.lastMessage)
-			}
-		}
-		if r.Boilerplate != "" {
-			facts.boilerplate, facts.boilerplateLine = r.Boilerplate, r.Line
-		}
-		for _, e := range r.Events {
-			filter.Add(e.Text)
-		}
-		touches = index.AppendTouches(touches, r)
+	indexer := index.NewEntryBuilder()
+	damage, err := read(func(r *transcript.Record) bool {
+		facts.add(r)
+		indexer.Add(r)
 		return true
 	})
+	facts.damage = damage
+	entry, fits := indexer.Finish(key)
 	// A block that was not read whole gets no entry, so that every search comes to it and says so.
-	entry := index.NewEntry(key, filter.Finish(), touches)
-	if err == nil && facts.damage&transcript.Oversized == 0 && len(entry.TouchText()) <= index.MaxTouchText {
+	if fits && err == nil && damage&transcript.Oversized == 0 {
 		w.addToIndex(entry)
 	}
 	return &facts, err
 }
 
+// add takes in the block's next record.
+func (b *blockFacts) add(r *transcript.Record) {
+	b.addAbout(r)
+	b.addPrompts(r)
+	if r.Boilerplate != "" {
+		b.boilerplate = r.Boilerplate
+		b.boilerplateLine = r.Line
+	}
+	if r.ID == "" {
+		return
+	}
+	id := hashRecordID(r.ID)
+	if (r.Parent == "" || !b.midChain) && !r.CommonID {
+		b.addRoots(id)
+	}
+	b.midChain = !r.Restart
+	if r.Message {
+		b.lastMessage = id
+		b.messages = append(b.messages, id)
+	}
+}
+
+// addAbout takes in what a record says of its session as a whole.
 func (s *summary) addAbout(r *transcript.Record) {
 	if s.session == "" {
-		s.session, s.aside = r.Session, r.Aside
+		s.session = r.Session
+		s.aside = r.Aside
 	}
-	s.dir, s.forkedFrom = cmp.Or(s.dir, r.Dir), cmp.Or(s.forkedFrom, r.ForkedFrom)
-	s.movedTo, s.branch, s.name = cmp.Or(r.MovedTo, s.movedTo), cmp.Or(r.Branch, s.branch), cmp.Or(headline(r.Name), s.name)
+	s.dir = cmp.Or(s.dir, r.Dir)
+	s.forkedFrom = cmp.Or(s.forkedFrom, r.ForkedFrom)
+	s.movedTo = cmp.Or(r.MovedTo, s.movedTo)
+	s.branch = cmp.Or(r.Branch, s.branch)
+	s.name = cmp.Or(headline(r.Name), s.name)
 	if r.TitleOf != "" {
-		s.addCaptions(caption{hashRecordID(r.TitleOf), headline(r.Title)})
+		s.addForeignTitles(foreignTitle{hashRecordID(r.TitleOf), headline(r.Title)})
 	} else {
 		s.title = cmp.Or(headline(r.Title), s.title)
 	}
 	if r.Related != "" {
 		s.addRelated(r.Related)
 	}
+}
+
+// addPrompts takes in what was typed in a record, and the time of a message.
+func (s *summary) addPrompts(r *transcript.Record) {
 	typed := false
 	for _, e := range r.Events {
 		if e.Kind != transcript.Prompt {
 			continue
 		}
-		if typed = true; e.Command && s.command == "" {
+		typed = true
+		if e.Command && s.command == "" {
 			s.command = headline(e.Text)
 		} else if !e.Command && s.prompt == "" {
 			s.prompt = headline(e.Text)
@@ -118,40 +143,56 @@ func (s *summary) addAbout(r *transcript.Record) {
 	}
 }
 
-// merge adds the block that follows, or the last block in its grown form.
-func (s *summary) merge(next *blockFacts, first bool) {
+// merge adds the facts of the next block. It may also be given the last block
+// again after that has grown: the result is as if only the grown one had been merged.
+func (s *summary) merge(next *blockFacts, firstBlock bool) {
+	// For these, the first value wins.
 	if s.session == "" {
-		s.session, s.aside = next.session, next.aside
+		s.session = next.session
+		s.aside = next.aside
 	}
-	s.dir, s.forkedFrom = cmp.Or(s.dir, next.dir), cmp.Or(s.forkedFrom, next.forkedFrom)
-	s.prompt, s.command = cmp.Or(s.prompt, next.prompt), cmp.Or(s.command, next.command)
-	s.movedTo, s.branch = cmp.Or(next.movedTo, s.movedTo), cmp.Or(next.branch, s.branch)
-	s.name, s.title = cmp.Or(next.name, s.name), cmp.Or(next.title, s.title)
+	s.dir = cmp.Or(s.dir, next.dir)
+	s.forkedFrom = cmp.Or(s.forkedFrom, next.forkedFrom)
+	s.prompt = cmp.Or(s.prompt, next.prompt)
+	s.command = cmp.Or(s.command, next.command)
+
+	// For these, the last wins.
+	s.movedTo = cmp.Or(next.movedTo, s.movedTo)
+	s.branch = cmp.Or(next.branch, s.branch)
+	s.name = cmp.Or(next.name, s.name)
+	s.title = cmp.Or(next.title, s.title)
 	s.lastMessage = cmp.Or(next.lastMessage, s.lastMessage)
-	s.damage = s.damage&^transcript.Torn | next.damage
+
+	s.damage = s.damage&^transcript.Torn | next.damage // only the last block can end in an unfinished line
 	s.addTimes(next.started, next.ended)
 	s.addRelated(next.related...)
-	if first {
+	if firstBlock {
 		s.addRoots(next.roots...)
 	} else if len(next.roots) > 0 {
-		s.addRoots(next.roots[1:]...) // a block's first record counts only at the start of the file
+		s.addRoots(next.roots[1:]...) // a block's first record is a root only at the start of the file
 	}
-	s.addCaptions(next.captions...)
-	s.captions = slices.DeleteFunc(s.captions, func(c caption) bool {
-		own := slices.Contains(next.messages, c.of)
+
+	// A title turns out not to be foreign when its record is in this block.
+	s.addForeignTitles(next.foreignTitles...)
+	s.foreignTitles = slices.DeleteFunc(s.foreignTitles, func(title foreignTitle) bool {
+		own := slices.Contains(next.messages, title.of)
 		if own && next.title == "" {
-			s.title = c.text
+			s.title = title.text
 		}
 		return own
 	})
 }
 
+// clone returns a copy that shares no slice with s.
 func (s *summary) clone() summary {
 	copied := *s
-	copied.related, copied.roots, copied.captions = slices.Clone(s.related), slices.Clone(s.roots), slices.Clone(s.captions)
+	copied.related = slices.Clone(s.related)
+	copied.roots = slices.Clone(s.roots)
+	copied.foreignTitles = slices.Clone(s.foreignTitles)
 	return copied
 }
 
+// addTimes widens the summary's times to include these. A zero time is ignored.
 func (s *summary) addTimes(started, ended time.Time) {
 	if !started.IsZero() && (s.started.IsZero() || started.Before(s.started)) {
 		s.started = started
@@ -161,19 +202,28 @@ func (s *summary) addTimes(started, ended time.Time) {
 	}
 }
 
-func (s *summary) addRelated(paths ...string)      { s.related = addBounded(s.related, 64, paths) }
-func (s *summary) addRoots(roots ...recordHash)    { s.roots = addBounded(s.roots, 8, roots) }
-func (s *summary) addCaptions(captions ...caption) { s.captions = addBounded(s.captions, 64, captions) }
+func (s *summary) addRelated(paths ...string) {
+	s.related = addBounded(s.related, 64, paths)
+}
 
-// addBounded adds the items that set lacks. Past limit it keeps the first and the latest.
+func (s *summary) addRoots(roots ...recordHash) {
+	s.roots = addBounded(s.roots, 8, roots)
+}
+
+func (s *summary) addForeignTitles(titles ...foreignTitle) {
+	s.foreignTitles = addBounded(s.foreignTitles, 64, titles)
+}
+
+// addBounded adds the items that set lacks. Past limit it keeps the first item and the latest ones.
 func addBounded[T comparable](set []T, limit int, items []T) []T {
 	for _, item := range items {
-		if !slices.Contains(set, item) {
-			if len(set) == limit {
-				set = slices.Delete(set, 1, 2)
-			}
-			set = append(set, item)
+		if slices.Contains(set, item) {
+			continue
 		}
+		if len(set) == limit {
+			set = slices.Delete(set, 1, 2)
+		}
+		set = append(set, item)
 	}
 	return set
 }
@@ -185,7 +235,8 @@ func headline(text string) string {
 		return ""
 	}
 	text = strings.TrimSpace(text)
-	runes := []rune(strings.Join(strings.Fields(text[:min(len(text), 8*longest)]), " "))
+	start := text[:min(len(text), 8*longest)]
+	runes := []rune(strings.Join(strings.Fields(start), " "))
 	if len(runes) > longest {
 		return string(runes[:longest-1]) + "…"
 	}

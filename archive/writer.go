@@ -190,8 +190,9 @@ func (w *Writer) Close() error {
 			err = fmt.Errorf("the snapshot is safe, but tidying the store failed: %w", err)
 		}
 	}
-	if err = errors.Join(err, w.store.Flush()); w.unsaved {
-		if cat := w.catalog; cat.indexSize > cat.indexFloor+cat.indexFloor/8+16<<10 {
+	err = errors.Join(err, w.store.Flush())
+	if indexOutdated := w.catalog.indexVersion != index.Version; w.unsaved || indexOutdated {
+		if cat := w.catalog; indexOutdated || cat.indexSize > cat.indexFloor+cat.indexFloor/8+16<<10 {
 			err = errors.Join(err, w.compactIndex())
 		}
 		err = errors.Join(err, w.saveCaches())

@@ -26,6 +26,9 @@ type Record struct {
 	Restart bool // starts a new chain on purpose, as a compaction does
 	Aside   bool // belongs to a subagent's chain
 
+	// CommonID says that unrelated sessions have a record with this ID too, so it is no sign of a fork.
+	CommonID bool
+
 	// Boilerplate is set on system prompts and tool schemas. Records that
 	// share the value are likely to be near copies.
 	Boilerplate string

@@ -3,6 +3,7 @@ package index
 import (
 	"encoding/binary"
 	"math/bits"
+	"unicode/utf8"
 )
 
 const (
@@ -14,13 +15,14 @@ const (
 	maxFillPercent = 50
 )
 
-// A Filter is a one-hash Bloom filter over the 6-byte grams of folded text.
-// Its size is a power of two.
+// A Filter is a one-hash Bloom filter over the grams of some case-folded texts.
+// A gram is any six bytes in a row. The filter's size is a power of two.
 type Filter []byte
 
-// A Probe is the grams of some folded text. That of a short text is empty.
+// A Probe is the hashes of the grams of a text that is sought. It is empty for a text shorter than a gram.
 type Probe []uint32
 
+// hashGram hashes the gram in the low bytes of window.
 func hashGram(window uint64) uint32 {
 	return uint32((window << (64 - 8*gramSize) * 0x9e3779b97f4a7c15) >> 44)
 }
@@ -30,18 +32,20 @@ func NewProbe(folded []byte) Probe {
 	var probe Probe
 	var window uint64
 	for i, c := range folded {
-		if window = window<<8 | uint64(c); i >= gramSize-1 {
+		window = window<<8 | uint64(c)
+		if i >= gramSize-1 {
 			probe = append(probe, hashGram(window))
 		}
 	}
 	return probe
 }
 
-// MayHold is false only if none of the filter's texts contains the probe's.
+// MayHold reports whether one of the filter's texts may contain the probe's. False is certain.
 func (f Filter) MayHold(probe Probe) bool {
 	mask := uint32(len(f)*8 - 1)
 	for _, hash := range probe {
-		if bit := hash & mask; f[bit/8]>>(bit%8)&1 == 0 {
+		bit := hash & mask
+		if f[bit/8]>>(bit%8)&1 == 0 {
 			return false
 		}
 	}
@@ -60,10 +64,11 @@ func (b *Builder) Add(text string) {
 	var window uint64
 	for len(text) > 0 {
 		n := min(len(text), piece)
-		for n < len(text) && n < piece+3 && text[n]&0xc0 == 0x80 { // never cut a rune
+		for n < len(text) && n < piece+3 && !utf8.RuneStart(text[n]) { // never cut a rune
 			n++
 		}
-		b.folded, text = Fold(b.folded[:0], text[:n]), text[n:]
+		b.folded = Fold(b.folded[:0], text[:n])
+		text = text[n:]
 		for _, c := range b.folded {
 			window = window<<8 | uint64(c)
 			bit := hashGram(window) % workingBits

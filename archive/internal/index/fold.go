@@ -15,13 +15,16 @@ func Fold(out []byte, text string) []byte {
 	in := unsafe.Slice(unsafe.StringData(text), len(text)) //nolint:gosec // only read, to load eight bytes at once
 	out = slices.Grow(out, len(in))
 	for len(in) > 0 {
+		// ASCII is folded eight bytes at a time, and the rest rune by rune.
 		for len(in) >= 8 {
 			word := binary.LittleEndian.Uint64(in)
 			if word&highBits != 0 {
 				break
 			}
+			// In each byte from A to Z this sets the high bit. Shifted, that is the bit that makes a letter lower case.
 			capitals := (word + ones*(0x80-'A')) &^ (word + ones*(0x80-'Z'-1)) & highBits
-			out, in = binary.LittleEndian.AppendUint64(out, word|capitals>>2), in[8:]
+			out = binary.LittleEndian.AppendUint64(out, word|capitals>>2)
+			in = in[8:]
 		}
 		for n := 0; n < 8 && len(in) > 0; n++ {
 			r, size := utf8.DecodeRune(in)
@@ -36,11 +39,12 @@ func Fold(out []byte, text string) []byte {
 	return out
 }
 
-// foldRune returns the least rune of r's case orbit, in lower case if that is ASCII.
+// foldRune returns the lowest of the runes that differ from r only in case, in lower case if that is ASCII.
 func foldRune(r rune) rune {
 	least := r
 	// Arrows, box drawing, CJK and Hangul are common in transcripts and have no case.
-	caseless := r >= 0x2190 && r < 0x2460 || r >= 0x2500 && r < 0x2c00 || r >= 0x3000 && r < 0xa000 || r >= 0xac00 && r < 0xd800
+	caseless := r >= 0x2190 && r < 0x2460 || r >= 0x2500 && r < 0x2c00 ||
+		r >= 0x3000 && r < 0xa000 || r >= 0xac00 && r < 0xd800
 	if r >= utf8.RuneSelf && !caseless {
 		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
 			least = min(least, other)

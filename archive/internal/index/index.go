@@ -1,6 +1,6 @@
 // Package index is the cache that lets a search skip blocks. It is one file of
-// entries, only appended to or replaced. A block with no sound entry is read
-// instead, so damage here costs time and never an answer.
+// entries, which is only ever appended to or replaced whole. A search reads any
+// block that has no valid entry, so damage here costs time and never changes an answer.
 package index
 
 import (
@@ -11,71 +11,40 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"time"
 
-	"scrollback/archive/internal/wire"
-	"scrollback/archive/transcript"
 	"scrollback/internal/durable"
 )
 
-// An entry is, with little-endian lengths:
+// Version must change whenever the same records would give another entry: with
+// the layout, the filter, the folding or the touches. The next writer then
+// rebuilds the index, and leaves the catalog as it is. Until then, searches read every block.
+const Version = 1
+
+// headerSize is the size of the fixed part of an entry. In the file an entry is, with little-endian numbers:
 //
-//	CRC-32C of the rest (4), filter length (4), touches length (4), key (16), filter, touches
+//	checksum of the rest (4), filter length (4), touches length (4), key (16), filter, touches
 const headerSize = 28
 
-// Path is where the archive in dir keeps its index.
+// Path returns where the archive in dir keeps its index.
 func Path(dir string) string { return filepath.Join(dir, "cache", "index") }
 
-// A Key names a block and the way in which it is read.
-type Key [16]byte
-
-// An Entry describes one block.
-type Entry struct {
-	Key     Key
-	Filter  Filter
-	touches []byte
-}
-
-// A Touch is a tool's access to a file, and where the transcript says so.
-type Touch struct {
-	transcript.Touch
-	Dir  string // the record's working directory, if Path is relative
-	Time time.Time
-	Line int // within the block
-}
-
-func (t *Touch) code(c *wire.Codec) {
-	c.String((*string)(&t.Action), &t.Path, &t.Dir)
-	c.Time(&t.Time)
-	wire.Int(c, &t.Line)
-}
-
-// NewEntry returns the entry for a block.
-func NewEntry(key Key, filter Filter, touches []Touch) Entry {
-	return Entry{key, filter, wire.Encode(nil, func(c *wire.Codec) { wire.Slice(c, &touches, (*Touch).code) })}
-}
-
-// TouchText holds each touched path verbatim, for a quick look before Touches.
-func (e Entry) TouchText() []byte { return e.touches }
-
-// Touches decodes the block's touches.
-func (e Entry) Touches() (touches []Touch, ok bool) {
-	ok = wire.Decode(string(e.touches), func(c *wire.Codec) { wire.Slice(c, &touches, (*Touch).code) })
-	return touches, ok
-}
-
-// AppendTo appends e as it is in the file.
+// AppendTo appends e as it is stored in the file.
 func (e Entry) AppendTo(out []byte) []byte {
 	start := len(out)
-	out = binary.LittleEndian.AppendUint32(out, 0)
+	out = binary.LittleEndian.AppendUint32(out, 0) // the checksum goes here
 	out = binary.LittleEndian.AppendUint32(out, uint32(len(e.Filter)))
 	out = binary.LittleEndian.AppendUint32(out, uint32(len(e.touches)))
-	out = append(append(append(out, e.Key[:]...), e.Filter...), e.touches...)
+	out = append(out, e.Key[:]...)
+	out = append(out, e.Filter...)
+	out = append(out, e.touches...)
 	binary.LittleEndian.PutUint32(out[start:], checksum(out[start+4:]))
 	return out
 }
 
-func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
+// checksum returns a CRC-32C that starts from Version, so that no entry of another version passes for valid.
+func checksum(data []byte) uint32 {
+	return crc32.Update(Version, crc32.MakeTable(crc32.Castagnoli), data)
+}
 
 // Entries yields the entries up to the first that is damaged. Each is valid
 // only until the next.
@@ -88,7 +57,7 @@ func Entries(path string) iter.Seq[Entry] {
 		defer file.Close()
 		in := bufio.NewReaderSize(file, 256<<10)
 		for {
-			entry, size := next(in)
+			entry, size := peekEntry(in)
 			if size == 0 || !yield(entry) {
 				return
 			}
@@ -97,20 +66,20 @@ func Entries(path string) iter.Seq[Entry] {
 	}
 }
 
-// MaxTouchText is the most TouchText that an entry in the file may have.
-const MaxTouchText = 100 << 10
-
-func next(in *bufio.Reader) (entry Entry, size int) {
+// peekEntry decodes the next entry without consuming it. The size is 0 at the end of the file, or at damage.
+func peekEntry(in *bufio.Reader) (entry Entry, size int) {
 	header, err := in.Peek(headerSize)
 	if err != nil {
-		return entry, 0
+		return Entry{}, 0
 	}
 	filterSize := int(binary.LittleEndian.Uint32(header[4:]))
-	data, err := in.Peek(headerSize + filterSize + int(binary.LittleEndian.Uint32(header[8:])))
+	touchesSize := int(binary.LittleEndian.Uint32(header[8:]))
+	data, err := in.Peek(headerSize + filterSize + touchesSize)
 	if err != nil || filterSize == 0 || checksum(data[4:]) != binary.LittleEndian.Uint32(data) {
-		return entry, 0
+		return Entry{}, 0
 	}
-	return Entry{Key(data[12:]), data[headerSize : headerSize+filterSize], data[headerSize+filterSize:]}, len(data)
+	filterEnd := headerSize + filterSize
+	return Entry{Key: Key(data[12:]), Filter: data[headerSize:filterEnd], touches: data[filterEnd:]}, len(data)
 }
 
 // SoundSize returns how much of the file comes before any damage.
@@ -121,8 +90,8 @@ func SoundSize(path string) (size int64) {
 	return size
 }
 
-// Compact rewrites the file with one entry for each key in live, which it
-// empties of the keys that it found, and returns the new size.
+// Compact rewrites the file with one entry for each key in live, and returns
+// the new size. It deletes from live each key that it found, which leaves those that have no entry.
 func Compact(path string, live map[Key]bool) (size int64, err error) {
 	err = durable.Replace(path, func(file *os.File) error {
 		out := bufio.NewWriterSize(file, 256<<10)
@@ -141,21 +110,4 @@ func Compact(path string, live map[Key]bool) (size int64, err error) {
 		return err
 	})
 	return size, err
-}
-
-// AppendTouches appends those of a record.
-func AppendTouches(touches []Touch, r *transcript.Record) []Touch {
-	for _, e := range r.Events {
-		if e.Call == nil {
-			continue
-		}
-		for _, touch := range e.Call.Touches {
-			t := Touch{Touch: touch, Time: r.Time, Line: r.Line}
-			if !filepath.IsAbs(touch.Path) {
-				t.Dir = r.Dir
-			}
-			touches = append(touches, t)
-		}
-	}
-	return touches
 }

@@ -135,6 +135,7 @@ func decodeMessage(v *fastjson.Value, r *transcript.Record) {
 	case r.Type == "user":
 		r.Message = true
 		addUserContent(content, transcript.ContentText(v.Get("displayContent")), r)
+		r.CommonID = len(r.Events) == 0 // every session opens with its context, under one id
 	case r.Type == "gemini":
 		r.Message = true
 		for _, thought := range v.GetArray("thoughts") {

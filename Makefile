@@ -6,7 +6,12 @@ LINT_VERSION := v2.12.2
 LINTER       ?= bin/golangci-lint-$(LINT_VERSION)
 PLATFORMS    := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: build install test e2e lint soak fuzz bench dist $(PLATFORMS) empty-dist clean
+# The last release, whose exported names must keep working.
+RELEASED        := 002cedd
+APIDIFF_VERSION := v0.0.0-20260410095643-746e56fc9e2f
+APIDIFF         ?= bin/apidiff-$(APIDIFF_VERSION)
+
+.PHONY: build install test e2e lint apidiff soak fuzz bench dist $(PLATFORMS) empty-dist clean
 
 build:
 	$(BUILD) -o bin/scrollback ./cmd/scrollback
@@ -32,6 +37,13 @@ lint: $(LINTER)
 bin/golangci-lint-$(LINT_VERSION):
 	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	mv bin/golangci-lint $@
+
+apidiff: $(APIDIFF)
+	.ci/apidiff $(APIDIFF) $(RELEASED)
+
+bin/apidiff-$(APIDIFF_VERSION):
+	GOBIN="$(CURDIR)/bin" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+	mv bin/apidiff $@
 
 # 200 kills, and 3,000 snapshots.
 soak: build

@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, sessions]
+  build-tags: [e2e, sessions, faults]
 linters:
   default: standard
   enable:

@@ -11,7 +11,7 @@ RELEASED        := 002cedd
 APIDIFF_VERSION := v0.0.0-20260410095643-746e56fc9e2f
 APIDIFF         ?= bin/apidiff-$(APIDIFF_VERSION)
 
-.PHONY: build install test e2e lint apidiff soak fuzz bench dist $(PLATFORMS) empty-dist clean
+.PHONY: build install test e2e faults lint apidiff soak fuzz bench dist $(PLATFORMS) empty-dist clean
 
 build:
 	$(BUILD) -o bin/scrollback ./cmd/scrollback
@@ -29,9 +29,13 @@ e2e:
 	go test -tags e2e $(TESTFLAGS) ./cmd/scrollback -run FullDisk
 	go test -tags e2e $(TESTFLAGS) ./cmd/e2e
 
+# A sample of file errors, and one round of power cuts. It needs Linux, and root for the cuts.
+faults:
+	go test -tags faults -v -count 1 -timeout 30m $(TESTFLAGS) ./cmd/faults
+
 lint: $(LINTER)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
-	go vet -tags e2e,sessions ./...
+	go vet -tags e2e,sessions,faults ./...
 	$(LINTER) run --allow-parallel-runners
 
 bin/golangci-lint-$(LINT_VERSION):

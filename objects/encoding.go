@@ -39,7 +39,7 @@ const (
 type Object struct {
 	ID      ID
 	Encoded []byte
-	spare   bool
+	replica bool // it is the second copy
 }
 
 // A Base is stored content against which other content can be encoded.
@@ -138,12 +138,18 @@ func smallestEncoding(content []byte, bases []Base) ([]byte, error) {
 	return against, nil
 }
 
-// Spare returns a second copy of the base, which stands alone. Storing it
+// Spare returns a replica of the base: a second copy that stands alone. Storing it
 // keeps one damaged value from taking all that was encoded against the base.
 func (b Base) Spare() (Object, error) {
 	object, err := Encode(b.ID, b.Content)
-	object.spare = true
+	object.replica = true
 	return object, err
+}
+
+// AsBase returns o as a base for other objects, given its content.
+func (o Object) AsBase(content []byte) Base {
+	h, _, _ := parseEncoding(o.Encoded) // a malformed one has no content to give
+	return Base{ID: o.ID, Content: content, cost: h.cost}
 }
 
 // Bases lists the objects needed to decode o, or none if o is malformed.

@@ -3,76 +3,110 @@ package objects
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 	"github.com/dgraph-io/badger/v4/table"
-	"github.com/gofrs/flock"
-	"golang.org/x/sys/unix"
+
+	"scrollback/internal/osutil"
 )
 
-// A layout is what a store's directory holds.
+const (
+	// openMarker is a file of our own, which exists from before the database is
+	// opened for writing until it has been closed without a fault.
+	openMarker = "WRITING"
+	// smallLogSize is the size below which a value log is mostly overhead.
+	smallLogSize = 4 << 20
+	// discardFile holds Badger's statistics for a garbage collection that never runs here.
+	discardFile = "DISCARD"
+	discardSize = 1 << 20
+)
+
+// A layout describes the files in a Badger directory.
 type layout struct {
-	tables     []string
-	logs       []string // value logs and write-ahead logs
-	emptyLogs  []string
+	dir        string
+	tables     []string // paths
+	logs       []string // paths of the value logs and write-ahead logs that are not empty
+	useless    []string // paths of files that hold nothing, and on which Badger would fail
 	smallLogs  int
-	levelZero  int
-	manifest   badger.Manifest
 	tableBytes int64
 	logBytes   int64
-	listing    []byte // changes whenever a file does
+	unclosed   bool   // the open marker is there
+	listing    []byte // the names, sizes and times, which change whenever a file does
+
+	// These are set by inspect.
+	manifest  badger.Manifest
+	levelZero int // tables that have not been compacted
 }
 
+// isLog reports whether path names a value log or a write-ahead log.
+func isLog(path string) bool { return isValueLog(path) || filepath.Ext(path) == ".mem" }
+
+func isValueLog(path string) bool { return filepath.Ext(path) == ".vlog" }
+
+// list describes the files in dir without opening any.
 func list(dir string) (*layout, error) {
-	const smallLog = 4 << 20
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	var files layout
+	files := &layout{dir: dir}
 	for _, entry := range entries {
 		info, err := entry.Info()
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // a writer has just deleted it
+		} else if err != nil {
 			return nil, err
 		}
-		path, size := filepath.Join(dir, entry.Name()), info.Size()
-		files.listing = fmt.Appendln(files.listing, entry.Name(), size, info.ModTime().UnixNano())
-		switch extension := filepath.Ext(path); {
-		case extension == ".sst":
-			files.tables, files.tableBytes = append(files.tables, path), files.tableBytes+size
-		case extension != ".vlog" && extension != ".mem":
-		case size == 0:
-			files.emptyLogs = append(files.emptyLogs, path)
-		default:
-			files.logs, files.logBytes = append(files.logs, path), files.logBytes+size
-			if size < smallLog {
-				files.smallLogs++
-			}
-		}
+		files.add(info)
 	}
-	return &files, nil
+	return files, nil
 }
 
-// inspect refuses what Badger would make worse. Badger deletes every table
-// that its MANIFEST does not list, even when that file is missing or cut
-// short, and panics beyond recovery on a table with a bad footer.
+func (files *layout) add(info fs.FileInfo) {
+	name, size := info.Name(), info.Size()
+	path := filepath.Join(files.dir, name)
+	files.listing = fmt.Appendln(files.listing, name, size, info.ModTime().UnixNano())
+	switch {
+	case name == openMarker:
+		files.unclosed = true
+	case filepath.Ext(name) == ".sst":
+		files.tables = append(files.tables, path)
+		files.tableBytes += size
+	case isLog(name) && size == 0, name == discardFile && size < discardSize:
+		files.useless = append(files.useless, path)
+	case isLog(name):
+		files.logs = append(files.logs, path)
+		files.logBytes += size
+		if size < smallLogSize {
+			files.smallLogs++
+		}
+	}
+}
+
+// inspect is list for a directory that is about to be opened. It returns
+// ErrBroken for what Badger would make worse: Badger deletes every table that
+// its MANIFEST does not list, even when that file is missing or cut short, and
+// panics beyond recovery on a table with a bad footer.
 func inspect(dir string) (*layout, error) {
 	files, err := list(dir)
 	if err != nil {
-		return nil, blame(err)
+		return nil, classify(err)
 	}
-	manifest, err := readManifest(filepath.Join(dir, badger.ManifestFilename))
+	files.manifest, err = readManifest(filepath.Join(dir, badger.ManifestFilename))
 	if err != nil {
 		return nil, err
 	}
-	if len(manifest.Tables) != len(files.tables) && !exists(filepath.Join(dir, openMarker)) {
-		return nil, fmt.Errorf("%w: %s has %d tables, and its MANIFEST lists %d", ErrBroken, dir, len(files.tables), len(manifest.Tables))
+	// A writer that was killed may have left a table that it never listed.
+	if len(files.manifest.Tables) != len(files.tables) && !files.unclosed {
+		return nil, fmt.Errorf("%w: %s has %d tables, and its MANIFEST lists %d",
+			ErrBroken, dir, len(files.tables), len(files.manifest.Tables))
 	}
-	files.manifest, files.tables = manifest, nil // only the tables that it lists are complete
-	for id, entry := range manifest.Tables {
+	files.tables = nil
+	for id, entry := range files.manifest.Tables {
 		path := table.NewFilename(id, dir)
 		if err := withTable(path, func(*table.Table) error { return nil }); err != nil {
 			return nil, err
@@ -85,94 +119,54 @@ func inspect(dir string) (*layout, error) {
 	return files, nil
 }
 
-// checkBlocks reads every table to its end. A damaged block stops an iterator
-// without an error, so the keys are counted.
+// checkBlocks reads every table to its end, and returns ErrBroken if a block is damaged.
 func (files *layout) checkBlocks() error {
 	for _, path := range files.tables {
-		err := withTable(path, func(t *table.Table) error {
-			it := t.NewIterator(table.NOCACHE)
-			defer it.Close()
-			var keys uint32
-			for it.Rewind(); it.Valid(); it.Next() {
-				keys++
-			}
-			if keys != t.KeyCount() {
-				return errors.New("a block fails its checksum")
-			}
-			return nil
-		})
-		if err != nil {
+		if err := withTable(path, countKeys); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// countKeys returns an error if t yields fewer keys than it claims to have. A
+// damaged block stops an iterator without any other sign.
+func countKeys(t *table.Table) error {
+	it := t.NewIterator(table.NOCACHE)
+	defer it.Close()
+	var keys uint32
+	for it.Rewind(); it.Valid(); it.Next() {
+		keys++
+	}
+	if keys != t.KeyCount() {
+		return errors.New("a block fails its checksum")
+	}
+	return nil
+}
+
+// withTable opens the table at path for use, without a database.
 func withTable(path string, use func(*table.Table) error) error {
 	err := withMapping(path, func(data []byte) error {
 		t, err := table.OpenInMemoryTable(data, 0, &table.Options{ChkMode: options.OnBlockRead})
-		if err != nil {
-			return err
+		if err == nil {
+			err = use(t)
 		}
-		return use(t)
+		return classify(err)
 	})
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return classify(err)
+	} else if err != nil {
 		return fmt.Errorf("%w (%s)", err, path)
 	}
 	return nil
 }
 
+// withMapping passes the bytes of the file at path to use, which must not keep them.
 func withMapping(path string, use func(data []byte) error) error {
-	return guard(ErrBroken, func() error {
-		file, err := os.Open(path)
-		if err != nil {
-			return blame(err)
-		}
-		defer file.Close()
-		info, err := file.Stat()
-		if err != nil {
-			return blame(err)
-		}
-		data, err := unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
-		if err != nil {
-			return blame(err)
-		}
-		defer func() { _ = unix.Munmap(data) }() // fails only on a bad address
-		return blame(use(data))
-	})
-}
-
-// CheckFiles returns ErrBroken if the store's own files are damaged.
-func (s *Store) CheckFiles() error {
-	if err := s.startReading(); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stopReading()
-	unlock, err := s.lock((*flock.Flock).RLock)
+	data, unmap, err := osutil.MapFile(path)
 	if err != nil {
 		return err
 	}
-	defer unlock()
-	files, err := inspect(s.dir)
-	if err != nil {
-		return err
-	}
-	return files.checkBlocks()
-}
-
-// Fingerprint changes whenever a file of the store does. It takes no lock.
-func (s *Store) Fingerprint() ID {
-	files, err := list(s.dir)
-	if err != nil {
-		return ID{}
-	}
-	return Sum(files.listing)
-}
-
-// Cluttered reports whether many small batches have made a Rewrite worth its cost.
-func (s *Store) Cluttered() bool {
-	files, err := list(s.dir)
-	return err == nil && (files.smallLogs > 150 || files.tableBytes > max(32<<20, files.logBytes/16))
+	defer unmap()
+	return guard(ErrBroken, func() error { return use(data) })
 }

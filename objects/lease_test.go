@@ -17,7 +17,7 @@ func TestNothingTouchesTheDiskAfterFlush(t *testing.T) {
 		must(t, s.Flush())
 		must(t, os.Remove(gate))
 		time.Sleep(3 * readLease)
-		if exists(gate) {
+		if present(t, gate) {
 			t.Fatal("a lease that had ended made a lock file")
 		}
 	})

@@ -2,35 +2,46 @@ package objects
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/pb"
+	"github.com/dgraph-io/badger/v4/table"
 	"github.com/dgraph-io/badger/v4/y"
 	"google.golang.org/protobuf/proto"
 
 	"scrollback/internal/durable"
 )
 
-// The MANIFEST is a log of the tables made and deleted, which every open
-// replays. Badger shortens it only after 10,000 deletions, and has no call or
-// option to do so sooner.
-const shortenAt = 64 // deletions
+// The MANIFEST is Badger's log of the tables that it has made and deleted. After
+// a header, each record is a length, a CRC-32C and a set of changes.
+const (
+	manifestHeaderSize = 8
+	recordHeaderSize   = 8
+)
 
+// shortenAt is the number of deletions at which a writer shortens the MANIFEST,
+// which every open replays. Badger itself waits for 10,000, and has no call or
+// option to do so sooner.
+const shortenAt = 64
+
+// readManifest replays the MANIFEST at path, with Badger's own reader.
 func readManifest(path string) (manifest badger.Manifest, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return manifest, blame(err)
+		return manifest, classify(err)
 	}
 	defer file.Close()
 	err = guard(ErrBroken, func() (err error) {
 		manifest, _, err = badger.ReplayManifestFile(file, 0, baseOptions(filepath.Dir(path)))
-		return blame(err)
+		return classify(err)
 	})
 	return manifest, err
 }
@@ -53,7 +64,8 @@ func shortenManifest(dir string, manifest badger.Manifest) error {
 			return err
 		}
 		// The store is sound whatever the draft holds, so this must not be ErrBroken.
-		if drafted, err := readManifest(draft.Name()); err != nil || !maps.Equal(drafted.Tables, manifest.Tables) {
+		drafted, err := readManifest(draft.Name())
+		if err != nil || !maps.Equal(drafted.Tables, manifest.Tables) {
 			return fmt.Errorf("%s does not read back as it was written", draft.Name())
 		}
 		return draft.Sync()
@@ -71,21 +83,101 @@ func manifestHeader(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	header := make([]byte, 8)
+	header := make([]byte, manifestHeaderSize)
 	_, err = io.ReadFull(file, header)
 	return header, err
 }
 
-// appendCreations appends one record: its length, its CRC-32C and its changes.
+// appendCreations appends to data one record that creates all of tables.
 func appendCreations(data []byte, tables map[uint64]badger.TableManifest) ([]byte, error) {
 	var set pb.ManifestChangeSet
-	for id, table := range tables {
+	for id, entry := range tables {
 		set.Changes = append(set.Changes, &pb.ManifestChange{
-			Id: id, Op: pb.ManifestChange_CREATE, Level: uint32(table.Level), KeyId: table.KeyID, Compression: uint32(table.Compression),
+			Id:          id,
+			Op:          pb.ManifestChange_CREATE,
+			Level:       uint32(entry.Level),
+			KeyId:       entry.KeyID,
+			Compression: uint32(entry.Compression),
 		})
 	}
 	changes, err := proto.Marshal(&set)
 	data = binary.BigEndian.AppendUint32(data, uint32(len(changes)))
 	data = binary.BigEndian.AppendUint32(data, crc32.Checksum(changes, y.CastagnoliCrcTable))
 	return append(data, changes...), err
+}
+
+// undoFailedChange cuts the MANIFEST's last record off, if Badger has itself
+// taken back what that record says. When Badger has written a record and then
+// fails to sync it, it deletes the new tables and keeps what they were made
+// from, but the record stays. The caller holds the exclusive lock.
+func undoFailedChange(dir string) error {
+	unclosed, err := exists(filepath.Join(dir, openMarker))
+	if err != nil || !unclosed {
+		return err
+	}
+	path := filepath.Join(dir, badger.ManifestFilename)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return unlessMissing(err) // inspect reports a missing one
+	}
+	changes, offset := lastRecord(data)
+	if len(changes) == 0 || offset == manifestHeaderSize { // the first record is written with the file
+		return nil
+	}
+	takenBack, err := wasTakenBack(dir, changes)
+	if err != nil || !takenBack {
+		return err
+	}
+	file, err := durable.WriteAt(path, int64(offset), nil)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// lastRecord returns the changes in the last sound record of a MANIFEST, and
+// the offset of that record. It returns no changes if anything follows it.
+func lastRecord(data []byte) (changes []*pb.ManifestChange, offset int) {
+	for offset = manifestHeaderSize; offset+recordHeaderSize <= len(data); {
+		start := offset + recordHeaderSize
+		end := start + int(binary.BigEndian.Uint32(data[offset:]))
+		if end < len(data) {
+			offset = end
+			continue
+		}
+		var set pb.ManifestChangeSet
+		sum := binary.BigEndian.Uint32(data[offset+4:])
+		if end > len(data) || crc32.Checksum(data[start:], y.CastagnoliCrcTable) != sum || proto.Unmarshal(data[start:], &set) != nil {
+			break
+		}
+		return set.Changes, offset
+	}
+	return nil, 0
+}
+
+// wasTakenBack reports whether a table that changes create is gone, while all
+// that it was made from is still there: the tables that they delete, or else a write-ahead log.
+func wasTakenBack(dir string, changes []*pb.ManifestChange) (bool, error) {
+	files, err := list(dir)
+	if err != nil {
+		return false, err
+	}
+	createdIsGone := false
+	sourceIsThere := slices.ContainsFunc(files.logs, func(path string) bool { return filepath.Ext(path) == ".mem" })
+	for _, change := range changes {
+		info, err := os.Stat(table.NewFilename(change.Id, dir))
+		if err := unlessMissing(err); err != nil {
+			return false, err
+		}
+		gone := err != nil || info.Size() == 0 // Badger empties a table before it deletes it
+		switch {
+		case change.Op == pb.ManifestChange_CREATE:
+			createdIsGone = createdIsGone || gone
+		case gone:
+			return false, nil
+		default:
+			sourceIsThere = true
+		}
+	}
+	return createdIsGone && sourceIsThere, nil
 }

@@ -41,7 +41,7 @@ func TestLongManifest(t *testing.T) {
 	wantShortened := func(t *testing.T, s *Store) {
 		t.Helper()
 		put(t, s, []byte("the next batch"))
-		if manifest, data := manifestOf(t, s); manifest.Deletions > 0 || len(data) > 100 || exists(filepath.Join(s.dir, manifestDraft)) {
+		if manifest, data := manifestOf(t, s); manifest.Deletions > 0 || len(data) > 100 || present(t, filepath.Join(s.dir, manifestDraft)) {
 			t.Fatalf("the MANIFEST has %d deletions in %d bytes, or its draft is left", manifest.Deletions, len(data))
 		}
 		wantContent(t, s, want)

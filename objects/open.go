@@ -3,41 +3,50 @@ package objects
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
-	"strings"
 	"syscall"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 	"github.com/dustin/go-humanize"
-	"github.com/gofrs/flock"
-	"golang.org/x/sys/unix"
+
+	"scrollback/internal/lockfile"
+	"scrollback/internal/osutil"
 )
 
 const (
-	// A run that writes to the value log leaves a file behind for good, so a
-	// batch goes there only from this size. Smaller ones stay in the tables.
+	// bulkBatch is the size from which a batch goes to the value log. Each run
+	// that writes there leaves a file behind for good, so smaller ones stay in the tables.
 	bulkBatch = 512 << 10
-	// Each run leaves one table, and every open maps them all.
+	// compactAt is the number of new tables at which a writer merges them. Each
+	// run leaves one, and every open maps them all.
 	compactAt = 12
-	// Badger writes through mapped memory, where a full disk is a SIGBUS.
+	// spaceMargin and fileMargin are kept free on the disk. Badger writes through
+	// mapped memory, where a full disk kills the process.
 	spaceMargin = 16 << 20
-	// This file exists while the database is open for writing.
-	openMarker = "WRITING"
+	fileMargin  = 16
 )
 
-// A database is an open Badger and the lock that goes with it.
+// A database is an open Badger, with the lock that is held for as long as it is open.
 type database struct {
 	*badger.DB
-	unlock func()
+	lock    *lockfile.File
+	watcher *faultWatcher // nil if it is open only for reading
 }
 
-func (db *database) close() error {
-	defer db.unlock()
-	if err := db.Close(); err != nil || db.Opts().ReadOnly {
+// close closes the database and releases its lock. After any fault in writing,
+// the open marker stays, so that the next open recovers as it would from a kill.
+func (db *database) close(writeErr error) error {
+	defer db.lock.Close()
+	closeErr := db.Close()
+	if db.watcher == nil {
+		return closeErr
+	}
+	if err := errors.Join(writeErr, closeErr); err != nil {
+		return err
+	}
+	if err := db.watcher.err(); err != nil {
 		return err
 	}
 	return os.Remove(filepath.Join(db.Opts().Dir, openMarker))
@@ -46,7 +55,8 @@ func (db *database) close() error {
 func baseOptions(dir string) badger.Options {
 	o := badger.DefaultOptions(dir).WithLogger(nil)
 	o.MemTableSize = 8 << 20
-	o.NumMemtables = 2
+	// More than any batch fills, so that a write never waits for a table to be written.
+	o.NumMemtables = 32
 	o.ValueThreshold = bulkBatch
 	o.ValueLogFileSize = 2 * MaxSize
 	o.Compression = options.None
@@ -63,175 +73,165 @@ func baseOptions(dir string) badger.Options {
 	return o
 }
 
+// openToRead opens the database under the shared lock, after recovering it if a writer was killed.
 func (s *Store) openToRead() (*database, error) {
 	for {
-		unlock, err := s.lock((*flock.Flock).RLock)
+		lock, err := s.lock(lockfile.RLock)
 		if err != nil {
 			return nil, err
 		}
-		if !s.interrupted() {
-			db, err := s.openLocked(func(*layout) (badger.Options, error) { return baseOptions(s.dir).WithReadOnly(true), nil })
-			return withLock(db, unlock, err)
+		recoveryDue, err := s.needsRecovery()
+		if err == nil && !recoveryDue {
+			return s.open(lock, s.prepareToRead)
 		}
-		// After a writer was killed, Badger opens only for writing.
-		unlock()
+		lock.Close()
+		if err != nil {
+			return nil, err
+		}
 		if err := s.reopen(); err != nil {
 			return nil, err
 		}
 	}
 }
 
+// needsRecovery reports whether a writer stopped short, after which Badger
+// opens only for writing. The caller holds the lock.
+func (s *Store) needsRecovery() (bool, error) {
+	unclosed, err := exists(filepath.Join(s.dir, openMarker))
+	if err != nil || unclosed {
+		return unclosed, err
+	}
+	return s.swapUnfinished()
+}
+
+// reopen opens the database for writing and closes it again, which recovers it and starts a new value log.
 func (s *Store) reopen() error {
 	db, err := s.openToWrite(0)
 	if err != nil {
 		return err
 	}
-	return db.close()
+	return db.close(nil)
 }
 
+// openToWrite opens the database under the exclusive lock, for a batch of about batchSize bytes.
 func (s *Store) openToWrite(batchSize int) (*database, error) {
-	unlock, err := s.lock((*flock.Flock).Lock)
+	lock, err := s.lock(lockfile.Lock)
 	if err != nil {
 		return nil, err
 	}
 	if err := s.finishSwap(); err != nil {
-		return withLock(nil, unlock, err)
-	}
-	db, err := s.openLocked(func(files *layout) (badger.Options, error) {
-		o := baseOptions(s.dir)
-		if batchSize >= bulkBatch {
-			o.ValueThreshold = 1 << 10
-		}
-		room := 2 * int64(batchSize)
-		if o.CompactL0OnClose = files.levelZero >= compactAt; o.CompactL0OnClose {
-			room += files.tableBytes
-			if err := files.checkBlocks(); err != nil {
-				return o, err
-			}
-		}
-		if err := needRoom(s.dir, room); err != nil {
-			return o, err
-		}
-		// Only a store that was closed has had its MANIFEST checked against its tables.
-		if files.manifest.Deletions >= shortenAt && !s.interrupted() {
-			if err := shortenManifest(s.dir, files.manifest); err != nil {
-				return o, err
-			}
-		}
-		// A kill can leave empty logs, on which Badger fails.
-		for _, path := range files.emptyLogs {
-			if err := os.Remove(path); err != nil {
-				return o, err
-			}
-		}
-		return o, os.WriteFile(filepath.Join(s.dir, openMarker), nil, 0o600)
-	})
-	return withLock(db, unlock, err)
-}
-
-func withLock(db *badger.DB, unlock func(), err error) (*database, error) {
-	if err != nil {
-		unlock()
+		lock.Close()
 		return nil, err
 	}
-	return &database{DB: db, unlock: unlock}, nil
+	return s.open(lock, func() (badger.Options, error) { return s.prepareToWrite(batchSize) })
 }
 
-func (s *Store) openLocked(prepare func(*layout) (badger.Options, error)) (db *badger.DB, err error) {
+// open opens the database with the options that prepare returns. It takes over lock, which it releases on failure.
+func (s *Store) open(lock *lockfile.File, prepare func() (badger.Options, error)) (*database, error) {
+	db := &database{lock: lock}
+	err := confirmBroken(s.dir, func() error {
+		o, err := prepare()
+		if err != nil {
+			return err
+		}
+		if !o.ReadOnly {
+			db.watcher = new(faultWatcher)
+			o.Logger = db.watcher
+		}
+		return guard(ErrBroken, func() (err error) {
+			db.DB, err = badger.Open(o)
+			return classify(err)
+		})
+	})
+	if err != nil {
+		lock.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+func (s *Store) prepareToRead() (badger.Options, error) {
+	_, err := inspect(s.dir)
+	return baseOptions(s.dir).WithReadOnly(true), err
+}
+
+// prepareToWrite checks the files and the room on the disk, does the upkeep
+// that needs a closed database, and sets the open marker.
+func (s *Store) prepareToWrite(batchSize int) (badger.Options, error) {
+	o := baseOptions(s.dir)
+	if err := undoFailedChange(s.dir); err != nil {
+		return o, err
+	}
 	files, err := inspect(s.dir)
 	if err != nil {
-		return nil, err
+		return o, err
 	}
-	o, err := prepare(files)
-	if err != nil {
-		return nil, err
+	if batchSize >= bulkBatch {
+		o.ValueThreshold = 1 << 10
 	}
-	err = guard(ErrBroken, func() (err error) {
-		db, err = badger.Open(o)
-		return blame(err)
-	})
-	return db, err
+	room := 2 * int64(batchSize)
+	if files.levelZero >= compactAt {
+		if err := files.checkBlocks(); err != nil {
+			return o, err
+		}
+		o.CompactL0OnClose = true
+		room += files.tableBytes
+	}
+	if err := needRoom(s.dir, room); err != nil {
+		return o, err
+	}
+	// Only a store that was closed has had its MANIFEST checked against its tables.
+	if files.manifest.Deletions >= shortenAt && !files.unclosed {
+		if err := shortenManifest(s.dir, files.manifest); err != nil {
+			return o, err
+		}
+	}
+	for _, path := range files.useless {
+		if err := os.Remove(path); err != nil {
+			return o, err
+		}
+	}
+	return o, os.WriteFile(filepath.Join(s.dir, openMarker), nil, 0o600)
 }
 
-// interrupted reports whether a writer died. The caller holds the lock.
-func (s *Store) interrupted() bool {
-	return exists(filepath.Join(s.dir, openMarker)) || !exists(s.dir) && exists(s.dir+readySuffix)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
-// lock waits for Badger's turn. Everyone queues at a gate first, which a
-// waiting writer keeps shut, so that overlapping readers cannot starve it.
-func (s *Store) lock(take func(*flock.Flock) error) (unlock func(), err error) {
+// lock waits for a turn at the database, through lockfile.Lock or RLock.
+// Everyone queues at a gate first, which a waiting writer keeps shut, so that
+// overlapping readers cannot starve it. A private store needs no lock, and gets nil.
+func (s *Store) lock(take func(path string) (*lockfile.File, error)) (*lockfile.File, error) {
 	if s.lockDir == "" {
-		return func() {}, nil
+		return nil, nil
 	}
-	if err := os.MkdirAll(s.lockDir, 0o700); err != nil {
-		return nil, err
-	}
-	gate, store := flock.New(filepath.Join(s.lockDir, "gate")), flock.New(filepath.Join(s.lockDir, "store"))
-	if err := take(gate); err != nil {
+	gate, err := take(filepath.Join(s.lockDir, "gate"))
+	if err != nil {
 		return nil, err
 	}
 	defer gate.Close()
-	return func() { _ = store.Close() }, take(store)
+	return take(filepath.Join(s.lockDir, "store"))
 }
 
-// writerWaiting reports whether the gate is shut.
+// writerWaiting reports whether the gate is shut, or cannot be tried.
 func (s *Store) writerWaiting() bool {
 	if s.lockDir == "" {
 		return false
 	}
-	gate := flock.New(filepath.Join(s.lockDir, "gate"))
+	gate, _ := lockfile.TryRLock(filepath.Join(s.lockDir, "gate")) // on failure, the reader had better let go
 	defer gate.Close()
-	open, _ := gate.TryRLock() // on failure, the reader had better let go
-	return !open
+	return gate == nil
 }
 
-// blame marks err as ErrBroken unless the machine, not the files, is at fault.
-// Badger flattens its errors to text.
-func blame(err error) error {
-	if err == nil {
-		return nil
-	}
-	for _, passing := range []syscall.Errno{
-		syscall.EACCES, syscall.EPERM, syscall.EROFS, syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG,
-		syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EAGAIN, syscall.EINTR,
-	} {
-		if strings.Contains(err.Error(), passing.Error()) {
-			return err
-		}
-	}
-	return fmt.Errorf("%w: %s", ErrBroken, firstLine(err.Error()))
-}
-
-// guard turns the panics with which Badger meets some damage into an error of that kind.
-func guard(kind error, run func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %s", kind, firstLine(fmt.Sprint(cause)))
-		}
-	}()
-	return run()
-}
-
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return line
-}
-
+// needRoom returns ENOSPC unless the disk that holds dir has room for size more bytes, and for a few more files.
 func needRoom(dir string, size int64) error {
-	var disk unix.Statfs_t
-	if err := unix.Statfs(dir, &disk); err != nil {
-		return &fs.PathError{Op: "statfs", Path: dir, Err: err}
+	free, err := osutil.RoomIn(dir)
+	if err != nil {
+		return err
 	}
-	if free, needed := disk.Bavail*uint64(disk.Bsize), uint64(size+spaceMargin); free < needed {
+	if needed := uint64(size + spaceMargin); free.Bytes < needed {
 		return fmt.Errorf("%w: the disk that holds %s has %s free and the store needs %s; free some and try again",
-			syscall.ENOSPC, dir, humanize.Bytes(free), humanize.Bytes(needed))
+			syscall.ENOSPC, dir, humanize.Bytes(free.Bytes), humanize.Bytes(needed))
+	}
+	if free.Files < fileMargin {
+		return fmt.Errorf("%w: the disk that holds %s has %d inodes free and the store needs %d; delete some files and try again",
+			syscall.ENOSPC, dir, free.Files, fileMargin)
 	}
 	return nil
 }

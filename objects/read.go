@@ -2,157 +2,189 @@ package objects
 
 import (
 	"errors"
-	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/dgraph-io/badger/v4"
-	"golang.org/x/sync/errgroup"
 )
 
-// A reader decodes objects, and the chains behind them, in one transaction.
-type reader struct {
-	txn     *badger.Txn
-	pending []ID   // the chain being decoded
-	recent  []Base // checked content, which saves decoding a chain again
-}
-
-// fetch returns an Object with nothing Encoded if the value cannot be read. That
-// is Badger's own memory, which stays mapped for as long as the database is
-// open, since nothing here collects its garbage.
-func (r *reader) fetch(space byte, id ID) Object {
-	object := Object{ID: id, spare: space == spareSpace}
-	if item, err := r.txn.Get(key(space, id)); err == nil {
-		_ = item.Value(func(value []byte) error { object.Encoded = value; return nil }) // decoding nothing reports the damage
-	}
-	return object
-}
-
-// encoding prefers the spare, which has no chain to decode.
-func (r *reader) encoding(id ID) Object {
-	if spare := r.fetch(spareSpace, id); len(spare.Encoded) > 0 {
-		return spare
-	}
-	return r.fetch(objectSpace, id)
-}
-
-// read returns the checked content of either copy.
-func (r *reader) read(id ID, buf []byte) ([]byte, error) {
-	content, err := r.readCopy(objectSpace, id, buf)
-	if err != nil {
-		if spare, spareErr := r.readCopy(spareSpace, id, buf); spareErr == nil {
-			return spare, nil
-		}
-	}
+// Get returns an object's checked content, in buf if that is large enough.
+func (s *Store) Get(id ID, buf []byte) (content []byte, err error) {
+	err = s.view(func(txn *badger.Txn) (err error) {
+		content, err = newReader(txn).read(id, buf)
+		return err
+	})
 	return content, err
 }
 
-func (r *reader) readCopy(space byte, id ID, buf []byte) ([]byte, error) {
-	content, err := r.fetch(space, id).decode(buf[:0], r.appendBase)
-	return checked(id, content, err)
-}
-
-// appendBase leaves hashing to the end of the chain, except where there is a
-// second copy to turn to.
-func (r *reader) appendBase(id ID, buf []byte) ([]byte, error) {
-	if i := slices.IndexFunc(r.recent, func(b Base) bool { return b.ID == id }); i >= 0 {
-		return append(buf, r.recent[i].Content...), nil
-	}
-	if slices.Contains(r.pending, id) {
-		return nil, errors.New("its bases form a cycle")
-	}
-	if spare, err := r.readCopy(spareSpace, id, nil); err == nil {
-		return append(buf, spare...), nil
-	}
-	r.pending = append(r.pending, id)
-	defer func() { r.pending = r.pending[:len(r.pending)-1] }()
-	return r.fetch(objectSpace, id).decode(buf, r.appendBase)
-}
-
-// evict makes room among the recent contents, and returns a buffer to reuse.
-func (r *reader) evict() (buf []byte) {
-	const remembered = 4
-	if len(r.recent) == remembered {
-		buf, r.recent = r.recent[0].Content, r.recent[1:]
-	}
-	return buf
-}
-
-// Sequence returns a Get for one goroutine that reads objects soon after their
-// bases, and does not decode each chain from its start. Content is valid until the next call.
+// Sequence returns a function like Get that is faster on objects that come soon
+// after their bases, since it remembers the last few. Only one goroutine may call
+// it, and the content is valid until the next call.
 func (s *Store) Sequence() func(ID) ([]byte, error) {
 	var r reader
 	return func(id ID) (content []byte, err error) {
 		err = s.view(func(txn *badger.Txn) (err error) {
-			r.txn = txn
-			if content, err = r.read(id, r.evict()); err == nil {
-				r.recent = append(r.recent, Base{ID: id, Content: content})
-			}
+			r.lookup = lookupIn(txn)
+			content, err = r.readAndRemember(id)
 			return err
 		})
 		return content, err
 	}
 }
 
-// check reads each copy of an object, and remembers the content.
-func (r *reader) check(id ID) Health {
-	content, err := r.readCopy(objectSpace, id, r.evict())
-	_, lookupErr := r.txn.Get(key(spareSpace, id))
-	_, spareErr := r.readCopy(spareSpace, id, nil)
-	switch {
-	case err != nil && spareErr != nil:
-		return Lost
-	case err != nil || lookupErr == nil && spareErr != nil:
-		return Weakened
-	}
-	r.recent = append(r.recent, Base{ID: id, Content: content})
-	return Sound
+// Base reads an object in order to encode others against it.
+func (s *Store) Base(id ID) (base Base, err error) {
+	err = s.view(func(txn *badger.Txn) error {
+		r := newReader(txn)
+		content, err := r.read(id, nil)
+		if err != nil {
+			return err
+		}
+		// Later reads will prefer a replica, which has no chain to decode.
+		object := r.fetch(replicaSpace, id)
+		if len(object.Encoded) == 0 {
+			object = r.fetch(objectSpace, id)
+		}
+		base = object.AsBase(content)
+		return nil
+	})
+	return base, err
 }
 
-// Health is the state of a stored object.
-type Health uint8
+// Object returns the stored form of an object, having checked that it decodes.
+func (s *Store) Object(id ID) (object Object, err error) {
+	err = s.view(func(txn *badger.Txn) error {
+		r := newReader(txn)
+		if _, err := r.readCopy(objectSpace, id, nil); err == nil {
+			object = r.fetch(objectSpace, id)
+			object.Encoded = slices.Clone(object.Encoded)
+			return nil
+		}
+		content, err := r.read(id, nil) // the replica may be sound
+		if err != nil {
+			return err
+		}
+		object, err = Encode(id, content)
+		return err
+	})
+	return object, err
+}
 
-// The states.
-const (
-	Sound    Health = iota
-	Weakened        // one of its two copies is damaged
-	Lost
-)
+// HasSpare reports whether an object has a replica: a second copy, as a base that many share has.
+func (s *Store) HasSpare(id ID) (found bool, err error) {
+	err = s.view(func(txn *badger.Txn) error {
+		found = hasKey(txn, key(replicaSpace, id))
+		return nil
+	})
+	return found, err
+}
 
-// Check reads and hashes ids, and returns those that are not Sound. It is
-// fastest when an object comes soon after its base. It reports how many more
-// it has done to progress, which may be nil, from one goroutine at a time.
-func (s *Store) Check(ids []ID, progress func(done int)) (map[ID]Health, error) {
-	var (
-		group   errgroup.Group
-		mu      sync.Mutex
-		unsound = map[ID]Health{}
-	)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
-	for run := range slices.Chunk(ids, 64) {
-		group.Go(func() error {
-			var r reader
-			for _, id := range run {
-				health := Lost
-				err := s.view(func(txn *badger.Txn) error {
-					r.txn = txn
-					health = r.check(id)
-					return nil
-				})
-				if err != nil && !errors.Is(err, ErrDamaged) {
-					return err
-				}
-				mu.Lock()
-				if health != Sound {
-					unsound[id] = health
-				}
-				if progress != nil {
-					progress(1)
-				}
-				mu.Unlock()
+// Refs lists the refs in order of name. Damage can cut the list short without an error.
+func (s *Store) Refs() (refs []Ref, err error) {
+	err = s.view(func(txn *badger.Txn) error {
+		it := txn.NewIterator(badger.IteratorOptions{Prefix: []byte{refSpace}})
+		defer it.Close()
+		for it.Rewind(); it.Valid(); it.Next() {
+			value, err := it.Item().ValueCopy(nil)
+			if err == nil && len(value) == len(ID{}) {
+				refs = append(refs, Ref{Name: string(it.Item().Key()[1:]), ID: ID(value)})
 			}
+		}
+		return nil
+	})
+	return refs, err
+}
+
+func hasKey(txn *badger.Txn, key []byte) bool {
+	_, err := txn.Get(key)
+	return err == nil
+}
+
+// lookupIn returns a function that gets a key's value from txn, or nil if the
+// value is missing or damaged. The value is Badger's own memory. That stays
+// mapped while the database is open, since its garbage is never collected.
+func lookupIn(txn *badger.Txn) func(key []byte) []byte {
+	return func(key []byte) (value []byte) {
+		item, err := txn.Get(key)
+		if err != nil {
+			return nil
+		}
+		_ = item.Value(func(stored []byte) error { // on failure, value stays nil
+			value = stored
 			return nil
 		})
+		return value
 	}
-	return unsound, group.Wait()
+}
+
+// A reader decodes objects, and the chains of bases behind them.
+type reader struct {
+	lookup  func(key []byte) []byte
+	pending []ID   // the chain that is being decoded
+	recent  []Base // checked content, which saves decoding a chain again
+}
+
+func newReader(txn *badger.Txn) *reader { return &reader{lookup: lookupIn(txn)} }
+
+// fetch returns one copy of an object, with nothing Encoded if it is missing or damaged.
+func (r *reader) fetch(space byte, id ID) Object {
+	return Object{ID: id, Encoded: r.lookup(key(space, id)), replica: space == replicaSpace}
+}
+
+// read returns the checked content of either copy of an object.
+func (r *reader) read(id ID, buf []byte) ([]byte, error) {
+	content, err := r.readCopy(objectSpace, id, buf)
+	if err == nil {
+		return content, nil
+	}
+	if replica, replicaErr := r.readCopy(replicaSpace, id, buf); replicaErr == nil {
+		return replica, nil
+	}
+	return content, err
+}
+
+// readCopy returns the checked content of one copy of an object.
+func (r *reader) readCopy(space byte, id ID, buf []byte) ([]byte, error) {
+	content, err := r.fetch(space, id).decode(buf[:0], r.appendBase)
+	return checked(id, content, err)
+}
+
+// readAndRemember is read for an object that later ones may need as a base.
+// The content is valid until the next call.
+func (r *reader) readAndRemember(id ID) ([]byte, error) {
+	content, err := r.read(id, r.evict())
+	if err == nil {
+		r.recent = append(r.recent, Base{ID: id, Content: content})
+	}
+	return content, err
+}
+
+// appendBase appends the content of a base to buf. It hashes only a replica,
+// where there is another copy to turn to: any other damage shows in the hash of
+// the object at the end of the chain.
+func (r *reader) appendBase(id ID, buf []byte) ([]byte, error) {
+	for _, base := range r.recent {
+		if base.ID == id {
+			return append(buf, base.Content...), nil
+		}
+	}
+	if slices.Contains(r.pending, id) {
+		return nil, errors.New("its bases form a cycle")
+	}
+	if replica, err := r.readCopy(replicaSpace, id, nil); err == nil {
+		return append(buf, replica...), nil
+	}
+	r.pending = append(r.pending, id)
+	defer func() { r.pending = r.pending[:len(r.pending)-1] }()
+	return r.fetch(objectSpace, id).decode(buf, r.appendBase)
+}
+
+// evict makes room among the recent contents, and returns a buffer to reuse, or nil.
+func (r *reader) evict() []byte {
+	const remembered = 4
+	if len(r.recent) < remembered {
+		return nil
+	}
+	oldest := r.recent[0].Content
+	r.recent = r.recent[1:]
+	return oldest
 }

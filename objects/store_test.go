@@ -19,6 +19,13 @@ func must(t testing.TB, err error) {
 	}
 }
 
+func present(t testing.TB, path string) bool {
+	t.Helper()
+	found, err := exists(path)
+	must(t, err)
+	return found
+}
+
 func newStore(t testing.TB) *Store {
 	s := At(t.TempDir())
 	must(t, s.Create())

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -80,41 +79,30 @@ func Grep(ctx context.Context, a *archive.Archive, q Query, yield func(*Hit) boo
 		return nil, err
 	}
 	g := grep{archive: a, query: q, matcher: m}
-	if !q.Raw && m.need.indexable() {
-		g.ruledOut = make(map[index.Key]bool, 2*len(a.Files()))
-		for entry := range index.Entries(index.Path(a.Dir())) {
-			if !m.need.metByFilter(entry.Filter) {
-				g.ruledOut[entry.Key] = true
-			}
-		}
-	}
+	g.consultIndex()
 	var gaps []Gap
 	var reported deduplicator
-	// The hits of a giant line are as large as it is, so such a block is not scanned ahead of its turn.
-	giant := func(p piece) bool { return p.block.Size > 2*largestFolded }
-	for result := range parallel.Map(g.pieces(), func(p piece) piece {
-		if giant(p) {
-			return p
+	for job := range parallel.Map(g.jobs(), g.scanAhead) {
+		if job.isGiant() {
+			job = g.scan(job)
 		}
-		return g.scan(p)
-	}) {
-		if giant(result) {
-			result = g.scan(result)
+		if job.err != nil && !isGap(job.err) || ctx.Err() != nil {
+			return gaps, errors.Join(job.err, ctx.Err())
 		}
-		if result.err != nil && !isGap(result.err) || ctx.Err() != nil {
-			return gaps, errors.Join(result.err, ctx.Err())
+		if job.err != nil {
+			gaps = append(gaps, Gap{job.file, job.err})
 		}
-		if result.err != nil {
-			gaps = append(gaps, Gap{result.file, result.err})
-		}
-		for i := range result.hits {
-			if hit := &result.hits[i]; !result.enough.Load() && reported.isNew(hit, q.Raw) {
-				if result.count++; result.count == q.MaxPerFile {
-					result.enough.Store(true)
-				}
-				if !yield(hit) {
-					return gaps, nil
-				}
+		for i := range job.hits {
+			hit := &job.hits[i]
+			if job.enough.Load() || !reported.isNew(hit, q.Raw) {
+				continue
+			}
+			job.count++
+			if job.count == q.MaxPerFile {
+				job.enough.Store(true)
+			}
+			if !yield(hit) {
+				return gaps, nil
 			}
 		}
 		if q.Proceed != nil && !q.Proceed() {
@@ -124,156 +112,81 @@ func Grep(ctx context.Context, a *archive.Archive, q Query, yield func(*Hit) boo
 	return gaps, nil
 }
 
-func isGap(err error) bool { return errors.Is(err, objects.ErrDamaged) || errors.Is(err, ErrOversized) }
+// isGap reports whether a search goes on after err, and names the file, rather than failing.
+func isGap(err error) bool {
+	return errors.Is(err, objects.ErrDamaged) || errors.Is(err, ErrOversized)
+}
 
+// A grep is one run of Grep.
 type grep struct {
 	archive  *archive.Archive
 	query    Query
 	matcher  *matcher
-	ruledOut map[index.Key]bool
+	ruledOut map[index.Key]bool // the blocks that cannot match; nil if the index is of no help
 }
 
-// A subject is a file being searched.
-type subject struct {
+// A searchedFile is a file being searched. All its blocks' jobs share it.
+type searchedFile struct {
 	session *archive.Session
 	file    *archive.File
-	count   int
-	enough  atomic.Bool
+	count   int         // of the hits reported so far
+	enough  atomic.Bool // count has reached the query's MaxPerFile
 }
 
-// A piece is one block to scan, and then its outcome.
-type piece struct {
-	*subject
+// A blockJob is one block to search, and afterwards what was found in it.
+type blockJob struct {
+	*searchedFile
 	version *archive.Version
 	block   archive.Block
 	hits    []Hit
 	err     error
 }
 
-func (g *grep) pieces() iter.Seq[piece] {
-	return func(yield func(piece) bool) {
+// isGiant reports whether the block holds a line so long that its hits may be as large as the line.
+func (j blockJob) isGiant() bool { return j.block.Size > 2*largestFolded }
+
+// scanAhead scans a block before its turn. It leaves a giant one for later, so that only one is in memory at a time.
+func (g *grep) scanAhead(job blockJob) blockJob {
+	if job.isGiant() {
+		return job
+	}
+	return g.scan(job)
+}
+
+// consultIndex notes the blocks whose filters lack the text that the patterns require.
+func (g *grep) consultIndex() {
+	required := g.matcher.requirement
+	if g.query.Raw || !required.indexable() {
+		return
+	}
+	g.ruledOut = make(map[index.Key]bool, 2*len(g.archive.Files()))
+	for entry := range index.Entries(index.Path(g.archive.Dir())) {
+		if !required.metByFilter(entry.Filter) {
+			g.ruledOut[entry.Key] = true
+		}
+	}
+}
+
+// jobs yields the blocks to search, in the order in which their hits are reported.
+func (g *grep) jobs() iter.Seq[blockJob] {
+	return func(yield func(blockJob) bool) {
 		for session, file := range selectFiles(g.archive, g.query.Filter, g.query.Target) {
 			if !g.query.Raw && (file.Role == transcript.Opaque || file.Role == transcript.Label) {
 				continue
 			}
-			s := &subject{session: session, file: file}
-			for p := range blocksOf(file, g.query.Raw) {
-				if p.subject = s; s.enough.Load() {
+			searched := &searchedFile{session: session, file: file}
+			for job := range blocksOf(file, g.query.Raw) {
+				if searched.enough.Load() {
 					break
 				}
-				if (p.err != nil || g.ruledOut == nil || !g.ruledOut[file.BlockKey(p.block)]) && !yield(p) {
+				if job.err == nil && g.ruledOut != nil && g.ruledOut[file.BlockKey(job.block)] {
+					continue
+				}
+				job.searchedFile = searched
+				if !yield(job) {
 					return
 				}
 			}
 		}
 	}
-}
-
-// selectFiles yields each session's files, the newest session first, and then those that have none.
-func selectFiles(a *archive.Archive, filter archive.Filter, target archive.Target) iter.Seq2[*archive.Session, *archive.File] {
-	return func(yield func(*archive.Session, *archive.File) bool) {
-		for _, s := range a.Sessions() {
-			if target.Session != nil && s != target.Session || !filter.MatchPlace(s.Project, s.Files) {
-				continue
-			}
-			files := []*archive.File{target.Agent}
-			if target.Agent == nil {
-				files = inReadingOrder(a, s, target.Session != nil)
-			}
-			for _, f := range files {
-				if !yield(s, f) {
-					return
-				}
-			}
-		}
-		for _, f := range a.Loose() {
-			if target.Session == nil && a.SessionOf(f) == nil && filter.MatchPlace(a.ProjectOf(f), []*archive.File{f}) && !yield(nil, f) {
-				return
-			}
-		}
-	}
-}
-
-// inReadingOrder lists the transcript, the subagents, side files, and last the prompt history.
-func inReadingOrder(a *archive.Archive, s *archive.Session, allShared bool) []*archive.File {
-	files := slices.Concat(s.Parts, s.Agents)
-	if len(files) == len(s.Files) && len(s.Shared) == 0 {
-		return files
-	}
-	var prompts []*archive.File
-	for _, f := range s.Files {
-		if f.Role == transcript.Prompts {
-			prompts = append(prompts, f)
-		} else if !f.Role.IsTranscript() || f.Role == transcript.Subagent && !slices.Contains(s.Agents, f) {
-			files = append(files, f)
-		}
-	}
-	for _, f := range s.Shared {
-		if allShared || a.SessionOf(f) == s {
-			files = append(files, f)
-		}
-	}
-	return append(files, prompts...)
-}
-
-// blocksOf yields each distinct block of a file: the best version's, then those
-// of the others, newest first.
-func blocksOf(f *archive.File, evenCovered bool) iter.Seq[piece] {
-	return func(yield func(piece) bool) {
-		best := f.Best()
-		versions := []*archive.Version{best}
-		for _, v := range slices.Backward(f.Versions) {
-			if v != best && (evenCovered || !v.Covered) {
-				versions = append(versions, v)
-			}
-		}
-		scannedIn := map[index.Key]*archive.Version{}
-		for _, v := range versions {
-			if err := v.Err(); err != nil && !yield(piece{version: v, err: err}) {
-				return
-			}
-			for block := range v.Blocks() {
-				if len(versions) > 1 {
-					key := f.BlockKey(block)
-					if other := scannedIn[key]; other != nil && other != v {
-						continue
-					}
-					scannedIn[key] = v
-				}
-				if !yield(piece{version: v, block: block}) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// A deduplicator sees hits in order, and remembers only one file's and one session's.
-type deduplicator struct {
-	file    *archive.File
-	seenIn  map[uint64]*archive.Version
-	session *archive.Session
-	prompts map[uint64]bool
-}
-
-func (d *deduplicator) isNew(hit *Hit, raw bool) bool {
-	if hit.File != d.file {
-		d.file, d.seenIn = hit.File, map[uint64]*archive.Version{}
-	}
-	if hit.Session != d.session || d.prompts == nil {
-		d.session, d.prompts = hit.Session, map[uint64]bool{}
-	}
-	// Equal lines of one text file are each a hit. A record that a transcript repeats is one.
-	if v, seen := d.seenIn[hit.identity]; seen && (v != hit.Version || !hit.Plain) {
-		return false
-	}
-	d.seenIn[hit.identity] = hit.Version
-	if hit.Kind != transcript.Prompt || raw {
-		return true
-	}
-	if hit.File.Role == transcript.Prompts { // it matters only for what the transcript lacks
-		return !d.prompts[hashText(hit.Text)]
-	}
-	d.prompts[hashText(hit.Text)] = true
-	return true
 }

@@ -9,78 +9,81 @@ import (
 	"scrollback/archive/internal/index"
 )
 
-// A need is folded text without which a pattern cannot match: a literal, all
-// of some needs, or any of them. The nil need is always met.
-type need struct {
+// A requirement is case-folded text without which a pattern cannot match. It is
+// one literal, all of some requirements, or any of them. The nil requirement is always met.
+type requirement struct {
 	literal      []byte
 	probe        index.Probe
-	allOf, anyOf []*need
+	allOf, anyOf []*requirement
 }
 
-func (n *need) met(has func(*need) bool) bool {
+// met reports whether the requirement is met, given has, which answers that for one literal.
+func (n *requirement) met(has func(*requirement) bool) bool {
 	switch {
 	case n == nil:
 		return true
 	case n.literal != nil:
 		return has(n)
 	case n.anyOf != nil:
-		return slices.ContainsFunc(n.anyOf, func(each *need) bool { return each.met(has) })
+		return slices.ContainsFunc(n.anyOf, func(each *requirement) bool { return each.met(has) })
 	}
-	return !slices.ContainsFunc(n.allOf, func(each *need) bool { return !each.met(has) })
+	return !slices.ContainsFunc(n.allOf, func(each *requirement) bool { return !each.met(has) })
 }
 
-func (n *need) metByText(folded []byte) bool {
-	return n.met(func(n *need) bool { return bytes.Contains(folded, n.literal) })
+func (n *requirement) metByText(folded []byte) bool {
+	return n.met(func(n *requirement) bool { return bytes.Contains(folded, n.literal) })
 }
 
-func (n *need) metByFilter(filter index.Filter) bool {
-	return n.met(func(n *need) bool { return filter.MayHold(n.probe) })
+func (n *requirement) metByFilter(filter index.Filter) bool {
+	return n.met(func(n *requirement) bool { return filter.MayHold(n.probe) })
 }
 
-// indexable reports whether some filter could fail the need.
-func (n *need) indexable() bool {
-	return !n.met(func(n *need) bool { return len(n.probe) == 0 })
+// indexable reports whether the index can rule out any block: the literals must be long enough for its filters.
+func (n *requirement) indexable() bool {
+	return !n.met(func(n *requirement) bool { return len(n.probe) == 0 })
 }
 
-// A pattern that matches more strings than this is not spelt out.
-const mostSpellings = 16
+// mostTexts is the most strings that a shape lists.
+const mostTexts = 16
 
-// A shape is what is known of the text that a pattern matches: every spelling
-// of it, folded, or else only a need.
+// A shape is what is known of the text that a pattern matches: either every
+// string that it can be, case-folded, or else only a requirement.
 type shape struct {
-	spellings []string
-	need      *need
+	texts       []string
+	requirement *requirement
 }
 
-func (s shape) asNeed() *need {
-	if s.spellings == nil {
-		return s.need
+// required returns what any text of this shape must hold.
+func (s shape) required() *requirement {
+	if s.texts == nil {
+		return s.requirement
 	}
-	var options []*need
-	for _, text := range s.spellings {
+	var options []*requirement
+	for _, text := range s.texts {
 		if text == "" {
 			return nil
 		}
-		options = append(options, &need{literal: []byte(text), probe: index.NewProbe([]byte(text))})
+		options = append(options, &requirement{literal: []byte(text), probe: index.NewProbe([]byte(text))})
 	}
-	return &need{anyOf: options}
+	return &requirement{anyOf: options}
 }
 
+// shapeOf works out the shape of a simplified pattern. The zero shape says that nothing is known.
 func shapeOf(re *syntax.Regexp) shape {
 	switch re.Op {
 	case syntax.OpEmptyMatch, syntax.OpBeginLine, syntax.OpEndLine, syntax.OpBeginText, syntax.OpEndText,
 		syntax.OpWordBoundary, syntax.OpNoWordBoundary:
-		return shape{spellings: []string{""}}
+		return shape{texts: []string{""}}
 	case syntax.OpLiteral:
-		return spelt(re.Rune)
+		return literalShape(re.Rune)
 	case syntax.OpCharClass:
 		return classShape(re.Rune)
 	case syntax.OpCapture:
 		return shapeOf(re.Sub[0])
 	case syntax.OpPlus:
-		return shape{need: shapeOf(re.Sub[0]).asNeed()}
+		return shape{requirement: shapeOf(re.Sub[0]).required()}
 	case syntax.OpQuest:
-		return either(shapeOf(re.Sub[0]), shape{spellings: []string{""}})
+		return either(shapeOf(re.Sub[0]), shape{texts: []string{""}})
 	case syntax.OpAlternate:
 		s := shapeOf(re.Sub[0])
 		for _, sub := range re.Sub[1:] {
@@ -94,20 +97,22 @@ func shapeOf(re *syntax.Regexp) shape {
 	}
 }
 
-func spelt(runes []rune) shape {
+func literalShape(runes []rune) shape {
 	// U+FFFD also matches any invalid byte, which folding leaves as it is.
 	if text := string(runes); !slices.Contains([]rune(text), utf8.RuneError) {
-		return shape{spellings: []string{string(index.Fold(nil, text))}}
+		return shape{texts: []string{string(index.Fold(nil, text))}}
 	}
 	return shape{}
 }
 
+// classShape lists the members of a small character class, given as pairs of first and last runes.
 func classShape(ranges []rune) shape {
 	const widest = 6
 	var members []shape
 	for pair := range slices.Chunk(ranges, 2) {
 		for r := pair[0]; r <= pair[1]; r++ {
-			if members = append(members, spelt([]rune{r})); len(members) > widest {
+			members = append(members, literalShape([]rune{r}))
+			if len(members) > widest {
 				return shape{}
 			}
 		}
@@ -121,40 +126,47 @@ func classShape(ranges []rune) shape {
 	return members[0]
 }
 
+// either returns the shape of text that has shape a or shape b.
 func either(a, b shape) shape {
-	if a.spellings != nil && b.spellings != nil && len(a.spellings)+len(b.spellings) <= mostSpellings {
-		return shape{spellings: slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.spellings, b.spellings))))}
+	if a.texts != nil && b.texts != nil && len(a.texts)+len(b.texts) <= mostTexts {
+		return shape{texts: slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.texts, b.texts))))}
 	}
-	first, second := a.asNeed(), b.asNeed()
+	first, second := a.required(), b.required()
 	if first == nil || second == nil {
 		return shape{}
 	}
-	return shape{need: &need{anyOf: []*need{first, second}}}
+	return shape{requirement: &requirement{anyOf: []*requirement{first, second}}}
 }
 
-// concatShape joins neighbours while it can spell them out, and needs each such run.
+// concatShape returns the shape of patterns in a row. It joins neighbours into
+// longer strings while those are few enough to list, and requires each such run.
 func concatShape(parts []*syntax.Regexp) shape {
-	var needs []*need
-	run, unbroken := shape{spellings: []string{""}}, true
+	var requirements []*requirement
+	run := shape{texts: []string{""}}
+	unbroken := true
 	for _, part := range parts {
 		next := shapeOf(part)
-		if run.spellings == nil || next.spellings == nil || len(run.spellings)*len(next.spellings) > mostSpellings {
-			needs, run, unbroken = append(needs, run.asNeed()), next, false
+		if run.texts == nil || next.texts == nil || len(run.texts)*len(next.texts) > mostTexts {
+			requirements = append(requirements, run.required())
+			run = next
+			unbroken = false
 			continue
 		}
 		var joined []string
-		for _, head := range run.spellings {
-			for _, tail := range next.spellings {
+		for _, head := range run.texts {
+			for _, tail := range next.texts {
 				joined = append(joined, head+tail)
 			}
 		}
-		run.spellings = joined
+		run.texts = joined
 	}
 	if unbroken {
 		return run
 	}
-	if needs = slices.DeleteFunc(append(needs, run.asNeed()), func(n *need) bool { return n == nil }); len(needs) == 0 {
+	requirements = append(requirements, run.required())
+	requirements = slices.DeleteFunc(requirements, func(n *requirement) bool { return n == nil })
+	if len(requirements) == 0 {
 		return shape{}
 	}
-	return shape{need: &need{allOf: needs}}
+	return shape{requirement: &requirement{allOf: requirements}}
 }

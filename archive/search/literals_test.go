@@ -15,7 +15,7 @@ func TestPatternsRuleOutWhatLacksTheirLiterals(t *testing.T) {
 		`invoice.*exporter`: true, `invoice.*\bimportation\b`: false, `\d+ milliseconds later`: false, `\w+`: true, `unheard of words|.`: true,
 	} {
 		m, err := compile(Query{Patterns: []string{pattern}})
-		if err != nil || m.need.metByFilter(filter) != mayMatch {
+		if err != nil || m.requirement.metByFilter(filter) != mayMatch {
 			t.Errorf("%q: want %v; error %v", pattern, mayMatch, err)
 		}
 	}
@@ -31,7 +31,7 @@ func FuzzLiteralsNeverHideAMatch(f *testing.F) {
 		}
 		var b index.Builder
 		b.Add(text)
-		if !m.need.metByText(index.Fold(nil, text)) || !m.need.metByFilter(b.Finish()) {
+		if !m.requirement.metByText(index.Fold(nil, text)) || !m.requirement.metByFilter(b.Finish()) {
 			t.Fatalf("%q matches %q, which its literals rule out", pattern, text)
 		}
 	})

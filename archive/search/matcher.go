@@ -11,17 +11,22 @@ import (
 	"scrollback/archive/internal/index"
 )
 
-// Text longer than this is not folded for a first look, which would double it in memory.
+// largestFolded is the longest text that is case-folded to see whether it holds
+// the required literals. Folding a longer one would double it in memory.
 const largestFolded = 4 << 20
+
+var errLineBreak = errors.New(
+	"a pattern is matched within one line, so it cannot hold a line break; give each line with -e")
 
 // A matcher finds a query's patterns in lines of text. It is safe for concurrent use.
 type matcher struct {
-	regexp *regexp.Regexp
-	word   bool // the match proper is the first group
-	need   *need
-	exact  string // the one text that matches, if that is all there is to the query
+	regexp      *regexp.Regexp
+	word        bool // the regexp also matches what surrounds a word, and its first group is the word
+	requirement *requirement
+	exact       string // the one text that matches, if that is all there is to the query
 }
 
+// compile returns the matcher for a query, or an error that says what is wrong with its patterns.
 func compile(q Query) (*matcher, error) {
 	if len(q.Patterns) == 0 {
 		return nil, errors.New("give a pattern to search for")
@@ -29,7 +34,7 @@ func compile(q Query) (*matcher, error) {
 	var alternatives []string
 	for _, pattern := range q.Patterns {
 		if strings.Contains(pattern, "\n") {
-			return nil, errors.New("a pattern is matched within one line, so it cannot hold a line break; give each line with -e")
+			return nil, errLineBreak
 		}
 		if q.Fixed {
 			pattern = regexp.QuoteMeta(pattern)
@@ -50,8 +55,9 @@ func compile(q Query) (*matcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &matcher{word: q.Word, need: shapeOf(parsed.Simplify()).asNeed()}
-	if parsed.Op == syntax.OpLiteral && parsed.Flags&syntax.FoldCase == 0 && !q.Word && !strings.ContainsAny(string(parsed.Rune), "\r\n\ufffd") {
+	m := &matcher{word: q.Word, requirement: shapeOf(parsed.Simplify()).required()}
+	caseSensitiveLiteral := parsed.Op == syntax.OpLiteral && parsed.Flags&syntax.FoldCase == 0
+	if caseSensitiveLiteral && !q.Word && !strings.ContainsAny(string(parsed.Rune), "\r\n\ufffd") {
 		m.exact = string(parsed.Rune)
 	}
 	if q.Word { // \b knows only ASCII
@@ -70,10 +76,11 @@ func (m *matcher) eachLine(text string, scratch *[]byte, found func(number, offs
 		return
 	}
 	var folded []byte
-	screened := m.need != nil && len(text) <= largestFolded
+	screened := m.requirement != nil && len(text) <= largestFolded
 	if screened {
 		*scratch = index.Fold((*scratch)[:0], text)
-		if folded = *scratch; !m.need.metByText(folded) {
+		folded = *scratch
+		if !m.requirement.metByText(folded) {
 			return
 		}
 	}
@@ -81,14 +88,16 @@ func (m *matcher) eachLine(text string, scratch *[]byte, found func(number, offs
 	for line := range strings.Lines(text) {
 		var foldedLine []byte
 		foldedLine, folded, _ = bytes.Cut(folded, []byte{'\n'})
-		if trimmed := trimLineEnd(line); (!screened || m.need.metByText(foldedLine)) && m.regexp.MatchString(trimmed) {
+		trimmed := trimLineEnd(line)
+		if (!screened || m.requirement.metByText(foldedLine)) && m.regexp.MatchString(trimmed) {
 			found(number, offset, trimmed)
 		}
-		number, offset = number+1, offset+len(line)
+		number++
+		offset += len(line)
 	}
 }
 
-// eachExactLine jumps from match to match, with no folding and no regexp.
+// eachExactLine is eachLine for a case-sensitive literal. It jumps from match to match, with no folding and no regexp.
 func (m *matcher) eachExactLine(text string, found func(number, offset int, line string)) {
 	for number, done := 0, 0; ; number++ {
 		at := strings.Index(text[done:], m.exact)
@@ -98,7 +107,8 @@ func (m *matcher) eachExactLine(text string, found func(number, offset int, line
 		start := done + strings.LastIndexByte(text[done:done+at], '\n') + 1
 		line, _, more := strings.Cut(text[start:], "\n")
 		number += strings.Count(text[done:start], "\n")
-		if found(number, start, trimLineEnd(line)); !more {
+		found(number, start, trimLineEnd(line))
+		if !more {
 			return
 		}
 		done = start + len(line) + 1

@@ -1,14 +1,12 @@
 package search
 
 import (
-	"bytes"
 	"hash/maphash"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
 )
 
@@ -22,20 +20,21 @@ func hashText(text string) uint64 { return maphash.String(seed, text) }
 // A scan is the search of one block.
 type scan struct {
 	*grep
-	piece
-	scratch *[]byte
+	blockJob
+	scratch *[]byte // for folded text
 }
 
-func (g *grep) scan(p piece) piece {
+// scan searches the block of p, and returns p with its hits or its error.
+func (g *grep) scan(p blockJob) blockJob {
 	if p.err != nil || p.enough.Load() {
 		return p
 	}
-	s := scan{grep: g, piece: p, scratch: foldBuffers.Get().(*[]byte)}
+	s := scan{grep: g, blockJob: p, scratch: foldBuffers.Get().(*[]byte)}
 	defer foldBuffers.Put(s.scratch)
 	var damage transcript.Damage
 	switch {
-	case !g.query.Raw && s.sifts():
-		damage, s.err = g.archive.BlockBytes(p.block, s.sift)
+	case !g.query.Raw && s.canPrefilter():
+		damage, s.err = g.archive.BlockBytes(p.block, s.prefilter)
 	case !g.query.Raw:
 		damage, s.err = g.archive.BlockRecords(p.file, p.block, s.record)
 	case p.version.Whole:
@@ -46,14 +45,15 @@ func (g *grep) scan(p piece) piece {
 	if damage&transcript.Oversized != 0 && s.err == nil {
 		s.err = ErrOversized
 	}
-	return s.piece
+	return s.blockJob
 }
 
+// wants reports whether the query covers text of this kind and time.
 func (s *scan) wants(kind transcript.Kind, at time.Time) bool {
 	return (len(s.query.Kinds) == 0 || slices.Contains(s.query.Kinds, kind)) && s.query.Filter.Overlaps(at, at)
 }
 
-// timeOf stands in for a record that has no time of its own.
+// timeOf returns a record's own time or, if it has none, that of its session or file.
 func (s *scan) timeOf(own time.Time) time.Time {
 	if !own.IsZero() {
 		return own
@@ -64,6 +64,7 @@ func (s *scan) timeOf(own time.Time) time.Time {
 	return s.version.ModTime
 }
 
+// add appends a hit on a line of the block. Hits with the same identity are repeats of each other.
 func (s *scan) add(line int, kind transcript.Kind, at time.Time, text string, identity uint64) *Hit {
 	s.hits = append(s.hits, Hit{
 		Session: s.session, File: s.file, Version: s.version, Line: s.block.LinesBefore + line,
@@ -72,6 +73,7 @@ func (s *scan) add(line int, kind transcript.Kind, at time.Time, text string, id
 	return &s.hits[len(s.hits)-1]
 }
 
+// record searches the events of one record.
 func (s *scan) record(r *transcript.Record) bool {
 	at := s.timeOf(r.Time)
 	for i := range r.Events {
@@ -83,7 +85,8 @@ func (s *scan) record(r *transcript.Record) bool {
 		var numbers []int
 		s.matcher.eachLine(e.Text, s.scratch, func(number, offset int, line string) {
 			line = detached(line, e.Text)
-			if numbers = append(numbers, number); r.Plain {
+			numbers = append(numbers, number)
+			if r.Plain {
 				s.add(r.Line+number, e.Kind, at, line, hashText(line)).Plain = true
 				return
 			}
@@ -97,7 +100,7 @@ func (s *scan) record(r *transcript.Record) bool {
 	return true
 }
 
-// addContext gives context to the last hits, which are these lines of text.
+// addContext fills in the context of the latest hits, which are the lines of text with these numbers.
 func (s *scan) addContext(text string, numbers []int) {
 	if len(numbers) == 0 || s.query.Before+s.query.After == 0 {
 		return
@@ -106,93 +109,18 @@ func (s *scan) addContext(text string, numbers []int) {
 	for line := range strings.Lines(text) {
 		lines = append(lines, trimLineEnd(line))
 	}
-	given := 0
+	hits := s.hits[len(s.hits)-len(numbers):]
+	given := 0 // the lines before this one belong to earlier hits
 	for i, number := range numbers {
-		hit, next := &s.hits[len(s.hits)-len(numbers)+i], len(lines)
+		nextHit := len(lines)
 		if i+1 < len(numbers) {
-			next = numbers[i+1]
+			nextHit = numbers[i+1]
 		}
-		from, to := max(given, number-s.query.Before), number+1+min(next-number-1, s.query.After)
-		hit.Before, hit.After, hit.Adjoins = lines[from:number], lines[number+1:to], i > 0 && from == given
+		from := max(given, number-s.query.Before)
+		to := number + 1 + min(nextHit-number-1, s.query.After)
+		hits[i].Before = lines[from:number]
+		hits[i].After = lines[number+1 : to]
+		hits[i].Adjoins = i > 0 && from == given
 		given = to
 	}
-}
-
-// raw reports each line that matches as stored, or else once unescaped.
-func (s *scan) raw(block []byte) {
-	var numbers []int
-	number := -1
-	for stored := range bytes.Lines(block) {
-		number++
-		if _, found := s.rawMatch(stored); !found {
-			continue
-		}
-		// The match is found again rather than kept: beside the parser's copies, that of a giant line is one too many.
-		if kind, at := s.describe(stored); s.wants(kind, at) {
-			match, _ := s.rawMatch(stored)
-			s.add(number+1, kind, at, match, maphash.Bytes(seed, stored)).Plain = true
-			numbers = append(numbers, number)
-		}
-	}
-	if s.query.Before+s.query.After > 0 {
-		s.addContext(string(block), numbers)
-	}
-}
-
-// rawMatch returns the first line of text that matches. JSON is often nested
-// in JSON, so it is unescaped more than once.
-func (s *scan) rawMatch(stored []byte) (match string, found bool) {
-	const deepest = 3
-	for text, depth := string(stored), 0; ; text, depth = transcript.Unescape(text), depth+1 {
-		s.matcher.eachLine(text, s.scratch, func(_, _ int, line string) {
-			if !found {
-				match, found = detached(line, text), true
-			}
-		})
-		if found || depth == deepest || !strings.Contains(text, `\`) {
-			return match, found
-		}
-	}
-}
-
-// detached returns line, a part of text, in a form that does not keep a giant text in memory.
-func detached(line, text string) string {
-	if len(text) > largestFolded && len(line) < len(text)/2 {
-		return strings.Clone(line)
-	}
-	return line
-}
-
-// rawDocument also looks into the records, since a document may be compressed.
-func (s *scan) rawDocument(document []byte) {
-	client := clients.Named(s.file.Client)
-	if s.raw(document); len(s.hits) > 0 || client == nil {
-		return
-	}
-	at := s.file.Location
-	at.Whole = true
-	client.Read(at, document, func(r *transcript.Record) bool {
-		before := len(s.hits)
-		s.raw(r.Raw)
-		for i := range s.hits[before:] {
-			s.hits[before+i].Line += r.Line - 1
-		}
-		return true
-	})
-}
-
-// describe returns the kind of the text that matches in a stored line, if it is any that a person saw.
-func (s *scan) describe(line []byte) (transcript.Kind, time.Time) {
-	kind, at := transcript.Other, time.Time{}
-	if client, location := clients.Named(s.file.Client), s.file.Location; client != nil && location.Role != transcript.Opaque {
-		location.Whole = false
-		client.Read(location, line, func(r *transcript.Record) bool {
-			at = r.Time
-			for _, e := range r.Events {
-				s.matcher.eachLine(e.Text, s.scratch, func(int, int, string) { kind = e.Kind })
-			}
-			return true
-		})
-	}
-	return kind, s.timeOf(at)
 }

@@ -60,7 +60,12 @@ type Export struct {
 
 // New gives each conversation a file name of its own.
 func New(format Format, conversations []*conversation.Conversation) *Export {
-	e := &Export{format: format, order: conversations, names: map[*conversation.Conversation]string{}, sessions: map[*archive.Session]string{}}
+	e := &Export{
+		format:   format,
+		order:    conversations,
+		names:    map[*conversation.Conversation]string{},
+		sessions: map[*archive.Session]string{},
+	}
 	taken := map[string]bool{"index": true}
 	for _, c := range conversations {
 		stem := harmless(c.Session.ID)
@@ -70,7 +75,8 @@ func New(format Format, conversations []*conversation.Conversation) *Export {
 		for base, n := stem, 2; taken[strings.ToLower(stem)]; n++ {
 			stem = fmt.Sprintf("%s-%d", base, n)
 		}
-		taken[strings.ToLower(stem)], e.names[c] = true, stem+"."+string(format)
+		taken[strings.ToLower(stem)] = true
+		e.names[c] = stem + "." + string(format)
 		if !c.IsAgent() {
 			e.sessions[c.Session] = e.names[c]
 		}
@@ -78,7 +84,7 @@ func New(format Format, conversations []*conversation.Conversation) *Export {
 	return e
 }
 
-// harmless makes an id, which a transcript chooses, fit for a file name and a link.
+// harmless returns an id in a form that is safe in a file name and a link. A transcript can give any id.
 func harmless(id string) string {
 	id, _ = textutil.Clip(id, 100)
 	return strings.Map(func(r rune) rune {
@@ -189,7 +195,8 @@ func (e *Export) SaveIndex(dir *os.Root) (name string, err error) {
 	})
 }
 
-// replace writes a file whole, and never over one that an export did not write.
+// replace writes a file in dir under a temporary name, and then renames it. It
+// refuses to replace a file that no export wrote.
 func replace(dir *os.Root, name string, write func(io.Writer) error) error {
 	if existing, err := dir.Open(name); err == nil {
 		start, _ := io.ReadAll(io.LimitReader(existing, 200)) // what cannot be read has no signature

@@ -23,7 +23,7 @@ type markdown struct {
 // block writes markup and a blank line. The writer keeps any error.
 func (m *markdown) block(format string, args ...any) { _, _ = fmt.Fprintf(m.w, format+"\n\n", args...) }
 
-// literal makes one line of text mean only itself.
+// literal returns text on one line, with all that Markdown would interpret escaped.
 func literal(text string) string {
 	var out strings.Builder
 	for _, r := range term.Line(text) {
@@ -35,7 +35,7 @@ func literal(text string) string {
 	return out.String()
 }
 
-// linked is literal, as a link if there is an address.
+// linked returns literal text, as a link if there is an address.
 func linked(address, text string) string {
 	if address == "" {
 		return literal(text)
@@ -47,7 +47,8 @@ func linked(address, text string) string {
 func (m *markdown) fenced(language, text string) {
 	longest, run := 2, 0
 	for _, c := range []byte(text) {
-		if run++; c != '`' {
+		run++
+		if c != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -6,13 +6,15 @@ import (
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 )
 
-// longestProse bounds what is read as Markdown, some of which takes quadratic time. Longer replies stay plain.
+// longestProse is the longest text that is read as Markdown. Parsing some
+// Markdown takes quadratic time, so longer text stays plain.
 const longestProse = 100 << 10
 
 // prose renders a model's Markdown. It has no parser for HTML, which therefore
@@ -21,18 +23,28 @@ var prose = sync.OnceValue(func() goldmark.Markdown {
 	return goldmark.New(
 		goldmark.WithParser(parser.NewParser(
 			parser.WithBlockParsers(
-				util.Prioritized(parser.NewSetextHeadingParser(), 100), util.Prioritized(parser.NewThematicBreakParser(), 200),
-				util.Prioritized(parser.NewListParser(), 300), util.Prioritized(parser.NewListItemParser(), 400),
-				util.Prioritized(parser.NewCodeBlockParser(), 500), util.Prioritized(parser.NewATXHeadingParser(), 600),
-				util.Prioritized(parser.NewFencedCodeBlockParser(), 700), util.Prioritized(parser.NewBlockquoteParser(), 800),
+				util.Prioritized(parser.NewSetextHeadingParser(), 100),
+				util.Prioritized(parser.NewThematicBreakParser(), 200),
+				util.Prioritized(parser.NewListParser(), 300),
+				util.Prioritized(parser.NewListItemParser(), 400),
+				util.Prioritized(parser.NewCodeBlockParser(), 500),
+				util.Prioritized(parser.NewATXHeadingParser(), 600),
+				util.Prioritized(parser.NewFencedCodeBlockParser(), 700),
+				util.Prioritized(parser.NewBlockquoteParser(), 800),
 				util.Prioritized(parser.NewParagraphParser(), 1000)),
 			parser.WithInlineParsers(
-				util.Prioritized(parser.NewCodeSpanParser(), 100), util.Prioritized(parser.NewLinkParser(), 200),
+				util.Prioritized(parser.NewCodeSpanParser(), 100),
+				util.Prioritized(parser.NewLinkParser(), 200),
 				util.Prioritized(parser.NewEmphasisParser(), 500)),
 			parser.WithASTTransformers(util.Prioritized(webLinksOnly{}, 100)))),
-		goldmark.WithExtensions(tables{}),
+		goldmark.WithExtensions(tables()),
 		goldmark.WithRendererOptions(html.WithHardWraps()))
 })
+
+// tables returns the extension that reads the pipe tables that models write.
+func tables() goldmark.Extender {
+	return extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignNone))
+}
 
 // webLinksOnly turns images into links, and links that lead elsewhere than the web back into text.
 type webLinksOnly struct{}
@@ -50,7 +62,8 @@ func (webLinksOnly) Transform(document *ast.Document, _ text.Reader, _ parser.Co
 		return ast.WalkContinue, nil
 	})
 	for node, destination := range destinations {
-		parent, address := node.Parent(), string(destination)
+		parent := node.Parent()
+		address := string(destination)
 		if !strings.HasPrefix(address, "https://") && !strings.HasPrefix(address, "http://") {
 			for node.HasChildren() {
 				parent.InsertBefore(parent, node, node.FirstChild())
@@ -59,7 +72,8 @@ func (webLinksOnly) Transform(document *ast.Document, _ text.Reader, _ parser.Co
 			continue
 		}
 		link := ast.NewLink()
-		if link.Destination = destination; !node.HasChildren() {
+		link.Destination = destination
+		if !node.HasChildren() {
 			link.AppendChild(link, ast.NewString(destination))
 		}
 		for node.HasChildren() {
@@ -75,9 +89,10 @@ func isInert(source string) bool {
 	if len(source) > longestProse || strings.Contains(source, "![") {
 		return false
 	}
-	context, inert := parser.NewContext(), true
+	context := parser.NewContext()
+	inert := true
 	// A table's cell can end inside what would otherwise be a code span, so both readings count.
-	for _, reader := range []goldmark.Markdown{goldmark.New(), goldmark.New(goldmark.WithExtensions(tables{}))} {
+	for _, reader := range []goldmark.Markdown{goldmark.New(), goldmark.New(goldmark.WithExtensions(tables()))} {
 		document := reader.Parser().Parse(text.NewReader([]byte(source)), parser.WithContext(context))
 		_ = ast.Walk(document, func(node ast.Node, _ bool) (ast.WalkStatus, error) { // it never fails
 			switch node := node.(type) {

@@ -3,12 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"scrollback/archive/search"
 	"scrollback/archive/transcript"
+	"scrollback/cmd/scrollback/internal/query"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
 )
@@ -22,7 +22,8 @@ type blameCmd struct {
 }
 
 func (blameCmd) Help() string {
-	return "A relative path with no hit here matches the end of a path in any project. What a shell command did to a file is not known; grep finds that."
+	return "A relative path with no hit here matches the end of a path in any project. " +
+		"What a shell command did to a file is not known; grep finds that."
 }
 
 type touchJSON struct {
@@ -36,15 +37,12 @@ type touchJSON struct {
 }
 
 func (c *blameCmd) Run(a *app) (err error) {
-	var q search.BlameQuery
+	q := search.BlameQuery{Suffix: query.Suffix(c.Path)}
 	if q.Filter, err = c.filter(); err != nil {
 		return err
 	}
 	if q.Paths, err = a.spellings(c.Path); err != nil {
 		return err
-	}
-	if filepath.IsLocal(c.Path) && filepath.Clean(c.Path) != "." {
-		q.Suffix = c.Path
 	}
 	opened, err := a.open()
 	if err != nil {
@@ -67,35 +65,54 @@ func (c *blameCmd) Run(a *app) (err error) {
 	return nil
 }
 
+// print prints touches, which come newest first. In a table, repeats in a row are one row.
 func (c *blameCmd) print(a *app, touches []search.Touch) {
-	// A person reads a run of the same thing as one row.
-	var runs [][]search.Touch
-	for i, t := range touches {
-		if last := len(runs) - 1; !c.JSON && last >= 0 && runs[last][0].File == t.File && runs[last][0].Action == t.Action && runs[last][0].Path == t.Path {
-			runs[last] = touches[i-len(runs[last]) : i+1]
-		} else if c.MaxCount == 0 || uint(len(runs)) < c.MaxCount {
-			runs = append(runs, touches[i:i+1])
-		} else {
+	var runs []touchRun
+	for _, t := range touches {
+		if last := len(runs) - 1; !c.JSON && last >= 0 && runs[last].repeatedBy(t) {
+			runs[last].length++
+			continue
+		}
+		if c.MaxCount > 0 && uint(len(runs)) == c.MaxCount {
 			break
 		}
+		runs = append(runs, touchRun{Touch: t, length: 1})
 	}
 	if c.Reverse {
 		slices.Reverse(runs)
 	}
 	var rows [][]string
-	for _, run := range runs {
-		t, action := run[0], string(run[0].Action)
+	for _, t := range runs {
 		if c.JSON {
-			a.out.JSON(touchJSON{t.Session.ID, agentOf(t.File), jsonTime(t.Time), t.Action, t.Path, t.Line, t.Session.Client})
+			a.out.JSON(touchJSON{
+				Session: t.Session.ID, Agent: agentOf(t.File), Time: jsonTime(t.Time),
+				Action: t.Action, Path: t.Path, Line: t.Line, Client: t.Session.Client,
+			})
 			continue
 		}
-		if len(run) > 1 {
-			action += fmt.Sprintf(" ×%d", len(run))
+		action := string(t.Action)
+		if t.length > 1 {
+			action += fmt.Sprintf(" ×%d", t.length)
 		}
-		rows = append(rows, []string{when.Minute(t.Time), handle(t.Session, t.File), action, a.tilde(t.Path), title(t.Session)})
+		rows = append(rows, []string{
+			when.Minute(t.Time), handle(t.Session, t.File), action, a.tilde(t.Path), title(t.Session),
+		})
 	}
 	a.out.Table([]term.Column{
-		{Heading: "TIME"}, {Heading: "ID", Style: term.Yellow}, {Heading: "ACTION"},
-		{Heading: "PATH", Style: term.Blue, Least: 16, KeepEnd: true}, {Heading: "SESSION", Least: 16, Optional: true},
+		{Heading: "TIME"},
+		{Heading: "ID", Style: term.Yellow},
+		{Heading: "ACTION"},
+		{Heading: "PATH", Style: term.Blue, Least: 16, KeepEnd: true},
+		{Heading: "SESSION", Least: 16, Optional: true},
 	}, rows)
+}
+
+// A touchRun is the newest of some touches in a row in which one transcript does the same to one path.
+type touchRun struct {
+	search.Touch
+	length int
+}
+
+func (r touchRun) repeatedBy(t search.Touch) bool {
+	return r.File == t.File && r.Action == t.Action && r.Path == t.Path
 }

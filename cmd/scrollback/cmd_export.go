@@ -24,7 +24,9 @@ type exportCmd struct {
 }
 
 func (exportCmd) Help() string {
-	return "A page holds its session's subagents and images, runs no script and makes no network request. Masking knows only well-known shapes of secret, so read a document before you share it. Raw files are never masked."
+	return "A page holds its session's subagents and images, runs no script and makes no network request. " +
+		"Masking knows only well-known shapes of secret, so read a document before you share it. " +
+		"Raw files are never masked."
 }
 
 type exportedJSON struct {
@@ -37,7 +39,8 @@ func (c *exportCmd) Run(a *app) error {
 		return errors.New("give the ids of sessions, or --all")
 	}
 	if c.Out == "-" && (c.Format == "raw" || len(c.IDs) != 1 || c.JSON) {
-		return errors.New("--out - takes one id, as html or md, and no --json; `scrollback show --raw` prints a transcript's bytes")
+		return errors.New("--out - takes one id, as html or md, and no --json; " +
+			"`scrollback show --raw` prints a transcript's bytes")
 	}
 	if extension := filepath.Ext(c.Out); (extension == ".html" || extension == ".md") && !isDir(c.Out) {
 		return fmt.Errorf("--out names a directory; for one file, use `--out - >%s`", quote(c.Out))
@@ -81,9 +84,11 @@ func (c *exportCmd) Run(a *app) error {
 	exported := report.written
 	index, err := documents.SaveIndex(dir)
 	report.file("", index, err)
-	return report.end(fmt.Sprintf("exported %s: open %s", count(exported, "session"), a.tilde(filepath.Join(out, index))))
+	indexPath := a.tilde(filepath.Join(out, index))
+	return report.end(fmt.Sprintf("exported %s: open %s", count(exported, "session"), indexPath))
 }
 
+// choose opens the conversations to export, each once.
 func (c *exportCmd) choose(reader conversation.Reader) (chosen []*conversation.Conversation, err error) {
 	for _, id := range c.IDs {
 		target, err := reader.Archive.Resolve(id)
@@ -121,6 +126,7 @@ type exportReport struct {
 	written, failed int
 }
 
+// file reports one file, which was written unless err is set.
 func (r *exportReport) file(session, name string, err error) {
 	path := filepath.Join(r.dir, name)
 	if err != nil {
@@ -128,11 +134,13 @@ func (r *exportReport) file(session, name string, err error) {
 		r.notef("%s: %s", r.tilde(path), r.explain(err))
 		return
 	}
-	if r.written++; r.json {
+	r.written++
+	if r.json {
 		r.out.JSON(exportedJSON{session, path})
 	}
 }
 
+// end prints the summary if all went well, and returns the exit status.
 func (r *exportReport) end(summary string) error {
 	if !r.json && r.failed == 0 {
 		r.out.Printf("%s\n", term.Line(summary))

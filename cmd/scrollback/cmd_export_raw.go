@@ -14,23 +14,30 @@ import (
 	"scrollback/restore"
 )
 
-// writeFiles is a restore into another directory, and then the prompt history, which a restore leaves out.
-func (c *exportCmd) writeFiles(report *exportReport, reader conversation.Reader, chosen []*conversation.Conversation, dir *os.Root) error {
+// writeFiles exports the exact files. It restores them into dir, and then adds
+// the prompt history, which a restore leaves out.
+func (c *exportCmd) writeFiles(
+	report *exportReport, reader conversation.Reader, chosen []*conversation.Conversation, dir *os.Root,
+) error {
 	progress := term.NewProgress("exporting", true)
-	options := restore.Options{All: c.All, At: c.At, Sources: report.sources, To: report.dir, Progress: progress.Update}
+	options := restore.Options{
+		All: c.All, At: c.At, Sources: report.sources, To: report.dir, Progress: progress.Update,
+	}
 	files := reader.Archive.Files()
 	if !c.All {
 		files = nil
 		for _, each := range chosen {
 			files = append(files, each.Session.Files...)
-			if slices.ContainsFunc(each.Session.Files, func(f *archive.File) bool { return f.Role != transcript.Prompts }) {
+			restorable := func(f *archive.File) bool { return f.Role != transcript.Prompts }
+			if slices.ContainsFunc(each.Session.Files, restorable) {
 				options.IDs = append(options.IDs, each.Session.ID)
 			}
 		}
 	}
 	if c.All || len(options.IDs) > 0 {
 		outcomes, err := restore.Run(reader.Archive.Dir(), options)
-		if progress.Clear(); err != nil {
+		progress.Clear()
+		if err != nil {
 			return err
 		}
 		for _, outcome := range outcomes {
@@ -44,13 +51,15 @@ func (c *exportCmd) writeFiles(report *exportReport, reader conversation.Reader,
 		version, err := reader.At.Version(f)
 		if err != nil {
 			return err
-		} else if version != nil {
+		}
+		if version != nil {
 			report.file(f.Session, version.Path, writePrompts(reader.Archive, version, dir))
 		}
 	}
 	return report.end(fmt.Sprintf("exported %s to %s", count(report.written, "file"), report.tilde(report.dir)))
 }
 
+// outcome reports each file of one session's restore.
 func (r *exportReport) outcome(outcome *restore.Outcome) {
 	var session string
 	if outcome.Session != nil {
@@ -65,7 +74,8 @@ func (r *exportReport) outcome(outcome *restore.Outcome) {
 	}
 }
 
-// writePrompts replaces only a file that holds the start of the same lines.
+// writePrompts writes one session's prompt history into dir. It replaces a file
+// that is there only if that holds the start of the same lines.
 func writePrompts(opened *archive.Archive, version *archive.Version, dir *os.Root) error {
 	if existing, err := dir.Open(version.Path); err == nil {
 		defer existing.Close()

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"scrollback/archive"
 	"scrollback/archive/search"
-	"scrollback/archive/transcript"
+	"scrollback/cmd/scrollback/internal/query"
 )
 
 type grepCmd struct {
@@ -38,37 +37,47 @@ type grepCmd struct {
 }
 
 func (grepCmd) Help() string {
-	return `It matches text as a person saw it, line by line, in all projects. A hit's number is its line in the transcript, as "show --lines" takes it. The exit status is 0 for a match, 1 for none and 2 for an error.`
+	return `It matches text as a person saw it, line by line, in all projects. ` +
+		`A hit's number is its line in the transcript, as "show --lines" takes it. ` +
+		`The exit status is 0 for a match, 1 for none and 2 for an error.`
 }
 
+// query returns the search that the flags ask for, apart from its target, which needs the archive.
 func (c *grepCmd) query(a *app) (q search.Query, err error) {
-	q = search.Query{Patterns: c.Pattern, Fixed: c.FixedStrings, IgnoreCase: c.IgnoreCase, Word: c.WordRegexp, Raw: c.Raw}
 	if len(c.Pattern) > 1 || len(c.Pattern) == 1 && len(c.Regexp) > 0 {
-		return q, fmt.Errorf("unexpected argument %q: quote a phrase, give each of several patterns with -e, or narrow with --project or --session", c.Pattern[len(c.Pattern)-1])
+		return q, fmt.Errorf("unexpected argument %q: quote a phrase, give each of several patterns with -e, "+
+			"or narrow with --project or --session", c.Pattern[len(c.Pattern)-1])
 	}
-	q.Patterns = append(q.Patterns, c.Regexp...)
-	for _, name := range c.In {
-		kind := transcript.Kind(strings.ToLower(strings.TrimSpace(name)))
-		if !slices.Contains(transcript.Kinds(), kind) {
-			return q, fmt.Errorf("--in: %q is not one of %v", name, transcript.Kinds())
-		}
-		q.Kinds = append(q.Kinds, kind)
+	q = search.Query{
+		Patterns: slices.Concat(c.Pattern, c.Regexp), Fixed: c.FixedStrings,
+		IgnoreCase: c.IgnoreCase, Word: c.WordRegexp, Raw: c.Raw,
+		MaxPerFile: countFlag(c.MaxCount, 0),
 	}
-	if q.Filter, err = c.filter(); err == nil && c.Project != "" {
-		q.Filter.Projects, err = a.spellings(c.Project)
-	}
-	given := func(flag *uint, otherwise uint) int {
-		if flag != nil {
-			otherwise = *flag
-		}
-		return int(min(otherwise, 1<<30))
-	}
-	if q.MaxPerFile = given(c.MaxCount, 0); c.FilesWithMatches {
+	if c.FilesWithMatches {
 		q.MaxPerFile = 1
 	} else if !c.Count {
-		q.Before, q.After = given(c.BeforeContext, c.Context), given(c.AfterContext, c.Context)
+		q.Before = countFlag(c.BeforeContext, c.Context)
+		q.After = countFlag(c.AfterContext, c.Context)
+	}
+	if q.Kinds, err = query.Kinds(c.In); err != nil {
+		return q, fmt.Errorf("--in: %w", err)
+	}
+	if q.Filter, err = c.filter(); err != nil {
+		return q, err
+	}
+	if c.Project != "" {
+		q.Filter.Projects, err = a.spellings(c.Project)
 	}
 	return q, err
+}
+
+// countFlag returns the value of an optional flag, or fallback, small enough to add to.
+func countFlag(flag *uint, fallback uint) int {
+	const largest = 1 << 30
+	if flag != nil {
+		return int(min(*flag, largest))
+	}
+	return int(min(fallback, largest))
 }
 
 func (c *grepCmd) Run(a *app) error {
@@ -90,6 +99,7 @@ func (c *grepCmd) Run(a *app) error {
 	}
 	a.out.Page()
 	printer := hitPrinter{app: a, archive: opened, command: c, context: q.Before+q.After > 0}
+	// Early hits appear while the search goes on, without a write for each.
 	var flushed time.Time
 	q.Proceed = func() bool {
 		if a.out.Buffered() > 0 && time.Since(flushed) > 20*time.Millisecond {
@@ -99,19 +109,22 @@ func (c *grepCmd) Run(a *app) error {
 		return a.out.Err() == nil
 	}
 	gaps, err := search.Grep(context.Background(), opened, q, func(hit *search.Hit) bool {
-		if printer.print(hit); c.FilesWithMatches {
+		printer.print(hit)
+		if c.FilesWithMatches {
 			printer.endFile()
 		}
 		return a.out.Err() == nil
 	})
 	printer.endFile()
-	switch damaged := a.noteGaps(opened, gaps); {
+	damaged := a.noteGaps(opened, gaps)
+	switch {
 	case err != nil:
 		return err
 	case damaged:
 		return exitStatus(exitGrepFailed)
 	case printer.file == nil:
-		if c.Project != "" && !slices.ContainsFunc(opened.Sessions(), archive.Filter{Projects: q.Filter.Projects}.Match) {
+		inProject := archive.Filter{Projects: q.Filter.Projects}
+		if c.Project != "" && !slices.ContainsFunc(opened.Sessions(), inProject.Match) {
 			a.notef("no sessions in %s", a.tilde(q.Filter.Projects[0]))
 		} else if a.out.Terminal && !c.Raw {
 			a.notef("no match in what a person saw; --raw searches every field")

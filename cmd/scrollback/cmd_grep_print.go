@@ -36,8 +36,9 @@ type hitPrinter struct {
 	*app
 	archive *archive.Archive
 	command *grepCmd
-	context bool
+	context bool // lines of context were asked for
 
+	// Where the previous hit was.
 	file    *archive.File
 	version *archive.Version
 	session *archive.Session
@@ -45,13 +46,18 @@ type hitPrinter struct {
 	hits    int        // in the file
 }
 
+// print prints a hit, or only counts it for -l and -c.
 func (p *hitPrinter) print(hit *search.Hit) {
 	newSession := hit.Session != p.session || hit.Session == nil && hit.File != p.file
 	summary := p.command.Count || p.command.FilesWithMatches
 	if hit.File != p.file {
 		p.endFile()
-		if p.first, p.hits = *hit, 0; !summary || !p.command.JSON {
-			p.first.Text, p.first.Before, p.first.After = "", nil, nil // they may be huge
+		p.first = *hit
+		p.hits = 0
+		if !summary || !p.command.JSON {
+			// The text is not needed again, and may be huge.
+			p.first.Text = ""
+			p.first.Before, p.first.After = nil, nil
 		}
 	}
 	switch {
@@ -64,7 +70,10 @@ func (p *hitPrinter) print(hit *search.Hit) {
 	default:
 		p.printPlain(hit)
 	}
-	p.file, p.version, p.session, p.hits = hit.File, hit.Version, hit.Session, p.hits+1
+	p.file = hit.File
+	p.version = hit.Version
+	p.session = hit.Session
+	p.hits++
 }
 
 // endFile prints the line that -l and -c give a file.
@@ -72,7 +81,8 @@ func (p *hitPrinter) endFile() {
 	if p.hits == 0 || !p.command.Count && !p.command.FilesWithMatches {
 		return
 	}
-	hit, name := &p.first, term.Line(handle(p.first.Session, p.first.File))
+	hit := &p.first
+	name := term.Line(handle(hit.Session, hit.File))
 	var total string
 	if p.command.Count {
 		total = ":" + strconv.Itoa(p.hits)
@@ -88,7 +98,8 @@ func (p *hitPrinter) endFile() {
 		if p.command.Count {
 			total = "  " + count(p.hits, "line")
 		}
-		p.out.Printf("%s\n", term.Cut(p.out.Paint(term.Yellow, name)+total+"  "+p.describe(hit.Session, p.out.Columns-term.Width(name+total)-2), p.out.Columns))
+		about := p.describe(hit.Session, p.out.Columns-term.Width(name+total)-2)
+		p.out.Printf("%s\n", term.Cut(p.out.Paint(term.Yellow, name)+total+"  "+about, p.out.Columns))
 	default:
 		p.out.Printf("%s%s\n", name, total)
 	}
@@ -97,8 +108,9 @@ func (p *hitPrinter) endFile() {
 
 func (p *hitPrinter) asJSON(hit *search.Hit) hitJSON {
 	row := hitJSON{
-		Agent: agentOf(hit.File), File: p.archive.Latest(hit.File).Path, Version: hit.Version.Commit.Short(), Line: hit.Line, Kind: hit.Kind,
-		Time: jsonTime(hit.Time), Text: hit.Text, Client: hit.File.Client, Project: p.archive.ProjectOf(hit.File),
+		Agent: agentOf(hit.File), File: p.archive.Latest(hit.File).Path, Version: hit.Version.Commit.Short(),
+		Line: hit.Line, Kind: hit.Kind, Time: jsonTime(hit.Time), Text: hit.Text,
+		Client: hit.File.Client, Project: p.archive.ProjectOf(hit.File),
 		Older: hit.Version != hit.File.Best(), Before: hit.Before, After: hit.After,
 	}
 	if hit.Session != nil {
@@ -107,7 +119,7 @@ func (p *hitPrinter) asJSON(hit *search.Hit) hitJSON {
 	return row
 }
 
-// atFlag is how to see a hit that the default version lacks.
+// atFlag returns the --at that shows a hit which the default version lacks, or "".
 func atFlag(hit *search.Hit) string {
 	if hit.Version == hit.File.Best() {
 		return ""
@@ -117,7 +129,7 @@ func atFlag(hit *search.Hit) string {
 
 // eachLine passes on the hit and its context, with the file's line number for each.
 func eachLine(hit *search.Hit, each func(line int, text string, isHit bool)) {
-	step := 0
+	step := 0 // the lines of a message are all on one line of the file
 	if hit.Plain {
 		step = 1
 	}
@@ -130,6 +142,7 @@ func eachLine(hit *search.Hit, each func(line int, text string, isHit bool)) {
 	}
 }
 
+// printPlain prints a hit for a pipe, as ID:LINE:KIND:TEXT. A line of context has dashes for the colons.
 func (p *hitPrinter) printPlain(hit *search.Hit) {
 	if p.context && p.file != nil && !hit.Adjoins {
 		p.out.Printf("--\n")
@@ -151,15 +164,18 @@ func (p *hitPrinter) describe(s *archive.Session, width int) string {
 	date, _, _ := strings.Cut(when.Minute(s.Ended), " ")
 	project := term.CutStart(term.Line(p.tilde(s.Project)), max(12, width/3))
 	heading := term.Cut(term.Line(title(s)), max(12, width-term.Width(project+date)-4))
-	return fmt.Sprintf("%s  %s  %s", p.out.Paint(term.Bold, heading), p.out.Paint(term.Blue, project), p.out.Paint(term.Dim, date))
+	return fmt.Sprintf("%s  %s  %s",
+		p.out.Paint(term.Bold, heading), p.out.Paint(term.Blue, project), p.out.Paint(term.Dim, date))
 }
 
+// printHeadings names the session, file and version of a hit where they differ from the last.
 func (p *hitPrinter) printHeadings(hit *search.Hit, newSession bool) {
 	if newSession && p.file != nil {
 		p.out.Printf("\n")
 	}
 	if s := hit.Session; newSession && s != nil {
-		p.out.Printf("%s  %s\n", p.out.Paint(term.Yellow, term.Line(s.ShortID)), p.describe(s, p.out.Columns-len(s.ShortID)-2))
+		about := p.describe(s, p.out.Columns-len(s.ShortID)-2)
+		p.out.Printf("%s  %s\n", p.out.Paint(term.Yellow, term.Line(s.ShortID)), about)
 	}
 	if hit.File == p.file && hit.Version == p.version {
 		if p.context && !hit.Adjoins {
@@ -176,6 +192,7 @@ func (p *hitPrinter) printHeadings(hit *search.Hit, newSession bool) {
 	p.out.Printf("%s\n", p.out.Paint(term.Magenta, term.Line(name)))
 }
 
+// printOnTerminal prints a hit and its context, each cut to one row.
 func (p *hitPrinter) printOnTerminal(hit *search.Hit) {
 	eachLine(hit, func(line int, text string, isHit bool) {
 		kind, style := "", term.Dim
@@ -195,10 +212,12 @@ func (p *hitPrinter) printOnTerminal(hit *search.Hit) {
 
 // excerpt returns the part of the hit around its first match, with the matches painted.
 func (p *hitPrinter) excerpt(hit *search.Hit, width int) string {
-	spans, text := hit.Spans(width), hit.Text
+	text := hit.Text
+	spans := hit.Spans(width)
 	if len(spans) == 0 {
 		spans = [][2]int{{0, 0}}
 	}
+	// A line may be megabytes long, so only as many bytes as could fill the row are looked at.
 	limit := runeStart(text, spans[0][0]+8*width)
 	var rest strings.Builder
 	at := spans[0][0]
@@ -213,13 +232,18 @@ func (p *hitPrinter) excerpt(hit *search.Hit, width int) string {
 		lead = strings.TrimLeft(lead, " ")
 	}
 	match := term.Width(term.Line(text[spans[0][0]:min(spans[0][1], limit)]))
-	return term.Cut(term.CutStart(lead, max(1, (width-match)/3, width-term.Width(rest.String())))+rest.String(), width)
+	// What leads to the match gets a third of the spare room, or more if little follows it.
+	leadWidth := max(1, (width-match)/3, width-term.Width(rest.String()))
+	return term.Cut(term.CutStart(lead, leadWidth)+rest.String(), width)
 }
 
 // runeStart returns the nearest place at or before offset where text may be cut.
 func runeStart(text string, offset int) int {
 	offset = max(0, min(offset, len(text)))
-	for back := 1; back < utf8.UTFMax && offset > 0 && offset < len(text) && !utf8.RuneStart(text[offset]); back++ {
+	for range utf8.UTFMax - 1 {
+		if offset == 0 || offset == len(text) || utf8.RuneStart(text[offset]) {
+			break
+		}
 		offset--
 	}
 	return offset

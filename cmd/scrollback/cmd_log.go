@@ -23,7 +23,8 @@ type logCmd struct {
 }
 
 func (logCmd) Help() string {
-	return `The last column is empty while the client has the session. "gone" means that only the archive has it, and "history" that only its prompts survive.`
+	return `The last column is empty while the client has the session. ` +
+		`"gone" means that only the archive has it, and "history" that only its prompts survive.`
 }
 
 type sessionJSON struct {
@@ -71,7 +72,8 @@ func (c *logCmd) Run(a *app) error {
 		if !s.Listed() || !filter.Match(s) || c.MaxCount > 0 && uint(len(sessions)) == c.MaxCount {
 			continue
 		}
-		if onDisk[s] = opened.OnDisk(s, a.sources); !c.Gone || !onDisk[s] {
+		onDisk[s] = opened.OnDisk(s, a.sources)
+		if !c.Gone || !onDisk[s] {
 			sessions = append(sessions, s)
 		}
 	}
@@ -81,8 +83,9 @@ func (c *logCmd) Run(a *app) error {
 	case c.JSON:
 		for _, s := range sessions {
 			a.out.JSON(sessionJSON{
-				s.ID, s.Client, s.Host, s.Project, s.Title, s.Branch, jsonTime(s.Started), jsonTime(s.Ended),
-				s.Bytes, len(s.Agents), onDisk[s], historyOnly(s),
+				ID: s.ID, Client: s.Client, Host: s.Host, Project: s.Project, Title: s.Title, Branch: s.Branch,
+				Started: jsonTime(s.Started), Ended: jsonTime(s.Ended), Bytes: s.Bytes, Subagents: len(s.Agents),
+				OnDisk: onDisk[s], HistoryOnly: historyOnly(s),
 			})
 		}
 	default:
@@ -91,10 +94,12 @@ func (c *logCmd) Run(a *app) error {
 	return nil
 }
 
+// historyOnly reports whether all that is left of s is its lines of the prompt history.
 func historyOnly(s *archive.Session) bool {
 	return s.Transcript == nil && s.Prompts != nil && len(s.Agents) == 0
 }
 
+// explainNone says why there is nothing to list.
 func (c *logCmd) explainNone(a *app, opened *archive.Archive, filter archive.Filter) {
 	inProject := archive.Filter{Projects: filter.Projects}
 	listed := slices.DeleteFunc(slices.Clone(opened.Sessions()), func(s *archive.Session) bool { return !s.Listed() })
@@ -102,43 +107,69 @@ func (c *logCmd) explainNone(a *app, opened *archive.Archive, filter archive.Fil
 	case len(listed) == 0:
 		a.notef("the archive holds no sessions yet, here or with --all")
 	case !slices.ContainsFunc(listed, inProject.Match):
-		a.notef("no sessions in %s; `scrollback log --all` lists the %s of all projects", a.tilde(filter.Projects[0]), count(len(listed), "session"))
+		a.notef("no sessions in %s; `scrollback log --all` lists the %s of all projects",
+			a.tilde(filter.Projects[0]), count(len(listed), "session"))
 	default:
 		a.notef("no sessions match")
 	}
 }
 
+// printSessions prints the table of sessions. The client and the host get a column
+// only if they differ between rows, and so does the project unless withProject is set.
 func (a *app) printSessions(sessions []*archive.Session, onDisk map[*archive.Session]bool, withProject bool) {
-	ifMany := func(field func(*archive.Session) string) func(*archive.Session) string {
-		if manyValues(sessions, field) {
-			return field
-		}
-		return func(*archive.Session) string { return "" }
-	}
-	client, host := ifMany(func(s *archive.Session) string { return s.Client }), ifMany(func(s *archive.Session) string { return s.Host })
+	client := ifVarying(sessions, func(s *archive.Session) string { return s.Client })
+	host := ifVarying(sessions, func(s *archive.Session) string { return s.Host })
 	project := func(s *archive.Session) string { return cmp.Or(a.tilde(s.Project), s.Folder) }
 	if !withProject {
-		project = ifMany(project)
+		project = ifVarying(sessions, project)
 	}
 	var rows [][]string
 	for _, s := range sessions {
-		var agents, state string
-		if len(s.Agents) > 0 {
-			if agents = strconv.Itoa(len(s.Agents)); !a.out.Terminal { // there is no heading
-				agents = count(len(s.Agents), "agent")
-			}
-		}
-		if historyOnly(s) {
-			state = "history"
-		} else if !onDisk[s] {
-			state = "gone"
-		}
-		rows = append(rows, []string{s.ShortID, when.Minute(s.Ended), client(s), host(s), project(s), term.Cut(title(s), 80), s.Branch, size(s.Bytes), agents, state})
+		rows = append(rows, []string{
+			s.ShortID, when.Minute(s.Ended), client(s), host(s), project(s), term.Cut(title(s), 80),
+			s.Branch, size(s.Bytes), a.agentsCell(len(s.Agents)), sessionState(s, onDisk[s]),
+		})
 	}
 	a.out.Table([]term.Column{
-		{Heading: "ID", Style: term.Yellow}, {Heading: "LAST ACTIVE"}, {Heading: "CLIENT"}, {Heading: "HOST", Least: 6},
-		{Heading: "PROJECT", Style: term.Blue, Least: 12, KeepEnd: true}, {Heading: "TITLE", Least: 20},
-		{Heading: "BRANCH", Style: term.Green, Least: 6, Optional: true}, {Heading: "SIZE", Right: true, Optional: true},
-		{Heading: "AGENTS", Right: true, Optional: true}, {Style: term.Red},
+		{Heading: "ID", Style: term.Yellow},
+		{Heading: "LAST ACTIVE"},
+		{Heading: "CLIENT"},
+		{Heading: "HOST", Least: 6},
+		{Heading: "PROJECT", Style: term.Blue, Least: 12, KeepEnd: true},
+		{Heading: "TITLE", Least: 20},
+		{Heading: "BRANCH", Style: term.Green, Least: 6, Optional: true},
+		{Heading: "SIZE", Right: true, Optional: true},
+		{Heading: "AGENTS", Right: true, Optional: true},
+		{Style: term.Red},
 	}, rows)
+}
+
+// agentsCell words a number of subagents. Only a terminal has a heading that says what the number counts.
+func (a *app) agentsCell(agents int) string {
+	switch {
+	case agents == 0:
+		return ""
+	case a.out.Terminal:
+		return strconv.Itoa(agents)
+	}
+	return count(agents, "agent")
+}
+
+// sessionState returns the word for a session that the client no longer has, or "".
+func sessionState(s *archive.Session, onDisk bool) string {
+	switch {
+	case historyOnly(s):
+		return "history"
+	case !onDisk:
+		return "gone"
+	}
+	return ""
+}
+
+// ifVarying returns field, or a function that returns "" if field is the same for all sessions.
+func ifVarying(sessions []*archive.Session, field func(*archive.Session) string) func(*archive.Session) string {
+	if slices.ContainsFunc(sessions, func(s *archive.Session) bool { return field(s) != field(sessions[0]) }) {
+		return field
+	}
+	return func(*archive.Session) string { return "" }
 }

@@ -21,6 +21,7 @@ type commitJSON struct {
 	FilesRemoved int       `json:"files_removed"`
 }
 
+// listCommits prints the archive's commits, newest first.
 func (c *logCmd) listCommits(a *app, opened *archive.Archive, filter archive.Filter) error {
 	commits, err := opened.Commits()
 	if err != nil {
@@ -32,38 +33,53 @@ func (c *logCmd) listCommits(a *app, opened *archive.Archive, filter archive.Fil
 		if !filter.Overlaps(commit.Time, commit.Time) || c.Host != "" && !strings.EqualFold(c.Host, commit.Host) {
 			continue
 		}
-		if listed++; c.MaxCount > 0 && listed > c.MaxCount {
+		if c.MaxCount > 0 && listed == c.MaxCount {
 			break
 		}
-		row := commitJSON{Commit: commit.ID.Short(), Time: commit.Time, Host: commit.Host, Machine: commit.Machine, Sequence: commit.Seq}
-		for _, change := range commit.Changes {
-			if change.Gone {
-				row.FilesGone++
-			} else {
-				row.FilesChanged++
-			}
-		}
-		if commit.Removal != nil {
-			row.FilesRemoved = len(commit.Removal.Files)
-		}
+		listed++
+		row := newCommitJSON(commit)
 		if c.JSON {
 			a.out.JSON(row)
-			continue
+		} else {
+			rows = append(rows, []string{row.Commit, when.Minute(row.Time), row.Host, describeCommit(commit, row)})
 		}
-		var what []string
-		note := func(n int, noun, verb string) {
-			if n > 0 {
-				what = append(what, count(n, noun)+" "+verb)
-			}
-		}
-		note(row.FilesChanged, "file", "changed")
-		note(row.FilesGone, "file", "gone from the source")
-		note(row.FilesRemoved, "file", "removed from the archive")
-		note(len(commit.Refilings), "session", "moved")
-		note(len(commit.Tombstones), "item", "forgotten")
-		note(len(commit.Lifted), "item", "let back in")
-		rows = append(rows, []string{row.Commit, when.Minute(commit.Time), commit.Host, strings.Join(what, ", ")})
 	}
-	a.out.Table([]term.Column{{Heading: "VERSION", Style: term.Yellow}, {Heading: "TIME"}, {Heading: "HOST"}, {Heading: "CHANGE"}}, rows)
+	a.out.Table([]term.Column{
+		{Heading: "VERSION", Style: term.Yellow}, {Heading: "TIME"}, {Heading: "HOST"}, {Heading: "CHANGE"},
+	}, rows)
 	return nil
+}
+
+func newCommitJSON(commit *archive.Commit) commitJSON {
+	row := commitJSON{
+		Commit: commit.ID.Short(), Time: commit.Time, Host: commit.Host, Machine: commit.Machine, Sequence: commit.Seq,
+	}
+	for _, change := range commit.Changes {
+		if change.Gone {
+			row.FilesGone++
+		} else {
+			row.FilesChanged++
+		}
+	}
+	if commit.Removal != nil {
+		row.FilesRemoved = len(commit.Removal.Files)
+	}
+	return row
+}
+
+// describeCommit says in words what a commit did.
+func describeCommit(commit *archive.Commit, counts commitJSON) string {
+	var parts []string
+	add := func(n int, noun, what string) {
+		if n > 0 {
+			parts = append(parts, count(n, noun)+" "+what)
+		}
+	}
+	add(counts.FilesChanged, "file", "changed")
+	add(counts.FilesGone, "file", "gone from the source")
+	add(counts.FilesRemoved, "file", "removed from the archive")
+	add(len(commit.Refilings), "session", "moved")
+	add(len(commit.Tombstones), "item", "forgotten")
+	add(len(commit.Lifted), "item", "let back in")
+	return strings.Join(parts, ", ")
 }

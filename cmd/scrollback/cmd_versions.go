@@ -41,7 +41,10 @@ func (c *versionsCmd) Run(a *app) error {
 	a.out.Page()
 	var rows [][]string
 	for _, r := range revisions {
-		row := versionJSON{r.Commit.Short(), r.Time, r.Size, r.Host, r.Rewritten, r.Default}
+		row := versionJSON{
+			Version: r.Commit.Short(), Time: r.Time, Bytes: r.Size, Host: r.Host,
+			Rewritten: r.Rewritten, Default: r.Default,
+		}
 		if c.JSON {
 			a.out.JSON(row)
 			continue
@@ -56,7 +59,8 @@ func (c *versionsCmd) Run(a *app) error {
 		rows = append(rows, []string{row.Version, when.Minute(r.Time), r.Host, size(r.Size), change})
 	}
 	a.out.Table([]term.Column{
-		{Heading: "VERSION", Style: term.Yellow}, {Heading: "ARCHIVED"}, {Heading: "HOST", Least: 8}, {Heading: "SIZE", Right: true}, {Heading: "CHANGE"},
+		{Heading: "VERSION", Style: term.Yellow}, {Heading: "ARCHIVED"}, {Heading: "HOST", Least: 8},
+		{Heading: "SIZE", Right: true}, {Heading: "CHANGE"},
 	}, rows)
 	return nil
 }

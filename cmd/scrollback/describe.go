@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,10 +14,15 @@ import (
 	"scrollback/internal/conversation"
 )
 
-// How the verbs word what they have in common.
-var size, count, title, handle = wording.Size, wording.Count, wording.Title, conversation.Handle
+// Short names for the wording that most verbs use.
+var (
+	size   = wording.Size
+	count  = wording.Count
+	title  = wording.Title
+	handle = conversation.Handle
+)
 
-// agentOf is the JSON field "agent".
+// agentOf returns the id of the subagent whose transcript f is, or "".
 func agentOf(f *archive.File) string {
 	if f.Role == transcript.Subagent {
 		return f.Agent
@@ -26,14 +30,16 @@ func agentOf(f *archive.File) string {
 	return ""
 }
 
-// jsonTime is null for a time that is not known.
+// jsonTime returns t for a JSON field: in UTC, or nil if it is unknown or JSON cannot hold it.
 func jsonTime(t time.Time) *time.Time {
-	if t = t.UTC(); t.IsZero() || t.Year() > 9999 || t.Year() < 0 {
+	t = t.UTC()
+	if t.IsZero() || t.Year() > 9999 || t.Year() < 0 {
 		return nil
 	}
 	return &t
 }
 
+// listCandidates words an ambiguous id, with a line for each thing that it could name.
 func (a *app) listCandidates(e *archive.AmbiguousError) string {
 	const most = 20
 	lines := []string{e.Error() + ":"}
@@ -45,16 +51,12 @@ func (a *app) listCandidates(e *archive.AmbiguousError) string {
 		if t.Agent != nil {
 			id = handle(t.Session, t.Agent)
 		}
-		line := fmt.Sprintf("  %s  %s  %s  %s", id, when.Minute(t.Session.Ended), term.CutStart(term.Line(cmp.Or(a.tilde(t.Session.Project), "-")), 20), title(t.Session))
+		project := term.CutStart(term.Line(cmp.Or(a.tilde(t.Session.Project), "-")), 20)
+		line := fmt.Sprintf("  %s  %s  %s  %s", id, when.Minute(t.Session.Ended), project, title(t.Session))
 		lines = append(lines, term.Cut(term.Line(line), max(a.out.Columns, len(id)+44, 80)))
 	}
 	if len(e.Candidates) > most {
 		lines = append(lines, fmt.Sprintf("  and %d more", len(e.Candidates)-most))
 	}
 	return strings.Join(lines, "\n")
-}
-
-// manyValues reports whether sessions differ in some field, which then earns a column.
-func manyValues(sessions []*archive.Session, field func(*archive.Session) string) bool {
-	return slices.ContainsFunc(sessions, func(s *archive.Session) bool { return field(s) != field(sessions[0]) })
 }

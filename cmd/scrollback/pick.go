@@ -11,17 +11,19 @@ import (
 	"scrollback/cmd/scrollback/internal/term"
 )
 
-// withoutVerb is what bare `scrollback` does.
+// withoutVerb runs `scrollback` alone. On a terminal it opens the picker and
+// resumes the session that is chosen. Elsewhere it prints the help.
 func (a *app) withoutVerb(printHelp func() error) error {
 	if !a.out.Terminal || !term.IsTerminal(os.Stdin) || os.Getenv("TERM") == "dumb" {
 		return printHelp()
 	}
 	opened, err := a.open()
-	if errors.Is(err, archive.ErrNoArchive) || err == nil && !slices.ContainsFunc(opened.Sessions(), (*archive.Session).Listed) {
+	if err != nil && !errors.Is(err, archive.ErrNoArchive) {
+		return err
+	}
+	if err != nil || !slices.ContainsFunc(opened.Sessions(), (*archive.Session).Listed) {
 		a.notef("there are no sessions to pick from yet")
 		return printHelp()
-	} else if err != nil {
-		return err
 	}
 	here, err := a.spellings(".")
 	if err != nil {
@@ -32,17 +34,13 @@ func (a *app) withoutVerb(printHelp func() error) error {
 		cutOff[s.Archived] = true
 	}
 	state := func(s *archive.Session) string {
-		switch {
-		case cutOff[s]:
+		if cutOff[s] {
 			return "cut off"
-		case historyOnly(s):
-			return "history"
-		case !opened.OnDisk(s, a.sources):
-			return "gone"
 		}
-		return ""
+		return sessionState(s, opened.OnDisk(s, a.sources))
 	}
-	chosen, err := picker.Run(picker.Options{Archive: opened, Here: here, State: state, Tilde: a.tilde, Paint: a.out.Paint})
+	options := picker.Options{Archive: opened, Here: here, State: state, Tilde: a.tilde, Paint: a.out.Paint}
+	chosen, err := picker.Run(options)
 	if err != nil || chosen == nil {
 		return err
 	}

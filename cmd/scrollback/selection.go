@@ -3,32 +3,27 @@ package main
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"scrollback/archive"
 	"scrollback/archive/clients"
-	"scrollback/cmd/scrollback/internal/when"
+	"scrollback/cmd/scrollback/internal/query"
 )
 
+// timeFlags select a window of time.
 type timeFlags struct {
 	Since string `placeholder:"TIME" help:"Only from this date, time or age on: 2026-03-31, 3d, 2w, yesterday."`
 	Until string `placeholder:"TIME" help:"Only up to this date, time or age."`
 }
 
-func (t timeFlags) filter() (filter archive.Filter, err error) {
-	if t.Since != "" {
-		if filter.Since, _, err = when.Parse(t.Since, time.Now()); err != nil {
-			return filter, fmt.Errorf("--since: %w", err)
-		}
-	}
-	if t.Until != "" {
-		if _, filter.Until, err = when.Parse(t.Until, time.Now()); err != nil {
-			return filter, fmt.Errorf("--until: %w", err)
-		}
+func (t timeFlags) filter() (archive.Filter, error) {
+	filter, err := query.Window(t.Since, t.Until)
+	if err != nil {
+		return filter, fmt.Errorf("--%w", err) // the error starts with the flag's name
 	}
 	return filter, nil
 }
 
+// filterFlags select sessions by time, client and host.
 type filterFlags struct {
 	timeFlags
 	Client string `placeholder:"NAME" help:"Only this client's sessions, such as claude."`
@@ -37,7 +32,8 @@ type filterFlags struct {
 
 func (f filterFlags) filter() (archive.Filter, error) {
 	filter, err := f.timeFlags.filter()
-	filter.Client, filter.Host = strings.ToLower(f.Client), f.Host
+	filter.Client = strings.ToLower(f.Client)
+	filter.Host = f.Host
 	if filter.Client != "" && clients.Named(filter.Client) == nil {
 		var names []string
 		for _, client := range clients.All() {

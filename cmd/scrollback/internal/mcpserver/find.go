@@ -3,81 +3,81 @@ package mcpserver
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
 	"scrollback/archive"
 	"scrollback/archive/search"
-	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/plain"
+	"scrollback/cmd/scrollback/internal/query"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
 	"scrollback/internal/conversation"
 )
 
-type narrowed struct {
+// filterInput holds the arguments that select sessions.
+type filterInput struct {
 	Project string `json:"project,omitempty" jsonschema:"Only sessions in this directory or below it."`
 	Since   string `json:"since,omitempty" jsonschema:"A date such as 2026-03-31, or an age such as 3d or 2w."`
 	Until   string `json:"until,omitempty" jsonschema:"A date or an age."`
 }
 
-func (r *request) filter(n narrowed) (filter archive.Filter, err error) {
-	if n.Since != "" {
-		if filter.Since, _, err = when.Parse(n.Since, time.Now()); err != nil {
-			return filter, fmt.Errorf("since: %w", err)
-		}
-	}
-	if n.Until != "" {
-		if _, filter.Until, err = when.Parse(n.Until, time.Now()); err != nil {
-			return filter, fmt.Errorf("until: %w", err)
-		}
-	}
-	if n.Project != "" {
-		filter.Projects, err = r.Spellings(n.Project)
+// filter returns the Filter that a tool's arguments ask for.
+func (r *request) filter(in filterInput) (archive.Filter, error) {
+	filter, err := query.Window(in.Since, in.Until)
+	if err == nil && in.Project != "" {
+		filter.Projects, err = r.Spellings(in.Project)
 	}
 	return filter, err
 }
 
+// describe returns one line about a session.
 func (r *request) describe(s *archive.Session) string {
-	return term.Line(fmt.Sprintf("%s  %s  %s  %s  %s", s.ShortID, when.Minute(s.Ended), s.Client, r.Filter(cmp.Or(s.Project, s.Folder, "-")), r.Filter(wording.Title(s))))
+	project := r.Filter(cmp.Or(s.Project, s.Folder, "-"))
+	fields := []string{s.ShortID, when.Minute(s.Ended), s.Client, project, r.Filter(wording.Title(s))}
+	return term.Line(strings.Join(fields, "  "))
 }
 
 type listInput struct {
 	Session string `json:"session,omitempty" jsonschema:"List this session's subagents instead."`
-	narrowed
-	paged
+	filterInput
+	pageInput
 }
 
 func (r *request) list(in listInput) (string, error) {
-	page := r.page(in.paged)
 	if in.Session != "" {
-		session, err := r.reader.Find(in.Session)
-		if err != nil {
-			return "", err
-		}
-		agents, err := session.Agents()
-		printer := plain.Printer{To: page, Columns: 200}
-		for i := 0; i < len(agents) && err == nil; i++ {
-			err = printer.Agent(agents[i])
-		}
-		return page.finish(err, "It has no subagents.", wording.Count(len(agents), "subagent")+" in all")
+		return r.listAgents(in)
 	}
-	filter, err := r.filter(in.narrowed)
+	filter, err := r.filter(in.filterInput)
 	if err != nil {
 		return "", err
 	}
+	page := r.page(in.pageInput)
 	total := 0
 	for _, s := range r.reader.Archive.Sessions() {
-		if s.Listed() && filter.Match(s) {
-			if total++; !page.full {
-				page.row("%s  (%s, %s)", r.describe(s), wording.Size(s.Bytes), wording.Count(len(s.Agents), "subagent"))
-			}
+		if !s.Listed() || !filter.Match(s) {
+			continue
+		}
+		total++
+		if !page.full {
+			page.row("%s  (%s, %s)", r.describe(s), wording.Size(s.Bytes), wording.Count(len(s.Agents), "subagent"))
 		}
 	}
 	return page.finish(nil, "No sessions match.", wording.Count(total, "session")+" in all")
+}
+
+func (r *request) listAgents(in listInput) (string, error) {
+	session, err := r.reader.Find(in.Session)
+	if err != nil {
+		return "", err
+	}
+	page := r.page(in.pageInput)
+	printer := plain.Printer{To: page, Columns: 200}
+	agents, err := session.Agents()
+	for i := 0; i < len(agents) && err == nil; i++ {
+		err = printer.Agent(agents[i])
+	}
+	return page.finish(err, "It has no subagents.", wording.Count(len(agents), "subagent")+" in all")
 }
 
 type searchInput struct {
@@ -87,34 +87,38 @@ type searchInput struct {
 	Kinds         []string `json:"kinds,omitempty" jsonschema:"Only these kinds of text: prompt, reply, thinking, tool-input, tool-output, other."`
 	Session       string   `json:"session,omitempty" jsonschema:"Only this session with its subagents, or this subagent."`
 	PerFile       uint16   `json:"per_file,omitempty" jsonschema:"The most hits to give from one transcript. The default is 3."`
-	narrowed
-	paged
+	filterInput
+	pageInput
 }
 
 func (r *request) search(in searchInput) (_ string, err error) {
 	perFile := int(cmp.Or(in.PerFile, 3))
-	q := search.Query{Patterns: []string{in.Pattern}, Fixed: in.Fixed, IgnoreCase: !in.CaseSensitive, MaxPerFile: perFile + 1}
-	for _, kind := range in.Kinds {
-		if q.Kinds = append(q.Kinds, transcript.Kind(kind)); !slices.Contains(transcript.Kinds(), transcript.Kind(kind)) {
-			return "", fmt.Errorf("kinds: %q is not one of %v", kind, transcript.Kinds())
-		}
+	q := search.Query{
+		Patterns: []string{in.Pattern}, Fixed: in.Fixed, IgnoreCase: !in.CaseSensitive,
+		MaxPerFile: perFile + 1, // one more shows that there are more
 	}
-	if q.Filter, err = r.filter(in.narrowed); err == nil && in.Session != "" {
-		q.Target, err = r.reader.Archive.Resolve(in.Session)
+	if q.Kinds, err = query.Kinds(in.Kinds); err != nil {
+		return "", fmt.Errorf("kinds: %w", err)
 	}
-	if err != nil {
+	if q.Filter, err = r.filter(in.filterInput); err != nil {
 		return "", err
 	}
-	page := r.page(in.paged)
+	if in.Session != "" {
+		if q.Target, err = r.reader.Archive.Resolve(in.Session); err != nil {
+			return "", err
+		}
+	}
+	page := r.page(in.pageInput)
 	var last search.Hit
 	inFile := 0
 	gaps, err := search.Grep(r.ctx, r.reader.Archive, q, func(hit *search.Hit) bool {
 		if hit.Session != last.Session && hit.Session != nil {
 			page.row("# %s", r.describe(hit.Session))
 		}
-		if inFile++; hit.File != last.File {
-			inFile = 1
+		if hit.File != last.File {
+			inFile = 0
 		}
+		inFile++
 		last = *hit
 		id := term.Line(conversation.Handle(hit.Session, hit.File))
 		if inFile > perFile {
@@ -143,6 +147,7 @@ func (r *request) excerpt(hit *search.Hit) string {
 	return lead + text + tail
 }
 
+// gapNotes returns the note, if any, that a search could not read everything.
 func gapNotes(gaps []search.Gap) []string {
 	if len(gaps) == 0 {
 		return nil
@@ -152,28 +157,26 @@ func gapNotes(gaps []search.Gap) []string {
 
 type blameInput struct {
 	Path string `json:"path" jsonschema:"A file or directory, which need not exist any more. A relative path with no hit here matches the end of a path in any project."`
-	narrowed
-	paged
+	filterInput
+	pageInput
 }
 
 func (r *request) blame(in blameInput) (_ string, err error) {
-	var q search.BlameQuery
-	if q.Filter, err = r.filter(in.narrowed); err == nil {
-		q.Paths, err = r.Spellings(in.Path)
-	}
-	if err != nil {
+	q := search.BlameQuery{Suffix: query.Suffix(in.Path)}
+	if q.Filter, err = r.filter(in.filterInput); err != nil {
 		return "", err
 	}
-	if filepath.IsLocal(in.Path) && filepath.Clean(in.Path) != "." {
-		q.Suffix = in.Path
+	if q.Paths, err = r.Spellings(in.Path); err != nil {
+		return "", err
 	}
 	blame, err := search.FindTouches(r.ctx, r.reader.Archive, q)
-	page := r.page(in.paged)
+	page := r.page(in.pageInput)
 	for _, t := range blame.Touches {
-		if !page.row("%s  %s:%d  %s  %s", when.Minute(t.Time), term.Line(conversation.Handle(t.Session, t.File)), t.Line, t.Action, term.Line(r.Filter(t.Path))) {
+		id := term.Line(conversation.Handle(t.Session, t.File))
+		if !page.row("%s  %s:%d  %s  %s", when.Minute(t.Time), id, t.Line, t.Action, term.Line(r.Filter(t.Path))) {
 			break
 		}
 	}
-	notes := append(gapNotes(blame.Gaps), wording.Count(len(blame.Touches), "tool call")+" in all; what shell commands did is not known")
-	return page.finish(err, "No tool call names it.", notes...)
+	total := wording.Count(len(blame.Touches), "tool call") + " in all; what shell commands did is not known"
+	return page.finish(err, "No tool call names it.", append(gapNotes(blame.Gaps), total)...)
 }

@@ -19,35 +19,39 @@ const (
 	footerChars  = 400 // kept free for saying what was cut
 )
 
-type bounded struct {
+// sizeInput is the argument that bounds an answer.
+type sizeInput struct {
 	MaxChars int `json:"max_chars,omitempty" jsonschema:"The longest answer wanted, from 1000 to 40000. The default is 8000."`
 }
 
-func (b bounded) room() int {
+// room returns how many characters the answer may have.
+func (b sizeInput) room() int {
 	return max(fewestChars, min(cmp.Or(b.MaxChars, defaultChars), mostChars))
 }
 
-type paged struct {
-	bounded
+// pageInput holds the arguments of a tool whose answer can be read in pages.
+type pageInput struct {
+	sizeInput
 	Offset uint32 `json:"offset,omitempty" jsonschema:"Where to go on from. An answer that was cut gives the value."`
 }
 
 // A page is a window on a long text. Its Write fails with errFull once there is more than it can take.
 type page struct {
-	ctx        context.Context
-	skip, room int // characters still to pass over, and to take
-	next       int // the offset of what follows
-	text       strings.Builder
-	full       bool
+	ctx  context.Context
+	skip int // characters still to pass over
+	room int // characters still to take
+	next int // the offset of what follows
+	text strings.Builder
+	full bool
 }
 
 var errFull = errors.New("the page is full")
 
-func (r *request) page(p paged) *page {
+func (r *request) page(p pageInput) *page {
 	return &page{ctx: r.ctx, skip: int(p.Offset), next: int(p.Offset), room: p.room() - footerChars}
 }
 
-// Write takes one line. It cuts only one that would fill most of a page.
+// Write adds one line. A short line that does not fit is left whole for the next page, and a long one is cut.
 func (p *page) Write(line []byte) (int, error) {
 	skipped, _ := textutil.Clip(string(line), p.skip)
 	p.skip -= utf8.RuneCountInString(skipped)
@@ -58,7 +62,10 @@ func (p *page) Write(line []byte) (int, error) {
 	}
 	n := utf8.RuneCountInString(taken)
 	p.text.WriteString(taken)
-	if p.room, p.next, p.full = p.room-n, p.next+n, cut; p.full {
+	p.room -= n
+	p.next += n
+	p.full = cut
+	if p.full {
 		return 0, errFull
 	}
 	return len(line), p.ctx.Err()
@@ -70,9 +77,11 @@ func (p *page) row(format string, args ...any) bool {
 	return err == nil
 }
 
-// finish adds what was cut, and any notes.
+// finish returns the page with a footer, which says how to get the rest and gives the notes.
+// An error becomes a note too, unless there is nothing else to return.
 func (p *page) finish(err error, ifEmpty string, notes ...string) (string, error) {
-	if err = cmp.Or(p.ctx.Err(), err); err != nil && !errors.Is(err, errFull) {
+	err = cmp.Or(p.ctx.Err(), err)
+	if err != nil && !errors.Is(err, errFull) {
 		if p.text.Len() == 0 {
 			return "", err
 		}

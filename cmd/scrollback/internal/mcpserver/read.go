@@ -10,12 +10,14 @@ import (
 	"scrollback/internal/conversation"
 )
 
-type identified struct {
+// idInput holds the arguments that name a conversation.
+type idInput struct {
 	ID string `json:"id" jsonschema:"A session, subagent or side file, as list, search or blame names it."`
 	At string `json:"at,omitempty" jsonschema:"An older version, where a hit of search gives one."`
 }
 
-func (r *request) find(in identified) (_ *conversation.Conversation, err error) {
+// find opens the conversation that a tool's arguments name.
+func (r *request) find(in idInput) (_ *conversation.Conversation, err error) {
 	if r.reader.At, err = r.reader.Archive.At(in.At); err != nil {
 		return nil, err
 	}
@@ -23,24 +25,27 @@ func (r *request) find(in identified) (_ *conversation.Conversation, err error) 
 }
 
 type outlineInput struct {
-	identified
+	idInput
 	Lines string `json:"lines,omitempty" jsonschema:"A line or range of lines: 12, 12-40 or 12-."`
-	paged
+	pageInput
 }
 
+// A view prints some lines of a conversation in one way, such as an outline.
+type view func(*plain.Printer, *conversation.Conversation, conversation.Span) error
+
 // print fills a page with one view of a conversation.
-func (r *request) print(in outlineInput, view func(*plain.Printer, *conversation.Conversation, conversation.Span) error) (_ string, err error) {
+func (r *request) print(in outlineInput, view view) (_ string, err error) {
 	var span conversation.Span
 	if in.Lines != "" {
 		if span, err = conversation.ParseSpan(in.Lines); err != nil {
 			return "", fmt.Errorf("lines: %w", err)
 		}
 	}
-	c, err := r.find(in.identified)
+	c, err := r.find(in.idInput)
 	if err != nil {
 		return "", err
 	}
-	page := r.page(in.paged)
+	page := r.page(in.pageInput)
 	err = view(&plain.Printer{To: page}, c, span)
 	return page.finish(err, "It is empty.", narrate.Caveats(c)...)
 }
@@ -70,12 +75,12 @@ func (r *request) read(in readInput) (string, error) {
 }
 
 type briefInput struct {
-	identified
-	bounded
+	idInput
+	sizeInput
 }
 
 func (r *request) brief(in briefInput) (string, error) {
-	c, err := r.find(in.identified)
+	c, err := r.find(in.idInput)
 	if err != nil {
 		return "", err
 	}

@@ -22,12 +22,15 @@ type entry struct {
 	session *archive.Session
 	agent   *archive.File
 
-	time                time.Time
-	title, place, state string
-	names               string // what typing matches first, in lower case
+	time  time.Time
+	title string
+	place string // a project, or the type of a subagent
+	state string // a word such as "gone", or the size of a subagent
+	names string // what typing matches first, in lower case
 }
 
-// A list is entries, and those of them that answer to what was typed: by name, and then by text.
+// A list is the sessions, or the subagents of one. It shows the entries that
+// match what was typed: first those whose names do, and then those whose text does.
 type list struct {
 	entries []*entry
 	parent  *entry // of a list of subagents
@@ -37,17 +40,22 @@ type list struct {
 	matches        map[*entry]*match
 	cursor, scroll int
 	search         *textSearch // while one runs
-	trouble        string
+	trouble        string      // why the last search was not complete
 }
 
 func (m *model) listSessions() *list {
 	l := &list{}
 	for _, s := range m.Archive.Sessions() {
-		if s.Listed() {
-			e := &entry{session: s, time: s.Ended, title: term.Line(wording.Title(s)), place: term.Line(cmp.Or(m.Tilde(s.Project), s.Folder)), state: m.State(s)}
-			e.names = strings.ToLower(strings.Join([]string{e.title, e.place, s.Branch, e.state}, "\n"))
-			l.entries = append(l.entries, e)
+		if !s.Listed() {
+			continue
 		}
+		e := &entry{
+			session: s, time: s.Ended, state: m.State(s),
+			title: term.Line(wording.Title(s)),
+			place: term.Line(cmp.Or(m.Tilde(s.Project), s.Folder)),
+		}
+		e.names = strings.ToLower(strings.Join([]string{e.title, e.place, s.Branch, e.state}, "\n"))
+		l.entries = append(l.entries, e)
 	}
 	l.shown = slices.Clone(l.entries)
 	return l
@@ -64,7 +72,8 @@ func (l *list) move(by int) { l.cursor = max(0, min(l.cursor+by, len(l.shown)-1)
 
 func (m *model) setQuery(query string) tea.Cmd {
 	const longest = 200
-	if query, _ = textutil.Clip(query, longest); query == m.top().query {
+	query, _ = textutil.Clip(query, longest)
+	if query == m.top().query {
 		return nil
 	}
 	m.top().query = query
@@ -80,7 +89,10 @@ func (m *model) refilter() tea.Cmd {
 		filter.Projects = m.Here
 	}
 	words := strings.Fields(strings.ToLower(l.query))
-	l.shown, l.matches, l.cursor, l.scroll, l.trouble = nil, map[*entry]*match{}, 0, 0, ""
+	l.shown = nil
+	l.matches = map[*entry]*match{}
+	l.cursor, l.scroll = 0, 0
+	l.trouble = ""
 	for _, e := range l.entries {
 		if filter.Match(e.session) && !slices.ContainsFunc(words, e.lacks) {
 			l.shown = append(l.shown, e)
@@ -92,9 +104,11 @@ func (m *model) refilter() tea.Cmd {
 	return l.startSearch(m.Archive, filter)
 }
 
+// lacks reports whether word is neither in the entry's names nor the start of its session's id.
 func (e *entry) lacks(word string) bool {
 	const shortestID = 4 // shorter words, such as "add", start some id by chance
-	return !strings.Contains(e.names, word) && (len(word) < shortestID || e.agent != nil || !strings.HasPrefix(e.session.ID, word))
+	startsID := len(word) >= shortestID && e.agent == nil && strings.HasPrefix(e.session.ID, word)
+	return !startsID && !strings.Contains(e.names, word)
 }
 
 // An agentsMsg brings a session's subagents.
@@ -103,6 +117,7 @@ type agentsMsg struct {
 	digests []digestMsg
 }
 
+// loadAgents opens the list of a session's subagents, and returns the command that reads them.
 func (m *model) loadAgents(parent *entry) tea.Cmd {
 	if parent == nil || m.agents != nil || len(parent.session.Agents) == 0 {
 		return nil
@@ -123,31 +138,36 @@ func (m *model) loadAgents(parent *entry) tea.Cmd {
 			e := &entry{session: parent.session, agent: f}
 			d, err := agent.Digest()
 			_, e.time = f.Best().Span()
-			e.title, e.place = wording.Opening(cmp.Or(d.Description, d.Task, "(no prompt)"), 200), term.Line(cmp.Or(d.Type, "agent-"+f.Agent))
-			e.names, e.state = strings.ToLower(e.title+"\n"+e.place), wording.Size(f.Best().Size)
+			e.title = wording.Opening(cmp.Or(d.Description, d.Task, "(no prompt)"), 200)
+			e.place = term.Line(cmp.Or(d.Type, "agent-"+f.Agent))
+			e.names = strings.ToLower(e.title + "\n" + e.place)
+			e.state = wording.Size(f.Best().Size)
 			msg.digests = append(msg.digests, newDigestMsg(e, d, err))
 		}
 		return msg
 	}
 }
 
+// showAgents fills in the list of subagents, unless that was closed meanwhile.
 func (m *model) showAgents(msg agentsMsg) tea.Cmd {
 	if m.agents != msg.list {
 		return nil
 	}
 	for _, digest := range msg.digests {
-		m.agents.entries, m.digests[digest.entry] = append(m.agents.entries, digest.entry), digest
+		m.agents.entries = append(m.agents.entries, digest.entry)
+		m.digests[digest.entry] = digest
 	}
 	return m.refilter()
 }
 
-// newDigestMsg keeps only what a screen can hold.
+// newDigestMsg returns an entry's last prompt and answer, cut to what a screen can hold.
 func newDigestMsg(e *entry, d conversation.Digest, err error) digestMsg {
 	const screenful = 2000
 	msg := digestMsg{e, cmp.Or(d.LastPrompt.Text, d.Task, "(no prompt)"), narrate.Conclusion(&d)}
 	if err != nil {
 		msg.answer = fmt.Sprintf("(%v)", err)
 	}
-	msg.prompt, msg.answer = wording.Opening(msg.prompt, screenful), wording.Opening(msg.answer, screenful)
+	msg.prompt = wording.Opening(msg.prompt, screenful)
+	msg.answer = wording.Opening(msg.answer, screenful)
 	return msg
 }

@@ -22,22 +22,24 @@ const halfWindow = 10_000
 // A pager shows what `show` prints. It holds a window of the rows, and reads again on leaving that.
 type pager struct {
 	entry *entry
-	full  bool
+	full  bool // tool calls and thinking are unfolded
 	window
-	top     int // the first row on the screen, counted from the start of the conversation
-	loading context.CancelFunc
-	request int
+	top     int                // the first row on the screen, counted from the start of the conversation
+	loading context.CancelFunc // set while rows are being read
+	request int                // counts the reads, so that a late answer to an earlier one is dropped
 }
 
+// A row is one line of the screen, and where in the conversation it comes from.
 type row struct {
 	text  string
 	place conversation.Place
 }
 
+// A window is a run of rows.
 type window struct {
 	rows  []row
 	first int  // the number of rows[0]
-	more  bool // after the last
+	more  bool // there are rows after the last
 }
 
 // An anchor picks the row to put at the top: the first for which it is true, or else the last.
@@ -49,6 +51,7 @@ func atPlace(wanted conversation.Place) anchor {
 	return func(_ int, r row) bool { return !r.place.Before(wanted) }
 }
 
+// topPlace returns the anchor that keeps the same text at the top when the rows are laid out again.
 func (p *pager) topPlace() anchor {
 	if len(p.rows) == 0 {
 		return atRow(0)
@@ -56,7 +59,7 @@ func (p *pager) topPlace() anchor {
 	return atPlace(p.rows[p.top-p.first].place)
 }
 
-// openPage starts at the match, if there is one in a transcript.
+// openPage opens an entry in the pager, at the match if there is one in a transcript.
 func (m *model) openPage(e *entry) tea.Cmd {
 	if e == nil {
 		return nil
@@ -81,6 +84,7 @@ func (m *model) openPage(e *entry) tea.Cmd {
 	})
 }
 
+// A windowMsg brings the rows that loadPage read.
 type windowMsg struct {
 	page    *pager
 	request int
@@ -88,11 +92,13 @@ type windowMsg struct {
 	top int
 }
 
+// loadPage returns the command that reads the rows around an anchor. It cancels any earlier read.
 func (m *model) loadPage(at anchor) tea.Cmd {
 	p := m.page
 	p.stop()
 	ctx, cancel := context.WithCancel(context.Background())
-	p.loading, p.request = cancel, p.request+1
+	p.loading = cancel
+	p.request++
 	printer := &plain.Printer{Paint: m.Paint, Columns: m.width, Full: p.full}
 	w := &windowWriter{ctx: ctx, printer: printer, width: max(1, m.width), measure: m.measure, anchor: at, top: -1}
 	printer.To = w
@@ -105,7 +111,9 @@ func (m *model) loadPage(at anchor) tea.Cmd {
 		if err != nil && !w.more {
 			w.rows = append(w.rows, row{term.Line(err.Error()), printer.At})
 		}
-		if msg.window, msg.top = w.window, w.top; w.top < 0 {
+		msg.window = w.window
+		msg.top = w.top
+		if w.top < 0 { // the anchor was never met, so the end is shown
 			msg.top = math.MaxInt
 		}
 		return msg
@@ -129,8 +137,10 @@ func (m *model) showWindow(msg windowMsg) {
 
 func (m *model) pageHeight() int { return max(1, m.height-1) }
 
+// pageKey handles a key in the pager.
 func (m *model) pageKey(key string) tea.Cmd {
-	p, height := m.page, m.pageHeight()
+	p := m.page
+	height := m.pageHeight()
 	top := p.top
 	switch key {
 	case "q", "esc", "left", "ctrl+o":
@@ -156,7 +166,8 @@ func (m *model) pageKey(key string) tea.Cmd {
 	case "end", "G":
 		top = math.MaxInt - height
 	}
-	if top = max(0, top); p.loading != nil {
+	top = max(0, top)
+	if p.loading != nil {
 		return nil
 	}
 	if top < p.first || p.more && top+height > p.first+len(p.rows) {
@@ -186,11 +197,13 @@ func (w *windowWriter) Write(line []byte) (int, error) {
 		if w.top < 0 && w.anchor(number, row{text, w.printer.At}) {
 			w.top = number
 		}
-		if w.more = w.top >= 0 && number > w.top+halfWindow; w.more {
+		w.more = w.top >= 0 && number > w.top+halfWindow
+		if w.more {
 			return 0, errWindowFull
 		}
 		if w.top < 0 && len(w.rows) == 2*halfWindow {
-			w.rows, w.first = slices.Delete(w.rows, 0, halfWindow), w.first+halfWindow
+			w.rows = slices.Delete(w.rows, 0, halfWindow)
+			w.first += halfWindow
 		}
 		w.rows = append(w.rows, row{text, w.printer.At})
 	}

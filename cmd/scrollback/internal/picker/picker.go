@@ -24,7 +24,7 @@ type Options struct {
 	Paint func(term.Style, string) string
 }
 
-// Run returns the session to resume, or nil.
+// Run shows the picker until a person leaves it. It returns the session to resume, or nil.
 func Run(options Options) (*archive.Session, error) {
 	m := newModel(options)
 	_, err := tea.NewProgram(m).Run()
@@ -37,7 +37,7 @@ type model struct {
 	Options
 	reader        conversation.Reader
 	width, height int
-	measure       ansi.Method // the terminal's way
+	measure       ansi.Method // how this terminal measures the width of text
 
 	sessions *list
 	agents   *list  // of one session, while they are open
@@ -50,11 +50,17 @@ type model struct {
 }
 
 func newModel(options Options) *model {
-	m := &model{Options: options, reader: conversation.Reader{Archive: options.Archive}, digests: map[*entry]digestMsg{}, measure: ansi.WcWidth}
+	m := &model{
+		Options: options,
+		reader:  conversation.Reader{Archive: options.Archive},
+		digests: map[*entry]digestMsg{},
+		measure: ansi.WcWidth,
+	}
 	m.sessions = m.listSessions()
 	return m
 }
 
+// top returns the list that is on the screen.
 func (m *model) top() *list {
 	if m.agents != nil {
 		return m.agents
@@ -96,13 +102,15 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case agentsMsg:
 		cmd = m.showAgents(msg)
 	case digestMsg:
-		m.digests[msg.entry], m.digesting = msg, false
+		m.digests[msg.entry] = msg
+		m.digesting = false
 	case windowMsg:
 		m.showWindow(msg)
 	}
 	return m, tea.Batch(cmd, m.loadDigest())
 }
 
+// listKey handles a key in a list.
 func (m *model) listKey(key tea.KeyPressMsg) tea.Cmd {
 	l := m.top()
 	selected := l.selected()
@@ -123,7 +131,8 @@ func (m *model) listKey(key tea.KeyPressMsg) tea.Cmd {
 		runes := []rune(l.query)
 		return m.setQuery(string(runes[:max(0, len(runes)-1)]))
 	case "ctrl+w", "alt+backspace":
-		return m.setQuery(strings.TrimRightFunc(strings.TrimSpace(l.query), func(r rune) bool { return !unicode.IsSpace(r) }))
+		inWord := func(r rune) bool { return !unicode.IsSpace(r) }
+		return m.setQuery(strings.TrimRightFunc(strings.TrimSpace(l.query), inWord))
 	case "ctrl+u":
 		return m.setQuery("")
 	case "ctrl+t":
@@ -172,7 +181,8 @@ type digestMsg struct {
 	prompt, answer string
 }
 
-// loadDigest reads one at a time, so that holding an arrow key piles up no work.
+// loadDigest returns the command that reads the selected entry's preview. Only
+// one runs at a time, so that holding an arrow key piles up no work.
 func (m *model) loadDigest() tea.Cmd {
 	e := m.top().selected()
 	if _, loaded := m.digests[e]; e == nil || loaded || m.digesting {

@@ -37,12 +37,14 @@ type textSearch struct {
 	trouble string // to be read once found is closed
 }
 
+// A hitsMsg brings the matches that a search has found since the last.
 type hitsMsg struct {
 	search  *textSearch
 	matches []*match
 	done    bool
 }
 
+// stop cancels the search that is running, if any.
 func (l *list) stop() {
 	if l.search != nil {
 		l.search.cancel()
@@ -50,11 +52,16 @@ func (l *list) stop() {
 	}
 }
 
+// startSearch looks for the query in the entries' text, in the background.
 func (l *list) startSearch(a *archive.Archive, filter archive.Filter) tea.Cmd {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &textSearch{list: l, cancel: cancel, found: make(chan *match, len(l.entries))} // one for each entry at most, so it never blocks
+	// An entry has one match at most, so a send never blocks.
+	s := &textSearch{list: l, cancel: cancel, found: make(chan *match, len(l.entries))}
 	l.search = s
-	q := search.Query{Patterns: []string{strings.TrimSpace(l.query)}, Fixed: true, IgnoreCase: true, MaxPerFile: 1, Before: 2, After: 8, Filter: filter}
+	q := search.Query{
+		Patterns: []string{strings.TrimSpace(l.query)}, Fixed: true, IgnoreCase: true,
+		MaxPerFile: 1, Before: 2, After: 8, Filter: filter,
+	}
 	unmatched := map[archive.Target]*entry{}
 	for _, e := range l.entries {
 		unmatched[archive.Target{Session: e.session, Agent: e.agent}] = e
@@ -94,14 +101,18 @@ func newMatch(e *entry, hit *search.Hit) *match {
 	const room = 300
 	openings := func(lines []string) (cut []string) {
 		for _, line := range lines {
-			if line = wording.Opening(line, room); line != "" {
+			line = wording.Opening(line, room)
+			if line != "" {
 				cut = append(cut, strings.Clone(line))
 			}
 		}
 		return cut
 	}
 	lead, text, tail := wording.Around(hit.Text, append(hit.Spans(1), [2]int{})[0], 60, room)
-	return &match{e, hit.File, hit.Line, hit.Kind, hit.Version != hit.File.Best(), openings(hit.Before), openings(hit.After), lead, text, tail}
+	return &match{
+		entry: e, file: hit.File, line: hit.Line, kind: hit.Kind, older: hit.Version != hit.File.Best(),
+		before: openings(hit.Before), after: openings(hit.After), lead: lead, text: text, tail: tail,
+	}
 }
 
 // next waits for a match, and takes any others that are ready.
@@ -109,7 +120,8 @@ func (s *textSearch) next() tea.Msg {
 	msg := hitsMsg{search: s}
 	for len(msg.matches) == 0 || len(s.found) > 0 {
 		found, open := <-s.found
-		if msg.done = !open; msg.done {
+		if !open {
+			msg.done = true
 			break
 		}
 		msg.matches = append(msg.matches, found)
@@ -117,14 +129,15 @@ func (s *textSearch) next() tea.Msg {
 	return msg
 }
 
-// deliver adds to the end of the list, so that the row under the cursor stays there.
+// deliver adds matches to the end of the list, so that the row under the cursor stays there.
 func (s *textSearch) deliver(msg hitsMsg) tea.Cmd {
 	l := s.list
 	if l.search != s {
 		return nil
 	}
 	for _, found := range msg.matches {
-		if l.matches[found.entry] = found; !slices.Contains(l.shown, found.entry) {
+		l.matches[found.entry] = found
+		if !slices.Contains(l.shown, found.entry) {
 			l.shown = append(l.shown, found.entry)
 		}
 	}

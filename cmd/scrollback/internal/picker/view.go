@@ -28,7 +28,8 @@ func (m *model) View() tea.View {
 		rows = m.pageRows()
 	} else {
 		query := fit(m.top().query, m.width/2-len(prompt), term.CutStart)
-		rows = slices.Concat([]string{m.spread(m.Paint(term.Dim, prompt)+query, m.Paint(term.Dim, m.status()))}, m.listRows(), m.previewRows(), []string{m.keys()})
+		top := m.spread(m.Paint(term.Dim, prompt)+query, m.Paint(term.Dim, m.status()))
+		rows = slices.Concat([]string{top}, m.listRows(), m.previewRows(), []string{m.keys()})
 		view.Cursor = tea.NewCursor(m.measure.StringWidth(prompt+query), 0)
 	}
 	for i, row := range rows {
@@ -50,12 +51,13 @@ func fit(text string, width int, shorten func(string, int) string) string {
 
 func cut(text string, width int) string { return fit(text, width, term.Cut) }
 
+// pad cuts text, or adds spaces, to make it width columns wide.
 func (m *model) pad(text string, width int) string {
 	text = cut(text, width)
 	return text + strings.Repeat(" ", max(0, width-m.measure.StringWidth(text)))
 }
 
-// spread puts right at the end of the row.
+// spread returns a row with left at its start and right at its end.
 func (m *model) spread(left, right string) string {
 	return m.pad(left, max(m.width/2, m.width-m.measure.StringWidth(right)-1)) + " " + right
 }
@@ -64,6 +66,7 @@ func (m *model) previewHeight() int { return min(12, max(0, m.height-4)*2/5) }
 
 func (m *model) listHeight() int { return max(1, m.height-2-m.previewHeight()) }
 
+// status says how many entries are shown, and whether a search is running.
 func (m *model) status() string {
 	l := m.top()
 	status := wording.Count(len(l.shown), "session")
@@ -81,6 +84,7 @@ func (m *model) status() string {
 	return status
 }
 
+// keys returns the bottom row of a list, which names the keys.
 func (m *model) keys() string {
 	scope := "this project"
 	if m.onlyHere {
@@ -101,7 +105,8 @@ func (m *model) legend(keysAndActions ...string) string {
 }
 
 func (m *model) listRows() []string {
-	l, rows := m.top(), make([]string, m.listHeight())
+	l := m.top()
+	rows := make([]string, m.listHeight())
 	l.scroll = max(0, min(l.scroll, l.cursor), l.cursor-len(rows)+1)
 	for i := range min(len(rows), len(l.shown)-l.scroll) {
 		rows[i] = m.entryRow(l.shown[l.scroll+i], l.scroll+i == l.cursor)
@@ -114,15 +119,17 @@ func (m *model) listRows() []string {
 
 func (m *model) entryRow(e *entry, selected bool) string {
 	const stateWidth, agentsWidth = 7, 3
-	pointer, titleStyle, stateStyle := "  ", term.Plain, term.Red
+	pointer, titleStyle := "  ", term.Plain
 	if selected {
 		pointer, titleStyle = m.Paint(term.Bold, "> "), term.Bold+";7"
 	}
-	dateWidth, placeWidth := len("2006-01-02"), min(32, m.width/5)
+	placeWidth := min(32, m.width/5)
+	dateWidth := len("2006-01-02")
 	if m.width >= 100 {
 		dateWidth = len("2006-01-02 15:04")
 	}
 	var agents string
+	stateStyle := term.Red
 	if e.agent != nil {
 		stateStyle = term.Dim
 	} else if n := len(e.session.Agents); n > 0 {
@@ -137,6 +144,7 @@ func (m *model) entryRow(e *entry, selected bool) string {
 	return columns + m.Paint(titleStyle, cut(e.title, m.width-m.measure.StringWidth(columns)))
 }
 
+// previewRows describes the selected entry, and shows its match or else its last exchange.
 func (m *model) previewRows() []string {
 	rows := make([]string, m.previewHeight())
 	e := m.top().selected()
@@ -148,7 +156,8 @@ func (m *model) previewRows() []string {
 	if e.agent != nil {
 		facts = []string{conversation.Handle(s, e.agent), when.Minute(e.time)}
 	}
-	heading := cut("── "+term.Line(strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), "  ")), m.width-1) + " "
+	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
+	heading := cut("── "+term.Line(strings.Join(facts, "  ")), m.width-1) + " "
 	rows[0] = m.Paint(term.Dim, heading+strings.Repeat("─", max(0, m.width-m.measure.StringWidth(heading))))
 	if found := m.top().matches[e]; found != nil {
 		copy(rows[1:], m.matchRows(found, len(rows)-1))
@@ -159,29 +168,38 @@ func (m *model) previewRows() []string {
 	return rows
 }
 
+// labelled wraps text into at most some rows, with a label in the margin of the first.
 func (m *model) labelled(style term.Style, label, text string, most int) []string {
 	const margin = 8
 	rows := strings.Split(m.measure.Wrap(text, max(1, m.width-margin), ""), "\n")
-	if most = max(1, most); len(rows) > most {
+	most = max(1, most)
+	if len(rows) > most {
 		rows = append(rows[:most-1], cut(rows[most-1]+" "+rows[most], m.width-margin))
 	}
 	for i, row := range rows {
-		rows[i], label = m.Paint(style, fmt.Sprintf("%-*s", margin, label))+row, ""
+		rows[i] = m.Paint(style, fmt.Sprintf("%-*s", margin, label)) + row
+		label = ""
 	}
 	return rows
 }
 
+// matchRows says where a match is, and shows it in its context.
 func (m *model) matchRows(found *match, room int) []string {
-	where := fmt.Sprintf("%s, line %d of %s", found.kind, found.line, conversation.Handle(found.entry.session, found.file))
+	id := conversation.Handle(found.entry.session, found.file)
+	where := fmt.Sprintf("%s, line %d of %s", found.kind, found.line, id)
 	if found.older {
 		where += ", in an older version"
 	}
 	line := m.measure.Wrap(found.lead+m.Paint(term.Match, found.text)+found.tail, m.width, "")
-	return slices.Concat([]string{m.Paint(term.Yellow, term.Line(where))}, found.before[max(0, len(found.before)-room/4):], strings.Split(line, "\n"), found.after)
+	before := found.before[max(0, len(found.before)-room/4):]
+	heading := m.Paint(term.Yellow, term.Line(where))
+	return slices.Concat([]string{heading}, before, strings.Split(line, "\n"), found.after)
 }
 
+// pageRows returns the screen of the pager.
 func (m *model) pageRows() []string {
-	p, rows := m.page, make([]string, m.pageHeight())
+	p := m.page
+	rows := make([]string, m.pageHeight())
 	for i := range min(len(rows), len(p.rows)-(p.top-p.first)) {
 		rows[i] = p.rows[p.top-p.first+i].text
 	}
@@ -195,5 +213,6 @@ func (m *model) pageRows() []string {
 			position = fmt.Sprint("line ", cmp.Or(p.rows[p.top-p.first].place.Line, 1))
 		}
 	}
-	return append(rows, m.spread(m.legend("space", "more", "f", fold, "enter", "resume", "esc", "back"), m.Paint(term.Dim, position)))
+	keys := m.legend("space", "more", "f", fold, "enter", "resume", "esc", "back")
+	return append(rows, m.spread(keys, m.Paint(term.Dim, position)))
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"scrollback/internal/anypath"
 )
 
 // A Filter selects sessions. Its zero value selects all.
@@ -39,7 +41,4 @@ func (f Filter) Overlaps(started, ended time.Time) bool {
 
 // Within reports whether path is dir or lies below it. Either may come from
 // another system, so both kinds of slash divide names.
-func Within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, strings.TrimRight(dir, `/\`))
-	return ok && path != "" && (rest == "" || rest[0] == '/' || rest[0] == '\\')
-}
+func Within(path, dir string) bool { return anypath.Within(path, dir) }

@@ -46,6 +46,15 @@ func (Client) Roots() []string {
 	return []string{"projects", "file-history", "tasks", "todos", "plans", promptLog}
 }
 
+// TranscriptsRoot implements source.LinkLayout.
+func (Client) TranscriptsRoot() string { return "projects" }
+
+// MayBeLinkedDir implements source.LinkLayout. A link deeper than a project's own entries is a tool's.
+func (Client) MayBeLinkedDir(name string) bool { return strings.Count(name, "/") <= 2 }
+
+// LogOf implements source.LogLayout.
+func (Client) LogOf(string) string { return promptLog }
+
 // Resume implements clients.Client.
 func (Client) Resume(session, configDir string) (command, env []string) {
 	return []string{"claude", "--resume", session}, []string{dirVariable + "=" + configDir}

@@ -3,18 +3,17 @@ package codex
 
 import (
 	"cmp"
-	"errors"
 	"net/url"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"scrollback/archive/transcript"
+	"scrollback/internal/osutil"
 )
 
 // Client is Codex CLI.
@@ -50,6 +49,18 @@ func (Client) Caveat(session, name string, _ time.Time) string {
 		return ""
 	}
 	return "Codex had archived this session; run `codex unarchive " + session + "` first"
+}
+
+// TranscriptsRoot implements source.LinkLayout.
+func (Client) TranscriptsRoot() string { return "sessions" }
+
+// MayBeLinkedDir implements source.LinkLayout. People move a root, a year or a month.
+func (Client) MayBeLinkedDir(name string) bool { return strings.Count(name, "/") <= 2 }
+
+// LogOf implements source.LogLayout.
+func (Client) LogOf(part string) string {
+	log, _, _ := strings.Cut(part, "#")
+	return log
 }
 
 // Resume implements clients.Client.
@@ -121,17 +132,9 @@ func (Client) Processes(configDir string) []transcript.Process {
 	for _, entry := range entries {
 		session, isLock := strings.CutSuffix(entry.Name(), ".lock")
 		if isLock && entry.Type().IsRegular() && !strings.HasPrefix(session, ".") {
-			found = append(found, transcript.Process{Session: session, Alive: locked(filepath.Join(dir, entry.Name()))})
+			alive := osutil.IsLocked(filepath.Join(dir, entry.Name()))
+			found = append(found, transcript.Process{Session: session, Alive: alive})
 		}
 	}
 	return found
-}
-
-func locked(name string) bool {
-	file, err := os.Open(name)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 }

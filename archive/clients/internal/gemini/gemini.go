@@ -47,6 +47,12 @@ func (Client) Caveat(_, _ string, ended time.Time) string {
 	return "this session is over 30 days old, so Gemini CLI deletes it again if another is started in its project first"
 }
 
+// TranscriptsRoot implements source.LinkLayout.
+func (Client) TranscriptsRoot() string { return projects }
+
+// MayBeLinkedDir implements source.LinkLayout. A link deeper than a project's own entries is a tool's.
+func (Client) MayBeLinkedDir(name string) bool { return strings.Count(name, "/") <= 2 }
+
 // Resume implements clients.Client.
 func (Client) Resume(session, configDir string) (command, env []string) {
 	return []string{"gemini", "--resume", session}, []string{homeVariable + "=" + filepath.Dir(configDir)}

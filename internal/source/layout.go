@@ -1,0 +1,51 @@
+package source
+
+import (
+	"iter"
+
+	"scrollback/archive/transcript"
+)
+
+// The interfaces in this file are optional for a clients.Client. They hold the rules of its directory's layout.
+
+// A LinkLayout is a client whose directories people move elsewhere and replace with symlinks. For any other client,
+// no symlink to a directory is followed.
+type LinkLayout interface {
+	// TranscriptsRoot is the root that holds the transcripts. A restore goes through it wherever it leads.
+	TranscriptsRoot() string
+	// MayBeLinkedDir reports whether a symlink to a directory at path is likely to be a person's, and not a tool's.
+	MayBeLinkedDir(path string) bool
+}
+
+// A LogLayout is a client that has prompt logs, each of which is archived in parts, one for each session.
+type LogLayout interface {
+	// LogOf returns the path of the log from which the part at path comes.
+	LogOf(path string) string
+}
+
+// A DocumentLog is a client whose prompt log is one document, where a clients.PromptLogger's is a sequence of lines.
+type DocumentLog interface {
+	// SplitLog yields each entry of the log at path as one line, after the path of the part to which it belongs.
+	SplitLog(path string, log []byte) iter.Seq2[string, []byte]
+	// MergeLog returns log with those entries of lines added that it lacks, or nil if it lacks none. It keeps every
+	// entry that log has, and fails if it cannot read them all. An empty log is a new one.
+	MergeLog(log, lines []byte) ([]byte, error)
+}
+
+// An AttachmentLayout is a client that keeps pasted text in files of role Attachment.
+type AttachmentLayout interface {
+	// NamesAttachments reports whether the records of a file of this role may have Attachments.
+	NamesAttachments(role transcript.Role) bool
+}
+
+// A SessionNamer is a client whose files may carry a session's id, or the start of it, where Locate cannot rely on it.
+type SessionNamer interface {
+	// SessionHint returns what the file's key has of a session's id, which is at least eight characters, or "".
+	SessionHint(key string) string
+}
+
+// A HistoryResetter is a client with records that make it drop all the messages before them.
+type HistoryResetter interface {
+	// ResetsHistory reports whether r is one. A merge of transcripts leaves it out of all but the first.
+	ResetsHistory(r *transcript.Record) bool
+}

@@ -66,7 +66,8 @@ func Unescape(text string) string {
 		}
 		out.WriteString(text[:at])
 		text = text[at:]
-		if r, size := unicodeEscape([]byte(text[:min(len(text), 2*unitEscapeSize)])); size > 0 {
+		longestEscape := text[:min(len(text), 2*unitEscapeSize)]
+		if r, size := unicodeEscape([]byte(longestEscape)); size > 0 {
 			out.WriteRune(r)
 			text = text[size:]
 		} else if i := strings.IndexByte(`"\/bfnrt`, text[1]); i >= 0 {
@@ -79,6 +80,7 @@ func Unescape(text string) string {
 	}
 }
 
+// unitEscapeSize is the length of the escape for one UTF-16 code unit.
 const unitEscapeSize = len(`\u0000`)
 
 // unicodeEscape decodes the \u escape, or pair of them, that starts text.
@@ -96,6 +98,7 @@ func unicodeEscape(text []byte) (r rune, size int) {
 	return first, unitEscapeSize
 }
 
+// codeUnit decodes the one \u escape that starts text, and reports whether there is one.
 func codeUnit(text []byte) (rune, bool) {
 	if len(text) < unitEscapeSize || text[0] != '\\' || text[1] != 'u' {
 		return 0, false
@@ -104,9 +107,9 @@ func codeUnit(text []byte) (rune, bool) {
 	return rune(unit), err == nil
 }
 
-// withoutLoneSurrogates spells each lone surrogate as U+FFFD, in a copy. The
-// client writes them when it cuts a string inside an emoji, and the parser
-// would leave the escape in the text or swallow the character after it.
+// withoutLoneSurrogates returns text with each escaped lone surrogate replaced by U+FFFD. It never
+// changes text itself. Clients write such escapes when they cut a string inside an emoji, and the
+// parser would leave the escape in the text or swallow the character after it.
 func withoutLoneSurrogates(text []byte) []byte {
 	copied := false
 	for at := 0; ; {
@@ -120,7 +123,8 @@ func withoutLoneSurrogates(text []byte) []byte {
 			size = len(`\u`)
 		} else if utf16.IsSurrogate(r) {
 			if !copied {
-				text, copied = bytes.Clone(text), true
+				text = bytes.Clone(text)
+				copied = true
 			}
 			copy(text[at:], `\ufffd`)
 		}
@@ -131,7 +135,7 @@ func withoutLoneSurrogates(text []byte) []byte {
 // MayHold reports whether a line of JSON could hold text once decoded. It looks
 // for each word, which JSON can spell differently only with \u.
 func MayHold(line, text []byte) bool {
-	for word := range bytes.FieldsFuncSeq(text, partsWords) {
+	for word := range bytes.FieldsFuncSeq(text, separatesWords) {
 		if !bytes.Contains(line, word) {
 			return indexUnicodeEscape(line) >= 0
 		}
@@ -139,22 +143,27 @@ func MayHold(line, text []byte) bool {
 	return true
 }
 
-func partsWords(r rune) bool { return r < utf8.RuneSelf && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+// separatesWords reports whether r is an ASCII character other than a letter or digit.
+func separatesWords(r rune) bool {
+	return r < utf8.RuneSelf && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+}
 
-// indexUnicodeEscape is bytes.Index for `\u`, eight places at a time. The
-// library stops at each backslash, and source code in JSON is full of them.
+// indexUnicodeEscape returns the index of the first `\u` in text, or -1. It tests sixteen places at
+// a time, because bytes.Index slows down at each backslash, and source code in JSON is full of them.
 func indexUnicodeEscape(text []byte) int {
 	const ones, highBits = 0x0101010101010101, 0x8080808080808080
 	at := bytes.IndexByte(text, '\\')
 	if at < 0 {
 		return -1
 	}
-	for rest := text[at:]; len(rest) > 16; rest, at = rest[16:], at+16 {
+	for rest := text[at:]; len(rest) > 16; rest = rest[16:] {
+		// A byte of low or high is zero where a backslash is followed by a u.
 		low := (binary.LittleEndian.Uint64(rest) ^ ones*'\\') | (binary.LittleEndian.Uint64(rest[1:]) ^ ones*'u')
 		high := (binary.LittleEndian.Uint64(rest[8:]) ^ ones*'\\') | (binary.LittleEndian.Uint64(rest[9:]) ^ ones*'u')
 		if ((low-ones)&^low|(high-ones)&^high)&highBits != 0 { // some byte is zero
 			break
 		}
+		at += 16
 	}
 	if next := bytes.Index(text[at:], []byte(`\u`)); next >= 0 {
 		return at + next

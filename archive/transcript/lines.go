@@ -14,16 +14,17 @@ type Damage uint8
 // The faults.
 const (
 	Broken    Damage = 1 << iota // NULs, a fragment or joined records on a finished line
-	Torn                         // the last line is unfinished, which a later write may mend
+	Torn                         // the last line is unfinished, and a later write may finish it
 	Oversized                    // a line is longer than MaxLine
 )
 
-// A Decoder fills in r from one JSON object. It reports whether the object is
-// certainly a record, which decides whether it is believed beside damage,
-// where it could as well be a piece of a torn record.
+// A Decoder fills in r from one JSON object, and reports whether the object is certainly a record.
+// On a damaged line an object could as well be a nested piece of a torn record, so there it is
+// yielded only if it is certain.
 type Decoder func(v *fastjson.Value, r *Record) (certain bool)
 
-// A parser that has held a longer line is dropped, so that its memory is too.
+// reusableLine is the size of the largest block after which a parser is used again. A parser keeps
+// the memory of the longest line that it has held.
 const reusableLine = 4 << 20
 
 var (
@@ -42,13 +43,10 @@ func ReadJSONLines(block []byte, decode Decoder, yield func(*Record) bool) Damag
 		switch {
 		case len(text) > MaxLine:
 			damage |= Oversized
-		case len(text) == 0 || bytes.HasPrefix(text, []byte("//")) || r.emit(text, false):
-		case line[len(line)-1] == '\n' || bytes.IndexByte(line, 0) >= 0:
-			damage |= Broken
-			r.salvage(text)
+		case len(text) == 0 || bytes.HasPrefix(text, []byte("//")):
+			// Blank lines and comments are no damage.
 		default:
-			damage |= Torn
-			r.salvage(text)
+			damage |= r.readLine(line, text)
 		}
 		if r.stopped {
 			break
@@ -72,10 +70,12 @@ func ParseJSON(document []byte) (*fastjson.Value, error) {
 	return fastjson.ParseBytes(withoutLoneSurrogates(trimLine(document)))
 }
 
+// trimLine drops a byte order mark and the white space around a line.
 func trimLine(line []byte) []byte {
 	return bytes.TrimSpace(bytes.TrimPrefix(line, byteOrderMark))
 }
 
+// A lineReader is the state of one call of ReadJSONLines.
 type lineReader struct {
 	parser  *fastjson.Parser
 	decode  Decoder
@@ -83,6 +83,19 @@ type lineReader struct {
 	record  Record
 	line    int
 	stopped bool
+}
+
+// readLine yields the record on a line, of which text is the trimmed form. If the line is damaged,
+// it yields the whole records that it can find there, and returns the kind of damage.
+func (r *lineReader) readLine(line, text []byte) Damage {
+	if r.emit(text, false) {
+		return 0
+	}
+	r.emitWholeObjects(text)
+	if line[len(line)-1] == '\n' || bytes.IndexByte(line, 0) >= 0 {
+		return Broken
+	}
+	return Torn
 }
 
 // emit yields text as a record, and reports whether it was a JSON object.
@@ -97,18 +110,22 @@ func (r *lineReader) emit(text []byte, onlyIfCertain bool) bool {
 		return false
 	}
 	r.record = Record{Line: r.line, Raw: text, Events: r.record.Events[:0]}
-	if certain := r.decode(v, &r.record); (certain || !onlyIfCertain) && !r.stopped {
+	certain := r.decode(v, &r.record)
+	if (certain || !onlyIfCertain) && !r.stopped {
 		r.stopped = !r.yield(&r.record)
 	}
 	return true
 }
 
-// salvage yields the whole objects at each end of every stretch between NULs.
+// emitWholeObjects yields the whole objects at each end of every stretch between NULs.
 // It takes linear time, however many braces a fragment holds.
-func (r *lineReader) salvage(line []byte) {
+func (r *lineReader) emitWholeObjects(line []byte) {
 	for rest := range bytes.FieldsFuncSeq(line, func(c rune) bool { return c == 0 }) {
 		rest = trimLine(rest)
-		for n := leadingObject(rest); n > 0 && r.emit(rest[:n], false); n = leadingObject(rest) {
+		for n := leadingObject(rest); n > 0; n = leadingObject(rest) {
+			if !r.emit(rest[:n], false) {
+				break
+			}
 			rest = trimLine(rest[n:])
 		}
 		var trailing [][]byte
@@ -138,9 +155,11 @@ func trailingObject(text []byte) int {
 	return balance(text, len(text)-1, -1)
 }
 
-// balance walks from the brace at from to its partner, or returns -1.
+// balance returns the index of the brace that matches the one at from, or -1. It looks forward if
+// step is +1, and backward if it is -1.
 func balance(text []byte, from, step int) int {
-	depth, quoted := 0, false
+	depth := 0
+	quoted := false
 	for i := from; i >= 0 && i < len(text); i += step {
 		switch c := text[i]; {
 		case c == '"' && !escaped(text, i):
@@ -149,7 +168,8 @@ func balance(text []byte, from, step int) int {
 		case c == text[from]:
 			depth++
 		case c == '{' || c == '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}

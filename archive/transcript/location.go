@@ -27,7 +27,7 @@ const (
 	Spill                 // a tool's output, too long for the transcript
 	Note                  // a plan or memory
 	Label                 // says something About a session or subagent
-	PromptLog             // all sessions' prompts in one file: archived as Prompts
+	PromptLog             // all sessions' prompts in one file, which is split up and archived as Prompts
 	Prompts               // one session's or project's lines of the PromptLog; never restored
 )
 

@@ -21,16 +21,16 @@ type Record struct {
 	ID      string
 	Parent  string // the record that this one continues
 	Time    time.Time
-	Message bool // written by the user or the model: history that must not be lost
-	Plain   bool // a stretch of a text file: each line of its event is a line of the file
-	Restart bool // starts a new chain on purpose, as a compaction does
-	Aside   bool // belongs to a subagent's chain
+	Message bool // the user or the model wrote it, so it is history that must not be lost
+	Plain   bool // it is part of a text file: each line of its event is a line of the file
+	Restart bool // it starts a new chain of records on purpose, as a compaction does
+	Aside   bool // it belongs to a subagent
 
 	// CommonID says that unrelated sessions have a record with this ID too, so it is no sign of a fork.
 	CommonID bool
 
-	// Boilerplate is set on system prompts and tool schemas. Records that
-	// share the value are likely to be near copies.
+	// Boilerplate names the release whose system prompt or tool schemas the record holds, if it
+	// holds any. Records with the same value are likely to be near copies.
 	Boilerplate string
 
 	Events []Event
@@ -153,7 +153,8 @@ type Image struct {
 	MediaType, Base64 string
 }
 
-// Identity is equal for two records that are the same one: by ID, or else by their bytes.
+// Identity returns a hash that is equal for two copies of one record. It covers the ID or, if there
+// is none, the bytes.
 func (r *Record) Identity(seed maphash.Seed) uint64 {
 	if r.ID != "" {
 		return maphash.String(seed, r.ID)
@@ -161,7 +162,8 @@ func (r *Record) Identity(seed maphash.Seed) uint64 {
 	return maphash.Bytes(seed, r.Raw)
 }
 
-// Identity is equal for two events with the same text in the same record.
+// Identity returns a hash that is equal for two events of one kind, with the same text and call,
+// in the same record. The record is given by its own Identity.
 func (e *Event) Identity(seed maphash.Seed, record uint64) uint64 {
 	type identity struct {
 		record     uint64

@@ -1,6 +1,12 @@
-// Package conversation is the one reading of a session that the command line,
-// the picker, exports and the MCP server share. It works from the clients'
-// events alone, and holds one block of a transcript at a time.
+// Package conversation reads a session as it happened: who said what, once, in order.
+//
+// The clients decode each line of a transcript on its own. This package adds what takes more than
+// one line to know: which result answers which call, what repeats an earlier record, and where the
+// person rewound. Every view of a session is built on it. It knows no client and no terminal, and
+// holds one block of a transcript at a time.
+//
+// Open a [Conversation] with a [Reader]. Then [Conversation.Steps] tells it from start to end,
+// [Conversation.Records] gives it line by line, and [Conversation.Digest] gives its task and answer.
 package conversation
 
 import (
@@ -10,7 +16,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"scrollback/archive"
@@ -40,7 +45,9 @@ type Conversation struct {
 	// Damage is what the readings so far have stepped over.
 	Damage transcript.Damage
 
-	launches func() map[string]launch // of a subagent and its siblings; nil until needed
+	// launches returns the calls that started the session's subagents, by their ids. Subagents
+	// share it, so that their parent is read once. It is nil until it is needed.
+	launches func() map[string]launch
 }
 
 // A Part is one file of a conversation. Each counts its lines from 1.
@@ -52,7 +59,8 @@ type Part struct {
 // ErrNotYet means that a conversation is newer than the version asked for.
 var ErrNotYet = errors.New("had not been archived yet at that version")
 
-// Find opens what id names: all that Resolve takes, and the names that grep gives to side files.
+// Find opens the conversation that id names. An id is anything that Archive.Resolve takes, or the
+// Handle of a side file.
 func (r Reader) Find(id string) (*Conversation, error) {
 	target, err := r.Archive.Resolve(id)
 	if err == nil {
@@ -66,6 +74,7 @@ func (r Reader) Find(id string) (*Conversation, error) {
 	return nil, err
 }
 
+// sideFile returns the file whose Handle or path is id, or nil.
 func (r Reader) sideFile(id string) *archive.File {
 	if session, name, ok := strings.Cut(id, "/"); ok {
 		if target, err := r.Archive.Resolve(session); err == nil {
@@ -101,8 +110,9 @@ func (r Reader) Open(s *archive.Session, f *archive.File) (*Conversation, error)
 		version, err := r.At.Version(file)
 		if err != nil {
 			return nil, err
-		} else if version != nil {
-			c.Parts = append(c.Parts, Part{file, version})
+		}
+		if version != nil {
+			c.Parts = append(c.Parts, Part{File: file, Version: version})
 		}
 	}
 	if len(c.Parts) == 0 && len(files) > 0 {
@@ -111,7 +121,7 @@ func (r Reader) Open(s *archive.Session, f *archive.File) (*Conversation, error)
 	return c, nil
 }
 
-// Text applies the Filter.
+// Text returns text as the Filter leaves it.
 func (r Reader) Text(text string) string {
 	if r.Filter == nil || text == "" {
 		return text
@@ -119,7 +129,7 @@ func (r Reader) Text(text string) string {
 	return r.Filter(text)
 }
 
-// Handle is the id that leads back to the conversation.
+// Handle returns the id that leads back to the conversation.
 func (c *Conversation) Handle() string {
 	if c.File == nil {
 		return c.Session.ShortID
@@ -161,7 +171,7 @@ func (c *Conversation) IsText() bool {
 	return c.File != nil && !c.File.Role.IsTranscript() && c.File.Role != transcript.Prompts
 }
 
-// Size is the bytes of its own transcript.
+// Size returns the size of its own transcript, without subagents or side files.
 func (c *Conversation) Size() (bytes int64) {
 	for _, part := range c.Parts {
 		bytes += part.Version.Size
@@ -169,7 +179,7 @@ func (c *Conversation) Size() (bytes int64) {
 	return bytes
 }
 
-// Client is the name of the product that wrote it.
+// Client returns the name of the product that wrote it.
 func (c *Conversation) Client() string {
 	if client := clients.Named(c.clientName()); client != nil {
 		return client.Title()
@@ -184,31 +194,16 @@ func (c *Conversation) clientName() string {
 	return c.Session.Client
 }
 
-// Agents opens a session's subagents, in order of their start. A subagent has none.
-func (c *Conversation) Agents() ([]*Conversation, error) {
-	if c.File != nil {
-		return nil, nil
-	}
-	var agents []*Conversation
-	launches := sync.OnceValue(c.findLaunches)
-	for _, f := range c.Session.Agents {
-		if agent, err := c.Open(c.Session, f); err == nil {
-			agent.launches, agents = launches, append(agents, agent)
-		} else if !errors.Is(err, ErrNotYet) {
-			return nil, err
-		}
-	}
-	return agents, nil
-}
-
-// find looks among the session's files, and then its relatives': a fork points into its parent's folder.
-func (c *Conversation) find(wanted func(*archive.File) bool) *Conversation {
+// findFile opens the first wanted file of the session, or returns nil. It also looks among the
+// files of related sessions, because a fork refers to those of its parent.
+func (c *Conversation) findFile(wanted func(*archive.File) bool) *Conversation {
 	in := func(s *archive.Session) *Conversation {
-		if at := slices.IndexFunc(s.Files, wanted); at >= 0 {
-			found, _ := c.Open(s, s.Files[at]) // without it, there is still what the transcript says
-			return found
+		at := slices.IndexFunc(s.Files, wanted)
+		if at < 0 {
+			return nil
 		}
-		return nil
+		found, _ := c.Open(s, s.Files[at]) // without the file, there is still what the transcript says
+		return found
 	}
 	if found := in(c.Session); found != nil {
 		return found
@@ -219,53 +214,4 @@ func (c *Conversation) find(wanted func(*archive.File) bool) *Conversation {
 		}
 	}
 	return nil
-}
-
-// AgentOf returns the subagent that a step started, or nil.
-func (c *Conversation) AgentOf(step *Step) *Conversation {
-	if step.Output == nil || step.Output.Result.Agent == "" {
-		return nil
-	}
-	return c.find(func(f *archive.File) bool {
-		return f.Role == transcript.Subagent && f.Agent == step.Output.Result.Agent
-	})
-}
-
-// WholeOutput passes on a step's output in pieces of whole lines. It reads a
-// result that was spilled to a side file from there.
-func (c *Conversation) WholeOutput(step *Step, use func(text string)) error {
-	const pieceSize = 256 << 10
-	if step.Output == nil {
-		return nil
-	}
-	var spill *Conversation
-	if name := step.Output.Result.Spill; name != "" {
-		spill = c.find(func(f *archive.File) bool { return f.Role == transcript.Spill && path.Base(f.Key) == name })
-	}
-	if spill == nil {
-		for text := step.Output.Text; text != ""; {
-			end := len(text)
-			if lineEnd := strings.IndexByte(text[min(end, pieceSize):], '\n'); lineEnd >= 0 {
-				end = pieceSize + lineEnd + 1
-			}
-			use(text[:end])
-			text = text[end:]
-		}
-		return nil
-	}
-	var piece strings.Builder
-	err := spill.Records(Span{}, func(r *Record) error {
-		for _, e := range r.Events {
-			piece.WriteString(e.Text)
-		}
-		if piece.Len() > pieceSize {
-			use(piece.String())
-			piece.Reset()
-		}
-		return nil
-	})
-	if c.Damage |= spill.Damage; piece.Len() > 0 {
-		use(piece.String())
-	}
-	return err
 }

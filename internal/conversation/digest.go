@@ -26,13 +26,11 @@ func (d *Digest) Finished() bool {
 	return d.Answer.Line != 0 && d.LastCall == nil && !d.Answer.Before(d.LastPrompt.Place)
 }
 
-// Before reports whether p comes earlier in the conversation than q.
-func (p Place) Before(q Place) bool { return p.Part < q.Part || p.Part == q.Part && p.Line < q.Line }
-
 // longestText is the most characters that a digest keeps of one message, since
 // it holds several while the next line, which may be as long, is parsed.
 const longestText = 1_000_000
 
+// bounded cuts the text of a line to longestText, and says so at the cut.
 func bounded(text string, line int) string {
 	if start, cut := textutil.Clip(text, longestText); cut {
 		return fmt.Sprintf("%s\n[cut here: line %d has the rest]", start, line)
@@ -43,7 +41,8 @@ func bounded(text string, line int) string {
 // firstTail is how much of a transcript's end is read at first, in the hope that the last turn is in it.
 const firstTail = 4 << 20
 
-// Digest reads only the start and the end of a long transcript.
+// Digest returns how the conversation began and ended. Of a long transcript it reads only the start
+// and the end.
 func (c *Conversation) Digest() (Digest, error) {
 	var d Digest
 	defer func(was bool) { c.WithoutOutput = was }(c.WithoutOutput)
@@ -53,7 +52,9 @@ func (c *Conversation) Digest() (Digest, error) {
 	}
 	for tail := int64(firstTail); ; tail *= 8 {
 		err := c.readEnd(&d, c.Size()-tail)
-		if err != nil || tail >= c.Size() || d.Answer.Line != 0 && (d.LastPrompt.Line != 0 || tail > firstTail) {
+		// The last prompt is worth one longer look, and the answer as many as it takes.
+		foundEnough := d.Answer.Line != 0 && (d.LastPrompt.Line != 0 || tail > firstTail)
+		if err != nil || foundEnough || tail >= c.Size() {
 			return d, err
 		}
 	}
@@ -66,6 +67,7 @@ func (c *Conversation) Start() (Digest, error) {
 	return d, err
 }
 
+// readStart sets the fields of d that say how the conversation began.
 func (c *Conversation) readStart(d *Digest) error {
 	var fallback string // a command, or a task that came as a message from another agent
 	err := c.Records(Span{}, func(r *Record) error {
@@ -86,35 +88,68 @@ func (c *Conversation) readStart(d *Digest) error {
 		}
 		return nil
 	})
-	if d.Task = cmp.Or(d.Task, fallback); err != nil || !c.IsAgent() {
+	d.Task = cmp.Or(d.Task, fallback)
+	if err != nil || !c.IsAgent() {
 		return err
 	}
 	return c.describeAgent(d)
 }
 
+// readEnd sets the fields of d that say how the conversation ended, from all but its first skip bytes.
 func (c *Conversation) readEnd(d *Digest, skip int64) error {
-	const mostJoined = 64
-	var replies []string
-	joining := false
+	var end Ending
 	err := c.steps(skip, func(step *Step) error {
-		step.Text = bounded(step.Text, step.Line)
-		switch {
-		case step.Aside:
-		case step.Kind == transcript.Reply && strings.TrimSpace(step.Text) != "":
-			if !joining || len(replies) == mostJoined {
-				d.Answer, replies = *step, nil
-			}
-			replies, joining, d.LastCall = append(replies, step.Text), true, nil
-		case step.Call != nil:
-			d.LastCall, joining = step, false
-		case step.Kind == transcript.Prompt && !step.Command && step.Text != "":
-			d.LastPrompt, d.LastCall, joining = *step, nil, false
-			d.LastPrompt.Images = nil
-		case step.Kind != transcript.Thinking:
-			joining = false
-		}
+		end.Add(step)
 		return nil
 	})
-	d.Answer.Text = strings.Join(replies, "\n\n")
+	end.Fill(d)
 	return err
+}
+
+// An Ending follows the steps of a conversation, and keeps the last exchange.
+type Ending struct {
+	prompt   Step
+	reply    Step     // the first of replies
+	replies  []string // the last replies that nothing came between
+	joinable bool     // nothing but thinking has followed them
+	call     *Step    // the last call, unless a prompt or reply has followed
+}
+
+// Add takes the next step.
+func (e *Ending) Add(next *Step) {
+	const maxJoined = 64
+	if next.Aside {
+		return
+	}
+	step := *next
+	step.Text = bounded(step.Text, step.Line)
+	switch {
+	case step.Kind == transcript.Reply && strings.TrimSpace(step.Text) != "":
+		if !e.joinable || len(e.replies) == maxJoined {
+			e.reply = step
+			e.replies = nil
+		}
+		e.replies = append(e.replies, step.Text)
+		e.joinable = true
+		e.call = nil
+		return
+	case step.Kind == transcript.Thinking:
+		return
+	case step.Call != nil:
+		call := step
+		e.call = &call
+	case isProse(step.Event):
+		e.prompt = step
+		e.prompt.Images = nil
+		e.call = nil
+	}
+	e.joinable = false
+}
+
+// Fill sets the fields of d that say how the steps so far end.
+func (e *Ending) Fill(d *Digest) {
+	d.LastPrompt = e.prompt
+	d.Answer = e.reply
+	d.Answer.Text = strings.Join(e.replies, "\n\n")
+	d.LastCall = e.call
 }

@@ -3,11 +3,8 @@ package conversation
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"hash/maphash"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,34 +13,6 @@ import (
 	"scrollback/archive/transcript"
 	"scrollback/objects"
 )
-
-// A Span is a range of lines, both ends included. A zero end is open.
-type Span struct{ From, To int }
-
-// ParseSpan reads A, A-B, A- or -B.
-func ParseSpan(text string) (Span, error) {
-	from, to, isRange := strings.Cut(strings.NewReplacer("..", "-", ":", "-", "–", "-").Replace(text), "-")
-	if !isRange {
-		to = from
-	}
-	from, to = strings.TrimSpace(from), strings.TrimSpace(to)
-	valid := from != "" || to != ""
-	number := func(digits string) int {
-		n, err := strconv.Atoi(digits)
-		valid = valid && (digits == "" || err == nil && n > 0)
-		return n
-	}
-	span := Span{number(from), number(to)}
-	if !valid || span.last() < span.From {
-		return Span{}, fmt.Errorf("%q is not a range of lines, such as 12, 12-40 or 12-; lines count from 1", text)
-	}
-	return span, nil
-}
-
-func (s Span) last() int { return cmp.Or(s.To, math.MaxInt) }
-
-// Has reports whether line is in the span.
-func (s Span) Has(line int) bool { return line >= s.From && line <= s.last() }
 
 // A Place is where and when something stands in a conversation.
 type Place struct {
@@ -54,11 +23,14 @@ type Place struct {
 	Aside bool
 }
 
+// Before reports whether p comes earlier in the conversation than q.
+func (p Place) Before(q Place) bool { return p.Part < q.Part || p.Part == q.Part && p.Line < q.Line }
+
 // A Record is a transcript's record, or one line of a side file.
 type Record struct {
 	Place
 	Type string
-	Size int
+	Size int // in bytes
 	// Events leaves out those that an earlier record has given.
 	Events  []transcript.Event
 	Repeats bool // some were left out
@@ -66,11 +38,12 @@ type Record struct {
 	// RewoundTo is the line of the prompt that this record replaces, with all that followed it.
 	RewoundTo int
 
+	// These are as in transcript.Record.
 	id, agentType  string
 	message, plain bool
 }
 
-// errEnough ends a reading early.
+// errEnough is what a yield function returns to end a reading early, without an error.
 var errEnough = errors.New("enough")
 
 // Records yields the records in span, of each part in turn, until yield fails.
@@ -79,33 +52,32 @@ func (c *Conversation) Records(span Span, yield func(*Record) error) error {
 	return c.records(span, 0, yield)
 }
 
-// records also leaves out the blocks that end within the first skip bytes.
+// records is Records, but leaves out the blocks that end within the first skip bytes.
 func (c *Conversation) records(span Span, skip int64, yield func(*Record) error) error {
 	var lost error
-	reading := reading{Conversation: c, seed: maphash.MakeSeed()}
-	reading.rewinds.seed = reading.seed
-	_, reading.chained = clients.Named(c.clientName()).(clients.Chainer)
+	pass := newPass(c)
 	for p, part := range c.Parts {
 		lost = cmp.Or(lost, part.Version.Err())
 		blocks := slices.Collect(part.Version.Blocks())
 		for i, block := range blocks {
-			if skip -= int64(block.Size); skip >= 0 || block.LinesBefore >= span.last() || i+1 < len(blocks) && blocks[i+1].LinesBefore < span.From {
+			skip -= int64(block.Size)
+			if skip >= 0 || !span.overlaps(blocks[i:]) {
 				continue
 			}
 			// A block is read whole before any of it is yielded, so yield may read the archive, or wait.
-			records, err := reading.block(p, block, span)
+			records, err := pass.readBlock(p, block, span)
 			if errors.Is(err, objects.ErrDamaged) {
-				lost, records = err, []Record{{
-					Place: Place{Part: p, Line: block.LinesBefore + 1}, Type: "damaged", Size: block.Size,
-					Events: []transcript.Event{{Kind: transcript.Other, Text: "[the archive has lost the lines from here: " + err.Error() + "]"}},
-				}}
+				lost = err
+				records = []Record{lostRecord(p, block, err)}
 			} else if err != nil {
 				return err
 			}
-			for i := range records {
-				if err := records[i].deliver(span, yield); errors.Is(err, errEnough) {
+			for j := range records {
+				err := records[j].deliver(span, yield)
+				if errors.Is(err, errEnough) {
 					return lost
-				} else if err != nil {
+				}
+				if err != nil {
 					return err
 				}
 			}
@@ -114,41 +86,18 @@ func (c *Conversation) records(span Span, skip int64, yield func(*Record) error)
 	return lost
 }
 
-// A reading is what one pass remembers from block to block.
-type reading struct {
-	*Conversation
-	seed    maphash.Seed
-	chained bool
-	events  recent // the line that first gave each
-	rewinds rewinds
+// lostRecord returns the note that stands in place of a block that the archive has lost.
+func lostRecord(part int, block archive.Block, cause error) Record {
+	text := "[the archive has lost the lines from here: " + cause.Error() + "]"
+	return Record{
+		Place:  Place{Part: part, Line: block.LinesBefore + 1},
+		Type:   "damaged",
+		Size:   block.Size,
+		Events: []transcript.Event{{Kind: transcript.Other, Text: text}},
+	}
 }
 
-func (r *reading) block(part int, block archive.Block, span Span) (records []Record, err error) {
-	file := r.Parts[part].File
-	keep := func(in *transcript.Record) bool {
-		place := Place{Part: part, Line: block.LinesBefore + in.Line, Time: in.Time, Dir: r.Text(in.Dir), Aside: in.Aside && !r.IsAgent()}
-		if in.Plain || span.Has(place.Line) {
-			records = append(records, r.record(place, in))
-		}
-		return place.Line <= span.last()
-	}
-	var damage transcript.Damage
-	if file.Role == transcript.Opaque || file.Role == transcript.Label {
-		damage, err = r.Archive.BlockBytes(block, func(data []byte) { transcript.ReadText(data, transcript.Other, keep) })
-	} else {
-		damage, err = r.Archive.BlockRecords(file, block, keep)
-	}
-	r.Damage |= damage
-	// Only now, when the parser has let go of its own copies of a long line.
-	for _, record := range records {
-		for i, e := range record.Events {
-			record.Events[i] = r.filtered(e)
-		}
-	}
-	return records, err
-}
-
-// deliver yields the record or, if it is a stretch of text, each of its lines in span.
+// deliver yields the record or, if it is part of a text file, each of its lines in span.
 func (r *Record) deliver(span Span, yield func(*Record) error) error {
 	if !r.plain {
 		return yield(r)
@@ -157,7 +106,8 @@ func (r *Record) deliver(span Span, yield func(*Record) error) error {
 	for _, e := range r.Events {
 		for line := range strings.Lines(e.Text) {
 			if span.Has(place.Line) {
-				if err := yield(&Record{Place: place, Type: r.Type, Size: len(line), Events: []transcript.Event{{Kind: e.Kind, Text: line}}}); err != nil {
+				events := []transcript.Event{{Kind: e.Kind, Text: line}}
+				if err := yield(&Record{Place: place, Type: r.Type, Size: len(line), Events: events}); err != nil {
 					return err
 				}
 			}
@@ -167,63 +117,76 @@ func (r *Record) deliver(span Span, yield func(*Record) error) error {
 	return nil
 }
 
-func (r *reading) record(place Place, in *transcript.Record) Record {
-	out := Record{Place: place, Type: in.Type, Size: len(in.Raw), Caption: in.Name != "" || in.Title != "", id: in.ID, agentType: in.AgentType, message: in.Message, plain: in.Plain}
-	var given []uint64 // noted afterwards, since one record may rightly say the same thing twice
-	for _, e := range in.Events {
-		if in.ID != "" {
-			identity := e.Identity(r.seed, in.Identity(r.seed))
-			if r.events.get(identity) != 0 {
-				out.Repeats = true
-				continue
-			}
-			given = append(given, identity)
-		}
-		if r.WithoutOutput && e.Kind == transcript.ToolOutput {
-			e.Text = ""
-		}
-		out.Events = append(out.Events, e)
+// A pass is one reading of a conversation, with what it remembers from block to block.
+type pass struct {
+	*Conversation
+	repeats *repeats
+	rewinds *rewinds // nil if the client's records do not name their parents
+}
+
+func newPass(c *Conversation) *pass {
+	p := &pass{Conversation: c, repeats: &repeats{seed: maphash.MakeSeed()}}
+	if _, chained := clients.Named(c.clientName()).(clients.Chainer); chained {
+		p.rewinds = &rewinds{seed: maphash.MakeSeed()}
 	}
-	for _, identity := range given {
-		r.events.put(identity, place.Line)
+	return p
+}
+
+// readBlock returns the records of one block of a part that lie in span.
+func (p *pass) readBlock(part int, block archive.Block, span Span) (records []Record, err error) {
+	file := p.Parts[part].File
+	keep := func(in *transcript.Record) bool {
+		place := Place{
+			Part:  part,
+			Line:  block.LinesBefore + in.Line,
+			Time:  in.Time,
+			Dir:   p.Text(in.Dir),
+			Aside: in.Aside && !p.IsAgent(),
+		}
+		if in.Plain || span.Has(place.Line) {
+			records = append(records, p.record(place, in))
+		}
+		return place.Line <= span.last()
 	}
-	if r.chained && in.Message && in.ID != "" && !place.Aside && !out.Repeats {
-		out.RewoundTo = r.rewinds.replaced(in, place.Line)
+	var damage transcript.Damage
+	if file.Role == transcript.Opaque || file.Role == transcript.Label {
+		damage, err = p.Archive.BlockBytes(block, func(data []byte) {
+			transcript.ReadText(data, transcript.Other, keep)
+		})
+	} else {
+		damage, err = p.Archive.BlockRecords(file, block, keep)
+	}
+	p.Damage |= damage
+	// Filtering waits until the parser has let go of its own copies of a long line.
+	for _, record := range records {
+		for i := range record.Events {
+			p.filter(&record.Events[i])
+		}
+	}
+	return records, err
+}
+
+// record turns a client's record into the conversation's.
+func (p *pass) record(place Place, in *transcript.Record) Record {
+	out := Record{
+		Place:     place,
+		Type:      in.Type,
+		Size:      len(in.Raw),
+		Events:    p.repeats.newEvents(in, place.Line),
+		Caption:   in.Name != "" || in.Title != "",
+		id:        in.ID,
+		agentType: in.AgentType,
+		message:   in.Message,
+		plain:     in.Plain,
+	}
+	out.Repeats = len(out.Events) < len(in.Events)
+	for i, e := range out.Events {
+		if p.WithoutOutput && e.Kind == transcript.ToolOutput {
+			out.Events[i].Text = ""
+		}
+	}
+	if p.rewinds != nil && in.Message && in.ID != "" && !place.Aside && !out.Repeats {
+		out.RewoundTo = p.rewinds.replaced(in, place.Line)
 	}
 	return out
-}
-
-func (r *reading) filtered(e transcript.Event) transcript.Event {
-	if r.Filter == nil {
-		return e
-	}
-	if e.Text = r.Text(e.Text); e.Call != nil {
-		call := e.Call // the client made it for this event alone
-		call.Tool, call.Subject = r.Text(call.Tool), r.Text(call.Subject)
-		for i, edit := range call.Edits {
-			call.Edits[i] = transcript.Edit{Path: r.Text(edit.Path), Old: r.Text(edit.Old), New: r.Text(edit.New), Diff: r.Text(edit.Diff)}
-		}
-		for i := range call.Touches {
-			call.Touches[i].Path = r.Text(call.Touches[i].Path)
-		}
-		for i := range call.Tasks {
-			call.Tasks[i].Text = r.Text(call.Tasks[i].Text)
-		}
-	}
-	return e
-}
-
-// recent maps hashes to lines. It keeps at least the latest recentLimit, so
-// that its memory does not grow with the transcript.
-type recent struct{ newer, older map[uint64]int }
-
-const recentLimit = 200_000
-
-func (r *recent) get(key uint64) int { return cmp.Or(r.newer[key], r.older[key]) }
-
-func (r *recent) put(key uint64, line int) {
-	if r.newer == nil || len(r.newer) == recentLimit {
-		r.newer, r.older = map[uint64]int{}, r.newer
-	}
-	r.newer[key] = line
 }

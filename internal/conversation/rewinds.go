@@ -7,10 +7,10 @@ import (
 	"scrollback/archive/transcript"
 )
 
-// rewinds finds those that a client records only as a branch in its chain of records.
+// rewinds finds the rewinds that a client records only as a branch in its chain of records.
 type rewinds struct {
 	seed    maphash.Seed
-	prompts recent // the line of the last typed prompt under each parent
+	prompts recent[int] // the line of the last typed prompt under each parent
 
 	opening     uint64 // the text of the first typed prompt
 	openingLine int
@@ -27,20 +27,28 @@ func (r *rewinds) replaced(in *transcript.Record, line int) int {
 	}
 	parent := maphash.String(r.seed, in.Parent)
 	replaced := r.prompts.get(parent)
-	typed := slices.IndexFunc(in.Events, func(e transcript.Event) bool { return e.Kind == transcript.Prompt && !e.Command && e.Text != "" })
+	typed := slices.IndexFunc(in.Events, isProse)
 	if typed < 0 {
 		if in.Parent == "" { // as an early client's compaction does: what is typed next will tell
-			r.uprooted, replaced = true, 0
+			r.uprooted = true
+			return 0
 		}
 		return replaced
 	}
 	r.prompts.put(parent, line)
 	text := maphash.String(r.seed, in.Events[typed].Text)
 	if r.openingLine == 0 {
-		r.opening, r.openingLine = text, line
+		r.opening = text
+		r.openingLine = line
 	} else if r.uprooted && text == r.opening {
-		replaced, r.openingLine = r.openingLine, line
+		replaced = r.openingLine
+		r.openingLine = line
 	}
 	r.uprooted = false
 	return replaced
+}
+
+// isProse reports whether e is a prompt in words, rather than a command or a picture alone.
+func isProse(e transcript.Event) bool {
+	return e.Kind == transcript.Prompt && !e.Command && e.Text != ""
 }

@@ -2,15 +2,14 @@ package claude
 
 import (
 	"path"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/valyala/fastjson"
 
 	"scrollback/archive/transcript"
 )
 
+// str returns the string at a path of keys.
 var str = transcript.String
 
 // Read implements clients.Client.
@@ -30,7 +29,11 @@ func (Client) Read(at transcript.Location, block []byte, yield func(*transcript.
 		transcript.ReadText(block, transcript.Other, yield)
 	case transcript.Label:
 		if v, err := transcript.ParseJSON(block); err == nil {
-			about := transcript.About{Name: str(v, "customTitle"), Title: str(v, "description"), AgentType: str(v, "agentType")}
+			about := transcript.About{
+				Name:      str(v, "customTitle"),
+				Title:     str(v, "description"),
+				AgentType: str(v, "agentType"),
+			}
 			yield(&transcript.Record{Line: 1, Raw: block, Type: "label", About: about})
 		}
 	}
@@ -52,10 +55,13 @@ func readEscapedSpill(block []byte, yield func(*transcript.Record) bool) {
 
 // decodePrompt reads a line of history.jsonl.
 func decodePrompt(v *fastjson.Value, r *transcript.Record) bool {
-	r.Type, r.Time = "history", transcript.Time(v, "timestamp")
-	r.Session, r.Dir = str(v, "sessionId"), str(v, "project")
+	r.Type = "history"
+	r.Time = transcript.Time(v, "timestamp")
+	r.Session = str(v, "sessionId")
+	r.Dir = str(v, "project")
 	if text := str(v, "display"); text != "" {
-		r.Events = append(r.Events, transcript.Event{Kind: transcript.Prompt, Text: text, Command: text[0] == '/' || text[0] == '!'})
+		isCommand := text[0] == '/' || text[0] == '!'
+		r.Events = append(r.Events, transcript.Event{Kind: transcript.Prompt, Text: text, Command: isCommand})
 	}
 	v.GetObject("pastedContents").Visit(func(_ []byte, paste *fastjson.Value) {
 		r.Add(transcript.Prompt, str(paste, "content"))
@@ -63,6 +69,7 @@ func decodePrompt(v *fastjson.Value, r *transcript.Record) bool {
 	return v.Exists("display")
 }
 
+// decodeRecord reads a line of a session's or subagent's transcript.
 func decodeRecord(v *fastjson.Value, r *transcript.Record) bool {
 	decodeEnvelope(v, r)
 	switch r.Type {
@@ -72,11 +79,7 @@ func decodeRecord(v *fastjson.Value, r *transcript.Record) bool {
 	case "attachment":
 		decodeAttachment(v, r)
 	case "system":
-		if r.Restart = str(v, "subtype") == "compact_boundary"; r.Restart {
-			r.Events = append(r.Events, transcript.Event{Kind: transcript.Other, Text: str(v, "content"), Mark: transcript.Compaction})
-		} else {
-			r.Add(transcript.Other, str(v, "content"))
-		}
+		decodeSystem(v, r)
 	case "custom-title":
 		r.Name = str(v, "customTitle")
 		r.Add(transcript.Other, r.Name)
@@ -84,7 +87,8 @@ func decodeRecord(v *fastjson.Value, r *transcript.Record) bool {
 		r.Title = str(v, "aiTitle")
 		r.Add(transcript.Other, r.Title)
 	case "summary":
-		r.Title, r.TitleOf = str(v, "summary"), str(v, "leafUuid")
+		r.Title = str(v, "summary")
+		r.TitleOf = str(v, "leafUuid")
 		r.Add(transcript.Other, r.Title)
 	case "relocated":
 		r.MovedTo = str(v, "relocatedCwd")
@@ -98,7 +102,8 @@ func decodeRecord(v *fastjson.Value, r *transcript.Record) bool {
 	return r.ID != "" || r.Session != "" || r.TitleOf != ""
 }
 
-// decodeEnvelope goes over the fields once, since every record passes through here.
+// decodeEnvelope reads the fields that all types of record share. It visits them in one pass rather
+// than look each up, because it runs for every line.
 func decodeEnvelope(v *fastjson.Value, r *transcript.Record) {
 	v.GetObject().Visit(func(key []byte, field *fastjson.Value) {
 		switch string(key) {
@@ -130,6 +135,18 @@ func decodeEnvelope(v *fastjson.Value, r *transcript.Record) {
 	})
 }
 
+// decodeSystem reads a notice of the client's own.
+func decodeSystem(v *fastjson.Value, r *transcript.Record) {
+	text := str(v, "content")
+	if str(v, "subtype") == "compact_boundary" {
+		r.Restart = true
+		r.Events = append(r.Events, transcript.Event{Kind: transcript.Other, Text: text, Mark: transcript.Compaction})
+		return
+	}
+	r.Add(transcript.Other, text)
+}
+
+// decodeMessage reads the content of a record of type user or assistant.
 func decodeMessage(v *fastjson.Value, r *transcript.Record) {
 	addText := func(text string) {
 		if r.Type == "assistant" {
@@ -156,60 +173,14 @@ func decodeMessage(v *fastjson.Value, r *transcript.Record) {
 	}
 }
 
-var (
-	// The client's own tags all have two words, which sets them apart from pasted HTML.
-	injectedText = lazyRegexp(`^\s*(<[a-z]+[-_][a-z_-]+[ >]|Caveat: The messages below|\[Request interrupted|This session is being continued from)`)
-	// Some versions put a reminder in front of what was typed, in the same block.
-	leadingReminders = lazyRegexp(`^(?s:\s*<system-reminder>.*?</system-reminder>)+\s*`)
-)
-
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
-// addUserText tells what a person typed from what the client wrote in their name.
-func addUserText(v *fastjson.Value, r *transcript.Record, text string) {
-	if text == "" {
-		return
-	}
-	origin := str(v, "origin", "kind")
-	if v.GetBool("isMeta") || v.GetBool("isCompactSummary") || origin != "" && origin != "human" {
-		r.Add(transcript.Other, text)
-		return
-	}
-	if reminders := leadingReminders().FindString(text); reminders != "" {
-		r.Add(transcript.Other, strings.TrimSpace(reminders))
-		text = text[len(reminders):]
-	}
-	var command string
-	switch {
-	case !injectedText().MatchString(text):
-		r.Add(transcript.Prompt, text)
-		return
-	case strings.HasPrefix(text, "<command-"):
-		command = strings.TrimSpace(element(text, "command-name") + " " + element(text, "command-args"))
-	case strings.HasPrefix(text, "<bash-input>"):
-		command = "! " + element(text, "bash-input")
-	}
-	if command == "" {
-		r.Add(transcript.Other, text)
-		return
-	}
-	r.Events = append(r.Events, transcript.Event{Kind: transcript.Prompt, Text: command, Command: true})
-}
-
-func element(text, tag string) string {
-	_, rest, _ := strings.Cut(text, "<"+tag+">")
-	inner, _, _ := strings.Cut(rest, "</"+tag+">")
-	return inner
-}
-
+// decodeAttachment reads context that the client added to the conversation.
 func decodeAttachment(v *fastjson.Value, r *transcript.Record) {
 	attachment := v.Get("attachment")
 	switch str(attachment, "type") {
 	case "prompt_snapshot":
 		r.Boilerplate = "client " + str(v, "version")
-	case "skill_listing", "deferred_tools_delta", "agent_listing_delta", "mcp_instructions_delta", "task_reminder", "todo_reminder":
+	case "skill_listing", "deferred_tools_delta", "agent_listing_delta", "mcp_instructions_delta",
+		"task_reminder", "todo_reminder":
 		// Written for the model, the same in every session, and never shown.
 	case "queued_command":
 		addUserText(attachment, r, transcript.ContentText(attachment.Get("prompt")))
@@ -223,11 +194,13 @@ func decodeAttachment(v *fastjson.Value, r *transcript.Record) {
 	}
 }
 
+// images returns the pictures among content blocks.
 func images(blocks ...*fastjson.Value) []transcript.Image {
 	var found []transcript.Image
 	for _, block := range blocks {
 		if string(block.GetStringBytes("type")) == "image" {
-			found = append(found, transcript.Image{MediaType: str(block, "source", "media_type"), Base64: str(block, "source", "data")})
+			source := block.Get("source")
+			found = append(found, transcript.Image{MediaType: str(source, "media_type"), Base64: str(source, "data")})
 		}
 	}
 	return found

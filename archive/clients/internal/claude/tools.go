@@ -9,11 +9,15 @@ import (
 	"scrollback/archive/transcript"
 )
 
+// subjectFields are the inputs that can stand for a call that names no file, best first.
+var subjectFields = []string{"command", "pattern", "path", "url", "query", "subject", "description", "skill"}
+
+// toolInput reads a content block that calls a tool.
 func toolInput(block *fastjson.Value) transcript.Event {
 	input := block.Get("input")
 	call := &transcript.Call{ID: str(block, "id"), Tool: str(block, "name"), AgentType: str(input, "subagent_type")}
 	file := transcript.FirstString(input, "file_path", "notebook_path", "filePath", "planFilePath")
-	call.Subject = cmp.Or(file, transcript.FirstString(input, "command", "pattern", "path", "url", "query", "subject", "description", "skill"))
+	call.Subject = cmp.Or(file, transcript.FirstString(input, subjectFields...))
 	action := transcript.Read
 	switch call.Tool {
 	case "Write":
@@ -38,7 +42,8 @@ func toolInput(block *fastjson.Value) transcript.Event {
 	case "TaskCreate":
 		call.Tasks = []transcript.Task{{Text: str(input, "subject"), Status: "pending"}}
 	case "TaskUpdate":
-		call.Tasks = []transcript.Task{{ID: str(input, "taskId"), Text: str(input, "subject"), Status: str(input, "status")}}
+		task := transcript.Task{ID: str(input, "taskId"), Text: str(input, "subject"), Status: str(input, "status")}
+		call.Tasks = []transcript.Task{task}
 	default:
 		// Grep, LS and MCP tools name what they look at in "path".
 		file = cmp.Or(file, str(input, "path"))
@@ -54,12 +59,13 @@ func toolInput(block *fastjson.Value) transcript.Event {
 	return transcript.Event{Kind: transcript.ToolInput, Text: transcript.Strings(input), Call: call}
 }
 
+// edit reads one replacement in file.
 func edit(file string, v *fastjson.Value) transcript.Edit {
 	return transcript.Edit{Path: file, Old: str(v, "old_string"), New: str(v, "new_string")}
 }
 
-// toolOutput takes its text from the block, which is what the person and the
-// model saw. The details beside it repeat that text and add whole files.
+// toolOutput reads a content block that holds a tool's result, and the details that the client
+// stores beside it. The text comes from the block, which is what the person and the model saw.
 func toolOutput(block, details *fastjson.Value) transcript.Event {
 	text := transcript.ContentText(block.Get("content"))
 	spill := str(details, "persistedOutputPath")

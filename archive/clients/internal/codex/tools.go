@@ -2,15 +2,17 @@ package codex
 
 import (
 	"cmp"
-	"path"
 	"strings"
 
 	"github.com/valyala/fastjson"
 
 	"scrollback/archive/transcript"
-	"scrollback/internal/anypath"
 )
 
+// subjectFields are the inputs that can stand for a call that runs no command, best first.
+var subjectFields = []string{"path", "file_path", "pattern", "dir_path", "url", "query", "message"}
+
+// toolInput reads an item that calls a tool.
 func toolInput(item *fastjson.Value) transcript.Event {
 	call := &transcript.Call{
 		ID:   transcript.FirstString(item, "call_id", "id"),
@@ -26,7 +28,7 @@ func toolInput(item *fastjson.Value) transcript.Event {
 		text = transcript.Strings(input)
 	}
 	command := cmp.Or(transcript.FirstString(input, "cmd", "command"), shellCommand(input.GetArray("command")))
-	call.Subject = cmp.Or(command, transcript.FirstString(input, "path", "file_path", "pattern", "dir_path", "url", "query", "message"))
+	call.Subject = cmp.Or(command, transcript.FirstString(input, subjectFields...))
 	switch {
 	case call.Tool == "apply_patch":
 		addPatch(call, text, "")
@@ -57,6 +59,7 @@ func shellCommand(argv []*fastjson.Value) string {
 	return strings.Join(words, " ")
 }
 
+// toolOutput reads an item that holds a tool's result. Older releases wrap the text in JSON.
 func toolOutput(item *fastjson.Value) transcript.Event {
 	output := item.Get("output")
 	text := cmp.Or(transcript.ContentText(output), str(output, "content"))
@@ -65,7 +68,8 @@ func toolOutput(item *fastjson.Value) transcript.Event {
 		if wrapped, err := transcript.ParseJSON([]byte(text)); err == nil {
 			result.Agent = str(wrapped, "agent_id")
 			if wrapped.Exists("metadata", "exit_code") {
-				text, result.Failed = str(wrapped, "output"), wrapped.GetInt("metadata", "exit_code") != 0
+				text = str(wrapped, "output")
+				result.Failed = wrapped.GetInt("metadata", "exit_code") != 0
 			} else if strings.Contains(text, `\`) {
 				text = transcript.Unescape(text)
 			}
@@ -74,8 +78,13 @@ func toolOutput(item *fastjson.Value) transcript.Event {
 	return transcript.Event{Kind: transcript.ToolOutput, Text: text, Images: images(output.GetArray()...), Result: result}
 }
 
-// reportsFailure reads the lines that the client puts before a tool's output.
-// No field says whether a call failed.
+// failurePrefixes start the output of a call that failed without an exit code.
+var failurePrefixes = []string{
+	"apply_patch verification failed", "patch rejected", "unsupported call", "Script failed", "aborted",
+}
+
+// reportsFailure reports whether a tool's output says that the call failed. No field does, so it
+// reads the lines that the client puts before the output.
 func reportsFailure(text string) bool {
 	if header, _, ok := strings.Cut(text, "\nOutput:"); ok {
 		for line := range strings.SplitSeq(header, "\n") {
@@ -86,82 +95,10 @@ func reportsFailure(text string) bool {
 			}
 		}
 	}
-	for _, prefix := range []string{"apply_patch verification failed", "patch rejected", "unsupported call", "Script failed", "aborted"} {
+	for _, prefix := range failurePrefixes {
 		if strings.HasPrefix(text, prefix) {
 			return true
 		}
 	}
 	return false
-}
-
-// addPatch reads the client's patch format, in which a "*** Verb File: path"
-// line is followed by that file's hunks. A relative path starts at dir, if given.
-func addPatch(call *transcript.Call, text, dir string) {
-	_, patch, _ := strings.Cut(text, "*** Begin Patch")
-	patch, _, _ = strings.Cut(patch, "\n*** End Patch")
-	for section := range strings.SplitSeq(patch, "\n*** ") {
-		header, body, _ := strings.Cut(section, "\n")
-		verb, file, _ := strings.Cut(strings.TrimSpace(header), ": ")
-		if dir != "" && !anypath.IsAbs(file) {
-			file = path.Join(dir, file)
-		}
-		switch verb {
-		case "Add File":
-			content := strings.ReplaceAll(strings.TrimPrefix(body, "+"), "\n+", "\n") + "\n"
-			addChange(call, transcript.Written, transcript.Edit{Path: file, New: content})
-		case "Update File":
-			addChange(call, transcript.Edited, transcript.Edit{Path: file, Diff: body})
-		case "Delete File":
-			addChange(call, transcript.Deleted, transcript.Edit{Path: file})
-		case "Move to":
-			addMove(call, transcript.Edit{Path: file, Diff: body})
-		}
-	}
-}
-
-// addScriptedPatch reads the changes of a patch that a script applied. Unlike
-// other patches it has no item of its own, and its text is part of the script.
-func addScriptedPatch(id string, event *fastjson.Value, r *transcript.Record) {
-	applied := str(event, "status") == "completed" || event.GetBool("success")
-	if !strings.HasPrefix(id, "exec-") || !applied || !event.Exists("changes") {
-		return
-	}
-	call := &transcript.Call{ID: id, Tool: "apply_patch"}
-	event.GetObject("changes").Visit(func(file []byte, change *fastjson.Value) {
-		edit := transcript.Edit{Path: string(file), Diff: str(change, "unified_diff")}
-		switch str(change, "type") {
-		case "add":
-			edit.New = str(change, "content")
-			addChange(call, transcript.Written, edit)
-		case "delete":
-			addChange(call, transcript.Deleted, edit)
-		default:
-			addChange(call, transcript.Edited, edit)
-			if edit.Path = str(change, "move_path"); edit.Path != "" {
-				addMove(call, edit)
-			}
-		}
-	})
-	r.ID = id
-	r.Events = append(r.Events,
-		transcript.Event{Kind: transcript.ToolInput, Call: call},
-		transcript.Event{Kind: transcript.ToolOutput, Text: str(event, "stdout"), Result: &transcript.Result{CallID: id}})
-}
-
-func addChange(call *transcript.Call, action transcript.Action, edit transcript.Edit) {
-	if len(call.Touches) == 0 {
-		call.Subject = edit.Path
-	}
-	call.Touches = append(call.Touches, transcript.Touch{Action: action, Path: edit.Path})
-	if action != transcript.Deleted {
-		call.Edits = append(call.Edits, edit)
-	}
-}
-
-// addMove turns the update just added into a deletion, and a write at the new path.
-func addMove(call *transcript.Call, edit transcript.Edit) {
-	if last := len(call.Touches) - 1; last >= 0 && call.Touches[last].Action == transcript.Edited {
-		call.Touches[last].Action, call.Edits = transcript.Deleted, call.Edits[:len(call.Edits)-1]
-		addChange(call, transcript.Written, edit)
-	}
 }

@@ -3,10 +3,8 @@ package gemini
 import (
 	"bytes"
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 	"github.com/valyala/fastjson"
@@ -14,6 +12,7 @@ import (
 	"scrollback/archive/transcript"
 )
 
+// str returns the string at a path of keys.
 var str = transcript.String
 
 // Read implements clients.Client.
@@ -49,18 +48,21 @@ func readDocument(document []byte, yield func(*transcript.Record) bool) transcri
 	text := string(document)
 	messages := gjson.Get(text, "messages")
 	r := transcript.Record{Line: 1, Raw: document[:messages.Index], Type: "header"}
-	r.Session, r.Title = gjson.Get(text, "sessionId").Str, gjson.Get(text, "summary").Str
+	r.Session = gjson.Get(text, "sessionId").Str
+	r.Title = gjson.Get(text, "summary").Str
 	r.Add(transcript.Other, r.Title)
 	if !yield(&r) || !messages.IsArray() {
 		return damage
 	}
-	line, counted := 1, 0
+	line := 1
+	counted := 0 // the offset up to which lines have been counted
 	messages.ForEach(func(_, message gjson.Result) bool {
 		v, err := transcript.ParseJSON([]byte(message.Raw))
 		if err != nil || !message.IsObject() {
 			return true
 		}
-		line, counted = line+strings.Count(text[counted:message.Index], "\n"), message.Index
+		line += strings.Count(text[counted:message.Index], "\n")
+		counted = message.Index
 		r = transcript.Record{Line: line, Raw: document[counted : counted+len(message.Raw)], Events: r.Events[:0]}
 		decodeMessage(v, &r)
 		return yield(&r)
@@ -85,9 +87,11 @@ func readLines(block []byte, yield func(*transcript.Record) bool) transcript.Dam
 				r.MovedTo = cmp.Or(contextDir(str(update, "content", "0", "text")), r.MovedTo)
 			}
 		case v.Exists("$set"):
-			r.Type, restated = "set", decodeHeader(v.Get("$set"), r)
+			r.Type = "set"
+			restated = decodeHeader(v.Get("$set"), r)
 		case v.Exists("sessionId"):
-			r.Type, restated = "header", decodeHeader(v, r)
+			r.Type = "header"
+			restated = decodeHeader(v, r)
 		default:
 			decodeMessage(v, r)
 			return r.ID != "" && r.Type != "" && !r.Time.IsZero()
@@ -109,9 +113,10 @@ func readLines(block []byte, yield func(*transcript.Record) bool) transcript.Dam
 	})
 }
 
-// decodeHeader returns the messages in header that may be new.
+// decodeHeader reads a header, or a change to it, and returns those of its messages that may be new.
 func decodeHeader(header *fastjson.Value, r *transcript.Record) []*fastjson.Value {
-	r.Session, r.Title = str(header, "sessionId"), str(header, "summary")
+	r.Session = str(header, "sessionId")
+	r.Title = str(header, "summary")
 	r.Add(transcript.Other, r.Title)
 	messages := header.GetArray("messages")
 	// What follows a compaction's summary is earlier messages under new ids.
@@ -121,17 +126,25 @@ func decodeHeader(header *fastjson.Value, r *transcript.Record) []*fastjson.Valu
 	return messages
 }
 
+// isSummary reports whether a message is the summary that a compaction leaves.
 func isSummary(message *fastjson.Value) bool {
+	if str(message, "type") != "user" {
+		return false
+	}
 	text := strings.TrimSpace(transcript.ContentText(message.Get("content")))
-	return str(message, "type") == "user" && (strings.HasPrefix(text, "<state_snapshot>") || strings.HasPrefix(text, "<scratchpad>"))
+	return strings.HasPrefix(text, "<state_snapshot>") || strings.HasPrefix(text, "<scratchpad>")
 }
 
+// decodeMessage reads one message, with the tool calls that it made.
 func decodeMessage(v *fastjson.Value, r *transcript.Record) {
-	r.Type, r.ID, r.Time = str(v, "type"), str(v, "id"), transcript.Time(v, "timestamp")
+	r.Type = str(v, "type")
+	r.ID = str(v, "id")
+	r.Time = transcript.Time(v, "timestamp")
 	content := v.Get("content")
 	switch {
 	case isSummary(v):
-		r.Events = append(r.Events, transcript.Event{Kind: transcript.Other, Text: transcript.ContentText(content), Mark: transcript.Compaction})
+		summary := transcript.ContentText(content)
+		r.Events = append(r.Events, transcript.Event{Kind: transcript.Other, Text: summary, Mark: transcript.Compaction})
 	case r.Type == "user":
 		r.Message = true
 		addUserContent(content, transcript.ContentText(v.Get("displayContent")), r)
@@ -155,62 +168,7 @@ func decodeMessage(v *fastjson.Value, r *transcript.Record) {
 	}
 }
 
-const sessionContext = "<session_context>"
-
-// contextDir returns the project that text names, if it is the context with
-// which the client begins a history. That is renewed at each resume, which
-// works only from the project that the session is filed under.
-func contextDir(text string) string {
-	if strings.HasPrefix(text, sessionContext) {
-		if match := projectDir().FindStringSubmatch(text); match != nil {
-			return match[1]
-		}
-	}
-	return ""
-}
-
-var projectDir = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:Workspace Directories:\*\*\s+- |currently working in the directory: )([^\r\n]+)`)
-})
-
-// addUserContent tells what a person typed from what the client wrote in their
-// name. Typed is given where the client expanded it, as for @file or a custom
-// command. A part that answers a tool call repeats that call's result.
-func addUserContent(content *fastjson.Value, typed string, r *transcript.Record) {
-	addPrompt := func(text string) {
-		if text != "" {
-			first, _, _ := strings.Cut(text, " ")
-			isCommand := strings.HasPrefix(first, "/") && strings.Count(first, "/") == 1
-			r.Events = append(r.Events, transcript.Event{Kind: transcript.Prompt, Text: text, Command: isCommand})
-		}
-	}
-	addPrompt(typed)
-	parts := content.GetArray()
-	if parts == nil {
-		parts = []*fastjson.Value{content}
-	}
-	expanded := typed != ""
-	for _, part := range parts {
-		text := str(part) + str(part, "text")
-		switch {
-		case part.Exists("inlineData"):
-			if found := images(part); found != nil {
-				r.Events = append(r.Events, transcript.Event{Kind: transcript.Prompt, Images: found})
-			}
-		case strings.HasPrefix(text, sessionContext):
-			r.Dir = contextDir(text)
-			r.MovedTo = r.Dir
-		case text == "\n--- Content from referenced files ---":
-			expanded = true
-		case text == typed || text == "\n--- End of content ---":
-		case expanded || strings.HasPrefix(text, "<hook_context>") || strings.HasPrefix(text, "System: "):
-			r.Add(transcript.Other, text)
-		default:
-			addPrompt(text)
-		}
-	}
-}
-
+// images returns the pictures among content parts.
 func images(parts ...*fastjson.Value) []transcript.Image {
 	var found []transcript.Image
 	for _, part := range parts {

@@ -22,6 +22,7 @@ type maskFlag struct {
 	NoMask bool `help:"Leave tokens, private keys and URLs' passwords as they are."`
 }
 
+// filter returns the function that makes a transcript's text fit to pass on.
 func (f maskFlag) filter() func(string) string {
 	if f.NoMask {
 		return term.Safe
@@ -53,7 +54,7 @@ func (c *briefCmd) Run(a *app) error {
 	case err != nil:
 		return err
 	case c.JSON:
-		a.out.JSON(briefJSON{found.Session.ID, text})
+		a.out.JSON(briefJSON{Session: found.Session.ID, Text: text})
 	default:
 		a.out.Printf("%s", text)
 	}

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 
 	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/plain"
@@ -35,12 +33,14 @@ type atFlags struct {
 	At string `placeholder:"VERSION" help:"Use this version, from \"scrollback versions\"."`
 }
 
-// reader opens the archive at the version.
-func (f atFlags) reader(a *app) (r conversation.Reader, err error) {
-	if r.Archive, err = a.open(); err == nil {
-		r.At, err = r.Archive.At(f.At)
+// reader opens the archive, to be read at the version that --at names.
+func (f atFlags) reader(a *app) (conversation.Reader, error) {
+	opened, err := a.open()
+	if err != nil {
+		return conversation.Reader{}, err
 	}
-	return r, err
+	at, err := opened.At(f.At)
+	return conversation.Reader{Archive: opened, At: at}, err
 }
 
 func (c *showCmd) Run(a *app) (err error) {
@@ -60,13 +60,15 @@ func (c *showCmd) Run(a *app) (err error) {
 	}
 	if c.Part > uint(len(shown.Parts)) {
 		return fmt.Errorf("--part: %s has %s", shown.Handle(), count(len(shown.Parts), "part"))
-	} else if c.Part > 0 {
+	}
+	if c.Part > 0 {
 		shown.Parts = shown.Parts[c.Part-1 : c.Part]
 	}
 	if len(shown.Parts) == 0 && (c.Raw || len(shown.Session.Agents) == 0) {
 		return fmt.Errorf("session %s has side files but no transcript", shown.Handle())
 	}
-	if err = c.print(a, shown, span); errors.Is(err, plain.ErrNoLines) {
+	err = c.print(a, shown, span)
+	if errors.Is(err, plain.ErrNoLines) {
 		err = fmt.Errorf("%w; --outline lists those that there are, and --raw prints any line", err)
 	}
 	for _, caveat := range narrate.Caveats(shown) {
@@ -75,6 +77,7 @@ func (c *showCmd) Run(a *app) (err error) {
 	return err
 }
 
+// print writes the view that the flags choose.
 func (c *showCmd) print(a *app, shown *conversation.Conversation, span conversation.Span) error {
 	if c.Raw {
 		return showRaw(a, shown, span)
@@ -99,6 +102,7 @@ func (c *showCmd) print(a *app, shown *conversation.Conversation, span conversat
 	return printer.Conversation(shown)
 }
 
+// listAgents writes --agents. It goes on past a subagent that cannot be read.
 func (c *showCmd) listAgents(a *app, shown *conversation.Conversation, printer *plain.Printer) error {
 	agents, err := shown.Agents()
 	if len(agents) == 0 && err == nil {
@@ -117,6 +121,7 @@ func (c *showCmd) listAgents(a *app, shown *conversation.Conversation, printer *
 	return err
 }
 
+// showRaw writes --raw: the exact bytes of the last part, or of its lines in span.
 func showRaw(a *app, shown *conversation.Conversation, span conversation.Span) error {
 	last := shown.Parts[len(shown.Parts)-1]
 	if len(shown.Parts) > 1 {
@@ -125,37 +130,9 @@ func showRaw(a *app, shown *conversation.Conversation, span conversation.Span) e
 	if span == (conversation.Span{}) {
 		return shown.Archive.Copy(a.out, last.Version)
 	}
-	lines := &lineWriter{to: a.out, span: span, line: 1}
-	if err := shown.Archive.Copy(lines, last.Version); err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	if !lines.wrote {
+	found, err := shown.CopyLines(a.out, last, span)
+	if err == nil && !found {
 		return fmt.Errorf("--lines: %s ends before line %d", shown.Handle(), max(1, span.From))
 	}
-	return nil
-}
-
-// A lineWriter passes on the lines in a span, and fails with io.EOF after them.
-type lineWriter struct {
-	to    io.Writer
-	span  conversation.Span
-	line  int
-	wrote bool
-}
-
-func (w *lineWriter) Write(p []byte) (int, error) {
-	for line := range bytes.Lines(p) {
-		if w.span.Has(w.line) {
-			w.wrote = true
-			if _, err := w.to.Write(line); err != nil {
-				return 0, err
-			}
-		} else if w.line > w.span.From {
-			return 0, io.EOF
-		}
-		if line[len(line)-1] == '\n' {
-			w.line++
-		}
-	}
-	return len(p), nil
+	return err
 }

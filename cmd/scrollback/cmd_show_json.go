@@ -8,6 +8,7 @@ import (
 	"scrollback/internal/conversation"
 )
 
+// digestJSON is a row of --agents or --final.
 type digestJSON struct {
 	Session     string `json:"session"`
 	Agent       string `json:"agent"`
@@ -19,6 +20,7 @@ type digestJSON struct {
 	Finished    bool   `json:"finished"`
 }
 
+// eventJSON is an event, or a row of --outline.
 type eventJSON struct {
 	Part   int             `json:"part"`
 	Line   int             `json:"line"`
@@ -38,7 +40,14 @@ func printDigestJSON(a *app, shown *conversation.Conversation) error {
 	if err != nil {
 		return err
 	}
-	row := digestJSON{Type: d.Type, Description: d.Description, Bytes: shown.Size(), Task: d.Task, Answer: d.Answer.Text, Finished: d.Finished()}
+	row := digestJSON{
+		Type:        d.Type,
+		Description: d.Description,
+		Bytes:       shown.Size(),
+		Task:        d.Task,
+		Answer:      d.Answer.Text,
+		Finished:    d.Finished(),
+	}
 	if shown.Session != nil {
 		row.Session = shown.Session.ID
 	}
@@ -61,20 +70,28 @@ func (c *showCmd) printJSON(a *app, shown *conversation.Conversation, span conve
 			return a.out.Err()
 		}
 		for _, e := range r.Events {
-			row := record
-			row.Kind, row.Text, row.Images = e.Kind, e.Text, len(e.Images)
-			if e.Call != nil {
-				row.Tool, row.Call = e.Call.Tool, e.Call.ID
-			} else if e.Result != nil {
-				row.Call, row.Failed = e.Result.CallID, e.Result.Failed
-			}
-			if e.Mark == transcript.Compaction {
-				row.Mark = "compaction"
-			} else if e.Mark == transcript.Rewind || r.RewoundTo != 0 {
-				row.Mark = "rewind"
-			}
-			a.out.JSON(row)
+			a.out.JSON(record.withEvent(r, e))
 		}
 		return a.out.Err()
 	})
+}
+
+// withEvent returns the row of a record, filled in for one of its events.
+func (row eventJSON) withEvent(r *conversation.Record, e transcript.Event) eventJSON {
+	row.Kind = e.Kind
+	row.Text = e.Text
+	row.Images = len(e.Images)
+	if e.Call != nil {
+		row.Tool = e.Call.Tool
+		row.Call = e.Call.ID
+	} else if e.Result != nil {
+		row.Call = e.Result.CallID
+		row.Failed = e.Result.Failed
+	}
+	if e.Mark == transcript.Compaction {
+		row.Mark = "compaction"
+	} else if e.Mark == transcript.Rewind || r.RewoundTo != 0 {
+		row.Mark = "rewind"
+	}
+	return row
 }

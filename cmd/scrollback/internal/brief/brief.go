@@ -3,11 +3,11 @@
 package brief
 
 import (
-	"cmp"
 	"fmt"
 	"sort"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/term"
@@ -32,47 +32,65 @@ func Write(c *conversation.Conversation, room int) (string, error) {
 		return "", fmt.Errorf("%s is a side file: give a session or subagent", c.Handle())
 	}
 	c.WithoutOutput = true
-	lists, calls, err := gather(c, room)
+	found, err := gather(c, room)
 	if err != nil {
 		return "", err
 	}
-	intro, rooms := firstLine+introduction(c), make([]int, len(lists))
-	compose := func() string {
-		text := intro
-		leftOut := []string{"other replies", "thinking", wording.Count(calls, "tool call")}
-		for i, l := range lists {
-			section, lost := l.fit(rooms[i])
-			if text += section; lost != "" {
-				leftOut = append(leftOut, lost)
-			}
-		}
-		text += "\nLeft out: " + strings.Join(leftOut, ", ") + ".\n"
-		for _, caveat := range narrate.Caveats(c) {
-			text += "Note: " + term.Line(caveat) + ".\n"
-		}
-		return text + fmt.Sprintf("`scrollback show %s` prints it all.\n", term.Line(c.Handle()))
-	}
-	// grow calls give with the largest number that leaves the brief within its room.
-	grow := func(give func(n int)) {
-		give(sort.Search(room, func(n int) bool { give(n + 1); return chars(compose()) > room }))
-	}
-	// Every list gets its share of a unit, and one that needs less leaves room
-	// for a larger unit. Any slack goes to the last exchange, then the prompts.
-	grow(func(unit int) {
-		for i, l := range lists {
-			rooms[i] = unit * l.share
-		}
-	})
-	for _, i := range []int{len(lists) - 1, 0} {
-		given := rooms[i]
-		grow(func(extra int) { rooms[i] = given + extra })
-	}
-	if text := compose(); chars(text) <= room {
+	b := brief{opening: firstLine + introduction(c), closing: closing(c), facts: found, sections: found.sections()}
+	b.shareOut(room)
+	if text := b.String(); chars(text) <= room {
 		return text, nil
 	}
 	return firstLine + "Left out: everything, for lack of room. Allow it more characters.\n", nil
 }
 
+// A brief is the sections of a handover, between an opening and a closing that are never shortened.
+type brief struct {
+	opening, closing string
+	facts            *facts
+	sections         []*section
+}
+
+// String writes each section within the room that it has, and then lists what was left out.
+func (b *brief) String() string {
+	var text strings.Builder
+	text.WriteString(b.opening)
+	leftOut := b.facts.neverTold()
+	for _, s := range b.sections {
+		written, losses := s.write()
+		text.WriteString(written)
+		leftOut = append(leftOut, losses...)
+	}
+	text.WriteString("\nLeft out: " + strings.Join(leftOut, ", ") + ".\n")
+	text.WriteString(b.closing)
+	return text.String()
+}
+
+// shareOut divides room among the sections. Each gets its share of a unit, which is as large as
+// fits, so a section that needs less than its share leaves more for the others. Any slack goes to
+// the last exchange, and then to the prompts.
+func (b *brief) shareOut(room int) {
+	b.grow(room, func(unit int) {
+		for _, s := range b.sections {
+			s.room = unit * s.share
+		}
+	})
+	for _, s := range []*section{&b.facts.exchange, &b.facts.prompts.section} {
+		given := s.room
+		b.grow(room, func(extra int) { s.room = given + extra })
+	}
+}
+
+// grow calls give with the largest number that keeps the brief within room.
+func (b *brief) grow(room int, give func(n int)) {
+	largest := sort.Search(room, func(n int) bool {
+		give(n + 1)
+		return chars(b.String()) > room
+	})
+	give(largest)
+}
+
+// introduction says which session this is, where it ran and when.
 func introduction(c *conversation.Conversation) string {
 	s := c.Session
 	text := fmt.Sprintf("%s session %s: %s\n", c.Client(), s.ShortID, wording.Opening(c.Text(wording.Title(s)), 80))
@@ -86,10 +104,8 @@ func introduction(c *conversation.Conversation) string {
 	if s.Branch != "" {
 		details = append(details, "Branch: "+s.Branch)
 	}
-	if len(c.Parts) > 0 {
-		if _, ended := c.Parts[len(c.Parts)-1].Version.Span(); !ended.IsZero() {
-			details = append(details, "Last active: "+ended.UTC().Format(time.DateOnly+" 15:04 UTC"))
-		}
+	if _, ended := c.Period(); !ended.IsZero() {
+		details = append(details, "Last active: "+ended.UTC().Format(time.DateOnly+" 15:04 UTC"))
 	}
 	for _, detail := range details {
 		text += term.Line(c.Text(detail)) + "\n"
@@ -97,39 +113,13 @@ func introduction(c *conversation.Conversation) string {
 	return term.Safe(text)
 }
 
-func gather(c *conversation.Conversation, room int) (lists []list, calls int, err error) {
-	f := facts{project: c.Text(c.Session.Project), room: room, changes: map[string]*change{}}
-	agents, err := c.Agents()
-	if err != nil {
-		return nil, 0, err
+// closing says what could not be read, and where the whole conversation is.
+func closing(c *conversation.Conversation) string {
+	var text strings.Builder
+	for _, caveat := range narrate.Caveats(c) {
+		text.WriteString("Note: " + term.Line(caveat) + ".\n")
 	}
-	var conclusions list
-	for _, agent := range agents {
-		callsBefore := f.calls
-		d, err := agent.Digest()
-		if err = cmp.Or(err, agent.Steps(func(step *conversation.Step) error { f.add(step, false); return nil })); err != nil {
-			return nil, 0, err
-		}
-		if f.calls == callsBefore && d.Description == "" && !strings.Contains(d.Task, " ") && len(d.Task) < 10 {
-			conclusions.dropped++ // the client started it only to warm a cache
-			continue
-		}
-		lead := fmt.Sprintf("- %s (%s): ", agent.Handle(), wording.Opening(cmp.Or(d.Description, d.Task, "no prompt"), 60))
-		conclusions.items = append(conclusions.items, newItem(lead, narrate.Conclusion(&d), min(room, max(promptStart, mostPromptBytes/len(agents)))))
-	}
-	d, err := c.Digest()
-	if err = cmp.Or(err, c.Steps(func(step *conversation.Step) error { f.add(step, !step.Aside); return nil })); err != nil {
-		return nil, 0, err
-	}
-	named := func(l list, heading, noun string, share int) list {
-		l.heading, l.noun, l.share = heading, noun, share
-		return l
-	}
-	return []list{
-		named(f.prompts, "What the user typed", "prompt", 4),
-		named(f.changedFiles(), "Files changed by tools, not counting shell commands", "changed file", 2),
-		named(f.openTasks(), "Open tasks", "open task", 2),
-		named(conclusions, "What subagents concluded", "subagent conclusion", 3),
-		named(lastExchange(&d, room), "The last exchange", "closing message", 4),
-	}, f.calls, nil
+	return text.String() + fmt.Sprintf("`scrollback show %s` prints it all.\n", term.Line(c.Handle()))
 }
+
+func chars(text string) int { return utf8.RuneCountInString(text) }

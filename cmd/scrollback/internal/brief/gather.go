@@ -3,165 +3,141 @@ package brief
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"path"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/wording"
-	"scrollback/internal/anypath"
 	"scrollback/internal/conversation"
+)
+
+// These bound the memory of a list of long texts: past maxListBytes it keeps only the first
+// textStart characters of each.
+const (
+	maxListBytes = 16 << 20
+	textStart    = 500
 )
 
 // facts is what a brief could say if it had the room.
 type facts struct {
-	project string
-	room    int // the brief's limit, beyond which nothing is worth keeping
+	limit int // the brief's length, beyond which no text is worth keeping
 
-	prompts     list
-	promptLines []conversation.Place // of each of prompts.items
-	promptBytes int
-	changes     map[string]*change
-	tasks       []transcript.Task
+	prompts     prompts
+	changes     changes
+	tasks       tasks
+	conclusions section
+	exchange    section
 	calls       int
 }
 
-type change struct {
-	action transcript.Action // the last
-	order  int
+// gather reads a conversation and its subagents for a brief of at most limit characters.
+func gather(c *conversation.Conversation, limit int) (*facts, error) {
+	f := &facts{
+		limit:       limit,
+		prompts:     prompts{limit: limit, section: section{heading: "What the user typed", noun: "prompt", share: 4}},
+		changes:     changes{project: c.Text(c.Session.Project), byPath: map[string]change{}},
+		conclusions: section{heading: "What subagents concluded", noun: "subagent conclusion", share: 3},
+		exchange:    section{heading: "The last exchange", noun: "closing message", share: 4},
+	}
+	agents, err := c.Agents()
+	if err != nil {
+		return nil, err
+	}
+	for _, agent := range agents {
+		if err := f.addAgent(agent, min(limit, max(textStart, maxListBytes/len(agents)))); err != nil {
+			return nil, err
+		}
+	}
+	var end conversation.Ending
+	err = c.Steps(func(step *conversation.Step) error {
+		f.addStep(step)
+		end.Add(step)
+		return nil
+	})
+	var d conversation.Digest
+	end.Fill(&d)
+	f.addExchange(&d)
+	return f, err
 }
 
-// What is kept of prompts is bounded: past mostPromptBytes, only their starts.
-const (
-	mostPromptBytes = 16 << 20
-	promptStart     = 500
-)
+// sections returns the sections in the order in which they are written.
+func (f *facts) sections() []*section {
+	return []*section{
+		&f.prompts.section, f.changes.section(f.limit), f.tasks.section(f.limit), &f.conclusions, &f.exchange,
+	}
+}
 
-func (f *facts) add(step *conversation.Step, own bool) {
+// neverTold names what a brief leaves out however much room it has.
+func (f *facts) neverTold() []string {
+	return []string{"other replies", "thinking", wording.Count(f.calls, "tool call")}
+}
+
+// addStep takes one step of the conversation itself.
+func (f *facts) addStep(step *conversation.Step) {
+	f.addCall(step)
 	switch {
+	case step.Aside || step.Failed():
 	case step.Call != nil:
-		if f.calls++; step.Failed() {
-			return
-		}
-		f.addChanges(step)
-		if own {
-			f.addTasks(step)
-		}
-	case !own:
+		f.tasks.add(step)
 	case step.Kind == transcript.Prompt:
-		f.addPrompt(step)
+		f.prompts.add(step)
 	case step.Mark == transcript.Rewind:
-		f.rewind(step)
+		f.prompts.rewind(step)
 	}
 }
 
-func (f *facts) addPrompt(step *conversation.Step) {
-	text := strings.TrimSpace(step.Text)
-	if len(step.Images) > 0 {
-		text = strings.TrimSpace("[" + wording.Count(len(step.Images), "image") + "] " + text)
-	}
-	// A bare command, such as /clear, tells a successor nothing.
-	if text == "" || step.Command && !strings.Contains(text, " ") {
+// addCall counts a step if it is a call, and notes the files that it changed.
+func (f *facts) addCall(step *conversation.Step) {
+	if step.Call == nil {
 		return
 	}
-	keep := f.room
-	if f.promptBytes > mostPromptBytes {
-		keep = promptStart
-	}
-	f.prompts.items = append(f.prompts.items, newItem(fmt.Sprintf("- (line %d) ", step.Line), text, keep))
-	f.promptLines, f.promptBytes = append(f.promptLines, step.Place), f.promptBytes+min(len(text), keep)
-	if most := f.room/shortestItem + 2; len(f.prompts.items) == 2*most {
-		f.prompts.items, f.promptLines = slices.Delete(f.prompts.items, 1, most), slices.Delete(f.promptLines, 1, most)
-		f.prompts.dropped += most - 1
+	f.calls++
+	if !step.Failed() {
+		f.changes.add(step, f.calls)
 	}
 }
 
-// rewind flags the prompts that were abandoned, or else the place, so that no successor acts on them unawares.
-func (f *facts) rewind(step *conversation.Step) {
-	for i, place := range slices.Backward(f.promptLines) {
-		if step.RewoundTo == 0 {
-			f.prompts.items[i].lead = fmt.Sprintf("- (line %d, followed by a rewind) ", place.Line)
-		}
-		if step.RewoundTo == 0 || place.Part != step.Part || place.Line < step.RewoundTo {
-			return
-		}
-		f.prompts.items[i].lead = fmt.Sprintf("- (line %d, abandoned by a rewind) ", place.Line)
+// addAgent takes a subagent's calls, and up to keep characters of its conclusion.
+func (f *facts) addAgent(agent *conversation.Conversation, keep int) error {
+	d, err := agent.Start()
+	if err != nil {
+		return err
 	}
+	callsBefore := f.calls
+	var end conversation.Ending
+	err = agent.Steps(func(step *conversation.Step) error {
+		f.addCall(step)
+		end.Add(step)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	end.Fill(&d)
+	if f.calls == callsBefore && d.Description == "" && !strings.Contains(d.Task, " ") && len(d.Task) < 10 {
+		f.conclusions.dropped++ // the client started it only to warm a cache
+		return nil
+	}
+	lead := fmt.Sprintf("- %s (%s): ", agent.Handle(), wording.Opening(cmp.Or(d.Description, d.Task, "no prompt"), 60))
+	f.conclusions.add(lead, narrate.Conclusion(&d), keep)
+	return nil
 }
 
-func (f *facts) addChanges(step *conversation.Step) {
-	for _, touch := range step.Call.Touches {
-		if touch.Action == transcript.Read {
-			continue
-		}
-		name := touch.Path
-		if !anypath.IsAbs(name) {
-			name = path.Join(cmp.Or(step.Dir, f.project), name)
-		}
-		name = anypath.Relative(name, f.project)
-		// A file that the session wrote stays so through its later edits.
-		if earlier := f.changes[name]; earlier != nil && earlier.action == transcript.Written && touch.Action == transcript.Edited {
-			touch.Action = transcript.Written
-		}
-		f.changes[name] = &change{touch.Action, f.calls}
-	}
-}
-
-func (f *facts) addTasks(step *conversation.Step) {
-	if step.Call.AllTasks {
-		f.tasks = step.Call.Tasks
-		return
-	}
-	for _, task := range step.Call.Tasks {
-		at := slices.IndexFunc(f.tasks, func(t transcript.Task) bool { return t.ID != "" && t.ID == task.ID })
-		switch {
-		case at >= 0:
-			f.tasks[at].Text, f.tasks[at].Status = cmp.Or(task.Text, f.tasks[at].Text), cmp.Or(task.Status, f.tasks[at].Status)
-		case task.ID == "" && step.Output != nil:
-			task.ID = step.Output.Result.TaskID
-			fallthrough
-		case task.Text != "":
-			f.tasks = append(f.tasks, task)
-		}
-	}
-}
-
-func (f *facts) changedFiles() (files list) {
-	names := slices.SortedFunc(maps.Keys(f.changes), func(a, b string) int { return cmp.Or(f.changes[a].order-f.changes[b].order, cmp.Compare(a, b)) })
-	for _, name := range names {
-		files.items = append(files.items, newItem("- "+string(f.changes[name].action)+" ", name, f.room))
-	}
-	return files
-}
-
-func (f *facts) openTasks() (tasks list) {
-	for _, task := range f.tasks {
-		if conversation.IsOpen(task) {
-			tasks.items = append(tasks.items, newItem("- ("+wording.Opening(strings.ReplaceAll(cmp.Or(task.Status, "pending"), "_", " "), 20)+") ", task.Text, f.room))
-		}
-	}
-	return tasks
-}
-
-func lastExchange(d *conversation.Digest, room int) (exchange list) {
+// addExchange takes the last prompt, the last answer, and the call that followed them, if any.
+func (f *facts) addExchange(d *conversation.Digest) {
 	if d.LastPrompt.Line != 0 {
-		exchange.items = append(exchange.items, newItem("- User: ", d.LastPrompt.Text, room))
+		f.exchange.add("- User: ", d.LastPrompt.Text, f.limit)
 	}
 	if d.Answer.Line != 0 {
 		lead := "- Assistant: "
 		if d.Answer.Before(d.LastPrompt.Place) {
 			lead = "- Assistant, before that prompt, which got no reply: "
 		}
-		exchange.items = append(exchange.items, newItem(lead, d.Answer.Text, room))
+		f.exchange.add(lead, d.Answer.Text, f.limit)
 	}
-	if d.LastCall != nil {
-		outcome := cmp.Or(narrate.Outcome(d.LastCall), "done")
-		exchange.items = append(exchange.items, newItem("- It stopped after calling "+wording.Opening(d.LastCall.Call.Tool, 40)+" ("+outcome+"): ", narrate.Gist(d.LastCall, ""), room))
+	if call := d.LastCall; call != nil {
+		tool := wording.Opening(call.Call.Tool, 40)
+		lead := fmt.Sprintf("- It stopped after calling %s (%s): ", tool, cmp.Or(narrate.Outcome(call), "done"))
+		f.exchange.add(lead, narrate.Gist(call, ""), f.limit)
 	}
-	return exchange
 }
-
-func chars(text string) int { return utf8.RuneCountInString(text) }

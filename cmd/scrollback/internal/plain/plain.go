@@ -15,11 +15,12 @@ import (
 	"scrollback/internal/conversation"
 )
 
-// A Printer writes whole lines, free of control characters. Its methods stop at the first write that fails.
+// A Printer writes the views of a conversation, in whole lines that are free of control characters.
+// Its methods stop at the first write that fails.
 type Printer struct {
 	To      io.Writer
 	Paint   func(term.Style, string) string // nil for no colour
-	Columns int                             // to which one-line rows are cut; 0 for a default
+	Columns int                             // the width to which one-line rows are cut; 0 for a default
 	Full    bool                            // unfold tool calls, thinking and notes
 
 	// At is the place of what is being written.
@@ -38,12 +39,14 @@ func (p *Printer) paint(style term.Style, text string) string {
 	return p.Paint(style, text)
 }
 
+// line writes text, which must be safe already, and a line feed.
 func (p *Printer) line(text string) {
 	if p.err == nil {
 		_, p.err = io.WriteString(p.To, text+"\n")
 	}
 }
 
+// text writes each line of a transcript's text, made safe, after indent.
 func (p *Printer) text(indent string, style term.Style, text string) {
 	for line := range strings.Lines(text) {
 		if p.err != nil {
@@ -62,6 +65,16 @@ func (p *Printer) Conversation(c *conversation.Conversation) error {
 	if err != nil {
 		return err
 	}
+	p.header(header)
+	err = c.Steps(func(step *conversation.Step) error {
+		p.At = step.Place
+		return cmp.Or(p.step(c, step), p.err)
+	})
+	return cmp.Or(err, p.err)
+}
+
+// header writes the title, and the facts in two columns.
+func (p *Printer) header(header narrate.Header) {
 	p.line(p.paint(term.Bold, term.Line(header.Title)))
 	width := 0
 	for _, fact := range header.Facts {
@@ -74,19 +87,16 @@ func (p *Printer) Conversation(c *conversation.Conversation) error {
 		}
 		p.line(row)
 	}
-	err = c.Steps(func(step *conversation.Step) error {
-		p.At = step.Place
-		return cmp.Or(p.step(c, step), p.err)
-	})
-	return cmp.Or(err, p.err)
 }
 
+// step writes a prompt or reply whole, and anything else as one row unless Full is set.
 func (p *Printer) step(c *conversation.Conversation, step *conversation.Step) error {
 	switch {
 	case step.Mark != 0:
 		p.line("")
 		p.line(p.paint(term.Magenta, fmt.Sprintf("══ line %d, %s", step.Line, narrate.Break(step))))
-		if p.folded = false; p.Full {
+		p.folded = false
+		if p.Full {
 			p.text("", term.Dim, step.Text)
 		}
 	case step.Kind == transcript.Prompt || step.Kind == transcript.Reply:
@@ -99,15 +109,18 @@ func (p *Printer) step(c *conversation.Conversation, step *conversation.Step) er
 			p.line("")
 		}
 		p.row(c, step)
-		if p.folded = true; p.Full {
+		p.folded = true
+		if p.Full {
 			return p.unfold(c, step)
 		}
 	}
 	return nil
 }
 
+// heading writes the rule above an event, with its name, line and time.
 func (p *Printer) heading(name string, kind transcript.Kind, at conversation.Place) {
-	style, details := term.Blue, fmt.Sprintf("  line %d", at.Line)
+	style := term.Blue
+	details := fmt.Sprintf("  line %d", at.Line)
 	if kind == transcript.Prompt {
 		style = term.Green
 	}
@@ -117,6 +130,7 @@ func (p *Printer) heading(name string, kind transcript.Kind, at conversation.Pla
 	p.line(p.paint(term.Bold+";"+style, "── "+term.Line(name)) + p.paint(term.Dim, details))
 }
 
+// event writes all the text of an event, and a line for each of its images.
 func (p *Printer) event(e transcript.Event) {
 	p.text("", term.Plain, strings.Trim(e.Text, "\n"))
 	p.images("", e.Images)
@@ -128,29 +142,39 @@ func (p *Printer) images(indent string, images []transcript.Image) {
 	}
 }
 
-// row folds a step to one line.
+// row writes a step as one line: its number, label, first words and outcome.
 func (p *Printer) row(c *conversation.Conversation, step *conversation.Step) {
-	label, outcome := wording.Opening(narrate.Label(step), 40), narrate.Outcome(step)
-	labelStyle, gistStyle, outcomeStyle := term.Cyan, term.Plain, term.Dim
+	label := wording.Opening(narrate.Label(step), 40)
+	labelStyle, gistStyle := term.Cyan, term.Plain
 	if step.Call == nil {
 		labelStyle, gistStyle = term.Dim, term.Dim
 	}
-	if agent := c.AgentOf(step); step.Failed() {
-		outcomeStyle = term.Red
-	} else if agent != nil {
-		outcome, outcomeStyle = term.Line(agent.Handle()), term.Yellow
-	}
+	outcome, outcomeStyle := outcomeOf(c, step)
 	if outcome != "" {
 		outcome = "  (" + outcome + ")"
 	}
 	number := fmt.Sprintf("%6d  ", step.Line)
 	var gist string
 	if step.Call != nil || !p.Full {
-		gist = "  " + wording.Opening(narrate.Gist(step, c.Session.Project), max(16, p.width()-term.Width(number+label+outcome)-2))
+		room := max(16, p.width()-term.Width(number+label+outcome)-2)
+		gist = "  " + wording.Opening(narrate.Gist(step, c.Session.Project), room)
 	}
-	p.line(p.paint(term.Dim, number) + p.paint(labelStyle, label) + p.paint(gistStyle, gist) + p.paint(outcomeStyle, outcome))
+	p.line(p.paint(term.Dim, number) + p.paint(labelStyle, label) +
+		p.paint(gistStyle, gist) + p.paint(outcomeStyle, outcome))
 }
 
+// outcomeOf returns the end of a step's row: the subagent that it started, or how it ended.
+func outcomeOf(c *conversation.Conversation, step *conversation.Step) (string, term.Style) {
+	if step.Failed() {
+		return narrate.Outcome(step), term.Red
+	}
+	if agent := c.AgentOf(step); agent != nil {
+		return term.Line(agent.Handle()), term.Yellow
+	}
+	return narrate.Outcome(step), term.Dim
+}
+
+// unfold writes what a step's row leaves out: its input or text, and its whole output.
 func (p *Printer) unfold(c *conversation.Conversation, step *conversation.Step) error {
 	const indent = "        "
 	switch {
@@ -175,6 +199,7 @@ func (p *Printer) unfold(c *conversation.Conversation, step *conversation.Step) 
 	return err
 }
 
+// diffStyle returns the colour for a line of a diff.
 func diffStyle(line string) term.Style {
 	switch line[0] {
 	case '+':

@@ -1,0 +1,4 @@
+package claude
+
+// DirVariable implements clients.Relocatable.
+func (Client) DirVariable() string { return dirVariable }

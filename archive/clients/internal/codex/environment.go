@@ -1,0 +1,4 @@
+package codex
+
+// DirVariable implements clients.Relocatable.
+func (Client) DirVariable() string { return dirVariable }

@@ -1,0 +1,4 @@
+package gemini
+
+// DirVariable implements clients.Relocatable.
+func (Client) DirVariable() string { return homeVariable }

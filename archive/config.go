@@ -2,6 +2,7 @@ package archive
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 
 	"scrollback/archive/clients"
 	"scrollback/internal/durable"
+	"scrollback/internal/homepath"
 )
 
 // Config is the archive's config.toml.
@@ -23,68 +25,106 @@ type Config struct {
 	Sources []Source `toml:"source,omitempty" comment:"A config directory to archive besides the clients' own."`
 }
 
+// maxConfigBytes is far above any real config.toml, and keeps a wrong file from holding up a hook.
+const maxConfigBytes = 1 << 20
+
 func configPath(dir string) string { return filepath.Join(dir, "config.toml") }
 
 // ReadConfig returns the settings of the archive in dir, which need not exist.
 // It refuses a setting that it does not know, since a misspelt one would
 // quietly archive too much or too little.
+//
+// With an error it still returns the host and the sources that it could make
+// out, for a caller that only reads or restores. The exclusions are then unknown.
 func ReadConfig(dir string) (Config, error) {
-	var config Config
 	path := configPath(dir)
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxConfigBytes) {
+		return Config{}, fmt.Errorf("%s is not a regular file of at most %d MiB", path, maxConfigBytes>>20)
+	}
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return config, nil
+		return Config{}, nil
 	} else if err != nil {
-		return config, err
+		return Config{}, err
 	}
-	err = toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))).DisallowUnknownFields().Decode(&config)
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		return config, fmt.Errorf("%s:%d: unknown setting %q; the settings are host, exclude and [[source]] with client and dir",
-			path, line, strings.Join(unknown.Errors[0].Key(), "."))
-	} else if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := malformed.Position()
-		return config, fmt.Errorf("%s:%d: %w", path, line, err)
-	} else if err != nil {
-		return config, fmt.Errorf("%s: %w", path, err)
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	var config Config
+	if err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&config); err != nil {
+		return readablePart(data), describeTOMLError(path, err)
 	}
-	for i := range config.Sources {
-		if err := config.Sources[i].normalize(); err != nil {
-			return config, fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	for i := range config.Exclude {
-		if config.Exclude[i], err = expandHome(config.Exclude[i]); err != nil {
-			return config, err
-		}
-		if _, err := filepath.Match(config.Exclude[i], ""); err != nil {
-			return config, fmt.Errorf("%s: exclude %q: %w", path, config.Exclude[i], err)
-		}
+	if err := config.normalize(); err != nil {
+		return readablePart(data), fmt.Errorf("%s: %w", path, err)
 	}
 	return config, nil
 }
 
-func (s *Source) normalize() (err error) {
-	if s.Client = strings.ToLower(s.Client); s.Client == "" {
-		s.Client = clients.All()[0].Name()
+// describeTOMLError adds the file and the line to an error of the decoder.
+func describeTOMLError(path string, err error) error {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		const known = "host, exclude and [[source]] with client and dir"
+		line, _ := unknown.Errors[0].Position()
+		name := strings.Join(unknown.Errors[0].Key(), ".")
+		return fmt.Errorf("%s:%d: unknown setting %q; the settings are %s", path, line, name, known)
 	}
-	if clients.Named(s.Client) == nil {
-		return fmt.Errorf("source %q names the unknown client %q", s.Dir, s.Client)
+	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := malformed.Position()
+		return fmt.Errorf("%s:%d: %w", path, line, err)
 	}
-	if s.Dir, err = expandHome(s.Dir); err == nil && !filepath.IsAbs(s.Dir) {
-		return fmt.Errorf("source %q must be an absolute path, or start with ~/", s.Dir)
-	}
-	s.Dir = filepath.Clean(s.Dir)
-	return err
+	return fmt.Errorf("%s: %w", path, err)
 }
 
-func expandHome(path string) (string, error) {
-	rest, ok := strings.CutPrefix(path, "~/")
-	if !ok {
-		return path, nil
+// readablePart returns the host and the valid sources of settings that have a mistake.
+func readablePart(data []byte) Config {
+	var part struct {
+		Host    string   `toml:"host"`
+		Sources []Source `toml:"source"`
 	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, rest), err
+	_ = toml.Unmarshal(data, &part) // it keeps what came before the mistake
+	config := Config{Host: part.Host}
+	for _, source := range part.Sources {
+		if source, err := normalizeSource(source); err == nil {
+			config.Sources = append(config.Sources, source)
+		}
+	}
+	return config
+}
+
+// normalize expands and checks the sources and the exclusions.
+func (c *Config) normalize() error {
+	for i, source := range c.Sources {
+		source, err := normalizeSource(source)
+		if err != nil {
+			return err
+		}
+		c.Sources[i] = source
+	}
+	for i, pattern := range c.Exclude {
+		pattern, err := homepath.Expand(pattern)
+		if err != nil {
+			return err
+		}
+		if _, err := filepath.Match(pattern, ""); err != nil {
+			return fmt.Errorf("exclude %q: %w", pattern, err)
+		}
+		c.Exclude[i] = pattern
+	}
+	return nil
+}
+
+// normalizeSource returns source with the name of a known client, and a clean, absolute directory.
+func normalizeSource(source Source) (Source, error) {
+	client := cmp.Or(strings.ToLower(source.Client), clients.Default().Name())
+	if clients.Named(client) == nil {
+		return Source{}, fmt.Errorf("source %q names the unknown client %q", source.Dir, client)
+	}
+	dir, err := homepath.Expand(source.Dir)
+	if err != nil {
+		return Source{}, err
+	}
+	if !filepath.IsAbs(dir) {
+		return Source{}, fmt.Errorf("source %q must be an absolute path, or start with ~/", dir)
+	}
+	return Source{Client: client, Dir: filepath.Clean(dir)}, nil
 }
 
 // WriteConfig replaces the archive's settings.

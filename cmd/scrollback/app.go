@@ -2,74 +2,87 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 
 	"scrollback/archive"
 	"scrollback/archive/clients"
+	"scrollback/cmd/scrollback/internal/health"
 	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/internal/osutil"
 	"scrollback/objects"
-	"scrollback/snapshot"
 )
 
+// globals are the flags that every verb takes.
 type globals struct {
 	Archive   string           `placeholder:"DIR" help:"The archive. The default is $SCROLLBACK_DIR, else ~/.local/share/scrollback."`
 	ClaudeDir string           `placeholder:"DIR" help:"Claude Code's directory. The default is $CLAUDE_CONFIG_DIR, else ~/.claude."`
 	Version   kong.VersionFlag `help:"Print the version."`
 }
 
-// jsonFlag goes in every verb that reports.
+// jsonFlag is embedded in every verb that reports something.
 type jsonFlag struct {
 	JSON bool `help:"Print one JSON object a line."`
 }
 
-// An app is what every verb needs.
+// An app is what every verb needs: the directories, the settings and the output.
 type app struct {
-	out     *term.Output
-	home    string
-	dir     string // the archive's, absolute
-	config  archive.Config
-	sources []archive.Source // each client's own directory first, in the order of clients.All
+	out  *term.Output
+	home string
+	dir  string // the archive's, absolute
 
-	claudeDirGiven bool
+	config    archive.Config
+	configErr error // a mistake in config.toml; config then has no exclusions, and may lack sources
+
+	sources        []archive.Source // the clients' own directories, and then those of config
+	clientDir      string           // the directory of clients.Default
+	claudeDirGiven bool             // clientDir came from --claude-dir
+
 	inheritedUmask int
-	opened         *archive.Archive
+	opened         *archive.Archive // finish closes it
 	closingNotes   []string
 }
 
-func (a *app) configure(g globals) (err error) {
-	if a.home, err = os.UserHomeDir(); err != nil && (cmp.Or(g.Archive, os.Getenv("SCROLLBACK_DIR")) == "" || cmp.Or(g.ClaudeDir, os.Getenv("CLAUDE_CONFIG_DIR")) == "") {
+// configure finds the directories, and reads the archive's settings. It writes nothing.
+func (a *app) configure(flags globals) error {
+	home, err := os.UserHomeDir()
+	archiveGiven := cmp.Or(flags.Archive, os.Getenv("SCROLLBACK_DIR"))
+	if err != nil && (archiveGiven == "" || flags.ClaudeDir == "" && !isRelocated(clients.Default())) {
 		return fmt.Errorf("%w: set it, or give --archive and --claude-dir", err)
 	}
+	a.home = home
+	a.claudeDirGiven = flags.ClaudeDir != ""
+
 	dataHome := os.Getenv("XDG_DATA_HOME")
 	if !filepath.IsAbs(dataHome) {
-		dataHome = filepath.Join(a.home, ".local", "share")
+		dataHome = filepath.Join(home, ".local", "share")
 	}
-	if a.dir, err = a.absolute(cmp.Or(g.Archive, os.Getenv("SCROLLBACK_DIR"), filepath.Join(dataHome, "scrollback"))); err != nil {
+	a.dir, err = a.absolute(cmp.Or(archiveGiven, filepath.Join(dataHome, "scrollback")))
+	if err != nil {
 		return err
 	}
-	if a.config, err = archive.ReadConfig(a.dir); err != nil {
-		return err
-	}
-	a.claudeDirGiven = g.ClaudeDir != ""
-	for i, client := range clients.All() {
-		dir := client.Dir(cmp.Or(a.home, os.DevNull))
-		if i == 0 {
-			dir = cmp.Or(g.ClaudeDir, dir)
+	for _, client := range clients.All() {
+		isDefault := client.Name() == clients.Default().Name()
+		dir := client.Dir(cmp.Or(home, os.DevNull)) // without a home, a directory that cannot exist
+		if isDefault && a.claudeDirGiven {
+			dir = flags.ClaudeDir
 		}
-		if dir, err = a.absolute(dir); err != nil {
+		dir, err = a.absolute(dir)
+		if err != nil {
 			return err
+		}
+		if isDefault {
+			a.clientDir = dir
 		}
 		a.sources = append(a.sources, archive.Source{Client: client.Name(), Dir: dir})
 	}
+	a.config, a.configErr = archive.ReadConfig(a.dir)
 	for _, source := range a.config.Sources {
 		if !slices.Contains(a.sources, source) {
 			a.sources = append(a.sources, source)
@@ -78,83 +91,60 @@ func (a *app) configure(g globals) (err error) {
 	return nil
 }
 
-// absolute also expands the ~ that a shell leaves alone in --flag=~/path.
-func (a *app) absolute(path string) (string, error) {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		path = a.home + path[1:]
-	}
-	return filepath.Abs(path)
+// isRelocated reports whether an environment variable names a client's directory.
+func isRelocated(client clients.Client) bool {
+	relocatable, ok := client.(clients.Relocatable)
+	return ok && os.Getenv(relocatable.DirVariable()) != ""
 }
 
-// spellings returns a path that the user typed as it may stand in a
-// transcript: made absolute, with symlinks resolved, and as it is if it is a Windows path.
-func (a *app) spellings(typed string) ([]string, error) {
-	if len(typed) > 2 && typed[1] == ':' || strings.HasPrefix(typed, `\\`) {
-		return []string{typed, strings.ReplaceAll(typed, "/", `\`)}, nil
-	}
-	path, err := a.absolute(typed)
-	if err != nil {
-		return nil, err
-	}
-	for dir, rest := path, ""; dir != "/"; dir, rest = filepath.Dir(dir), filepath.Join(filepath.Base(dir), rest) {
-		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-			return slices.Compact([]string{path, filepath.Join(resolved, rest)}), nil
+// checkUser refuses a run as root, as under sudo, in another user's home, archive or client directory.
+func (a *app) checkUser() error {
+	dirs := []string{a.dir, a.home}
+	for _, source := range a.sources {
+		// A source in config.toml was chosen by the archive's owner, and may well be someone else's.
+		if !slices.Contains(a.config.Sources, source) {
+			dirs = append(dirs, source.Dir)
 		}
 	}
-	return []string{path}, nil
-}
-
-// tilde shortens a path for display.
-func (a *app) tilde(path string) string {
-	if len(a.home) > 1 && archive.Within(path, a.home) {
-		return "~" + path[len(strings.TrimRight(a.home, "/")):]
+	for _, dir := range dirs {
+		if err := osutil.CheckOwner(cmp.Or(dir, "/")); errors.Is(err, osutil.ErrOtherUser) {
+			return err
+		}
 	}
-	return path
+	return nil
 }
 
-// open returns the archive for reading; finish closes it.
-func (a *app) open() (opened *archive.Archive, err error) {
-	a.catchUp()
-	a.opened, err = archive.Open(a.dir)
-	return a.opened, err
-}
-
-// catchUp takes a snapshot for a person at a terminal, whose first search may
-// come right after a crash. A script reads the archive as it is.
-func (a *app) catchUp() {
-	if a.out.Terminal && !archive.Busy(a.dir) {
-		a.snapshotFirst()
+// subject describes this run's archive and sources to packages health and hook.
+func (a *app) subject() health.Subject {
+	return health.Subject{
+		Archive: a.dir, Sources: a.sources, ClientDir: a.clientDir, Config: a.config, ConfigErr: a.configErr,
 	}
 }
 
-// snapshotFirst only warns if it fails, since the archive may still have what is wanted.
-func (a *app) snapshotFirst() {
-	progress := term.NewProgress("archiving", true)
-	result, err := snapshot.Take(context.Background(), a.dir, snapshot.Options{Sources: a.sources, Progress: progress.Update})
-	progress.Clear()
-	if a.reportTrouble(result); err != nil {
-		warnf("the archive may be behind: %v", err)
-	}
+// say prints a line, with any control characters in it made harmless.
+func (a *app) say(format string, args ...any) {
+	a.out.Printf("%s\n", term.Line(fmt.Sprintf(format, args...)))
 }
 
-// warnf writes to standard error.
+// warnf writes a line to standard error.
 func warnf(format string, args ...any) {
 	fmt.Fprintf(os.Stderr, "scrollback: %s\n", term.Safe(fmt.Sprintf(format, args...)))
 }
 
-// notef is warnf for after the output, and the pager, are done.
+// notef keeps a line for standard error until the output is done, and the pager has been left.
 func (a *app) notef(format string, args ...any) {
 	a.closingNotes = append(a.closingNotes, fmt.Sprintf(format, args...))
 }
 
-// finish closes what is open, reports err, and returns the exit status.
+// finish closes what is open, reports err, and returns the exit status, which is failure for most errors.
 func (a *app) finish(err error, failure int) int {
 	if a.opened != nil {
 		_ = a.opened.Close() // it was only read
 	}
 	status, quiet := errors.AsType[exitStatus](err)
 	if outErr := a.out.Close(); outErr != nil && (err == nil || quiet) {
-		err, quiet = outErr, false
+		err = outErr
+		quiet = false
 	}
 	for _, note := range a.closingNotes {
 		warnf("%s", note)
@@ -162,14 +152,16 @@ func (a *app) finish(err error, failure int) int {
 	switch {
 	case quiet:
 		return int(status)
-	case err == nil || errors.Is(a.out.Err(), syscall.EPIPE) && errors.Is(err, syscall.EPIPE):
+	case err == nil:
 		return exitDone
+	case errors.Is(a.out.Err(), syscall.EPIPE) && errors.Is(err, syscall.EPIPE):
+		return exitDone // the reader, such as `head`, has all that it wants
 	}
 	warnf("%s", a.explain(err))
 	return failure
 }
 
-// explain adds what to try.
+// explain words an error, and adds what to try next.
 func (a *app) explain(err error) string {
 	if ambiguous, ok := errors.AsType[*archive.AmbiguousError](err); ok {
 		return a.listCandidates(ambiguous)

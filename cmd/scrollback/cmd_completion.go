@@ -82,7 +82,7 @@ func (a *app) complete(typed []string) {
 	case takesPath(value):
 		a.out.Printf("%s\n", wantPaths)
 	case value.Name == "id" || value.Name == "session":
-		_ = a.configure(skim(words).globals) // bad settings still leave the archive's directory known
+		_ = a.configure(skim(words).globals) // without a directory there are no sessions to offer
 		candidates = sessionCandidates(a.dir, current)
 	default:
 		candidates = fixedCandidates(value)

@@ -10,18 +10,19 @@ import (
 	"strings"
 
 	"scrollback/archive/clients"
+	"scrollback/cmd/scrollback/internal/health"
 	"scrollback/cmd/scrollback/internal/runlog"
 	"scrollback/cmd/scrollback/internal/setup"
-	"scrollback/cmd/scrollback/internal/term"
 )
 
+// installFlags are those of `install` and `uninstall`.
 type installFlags struct {
 	DryRun     bool `help:"Say what would change, and change nothing."`
 	NoHooks    bool `help:"Leave Claude Code's settings.json alone."`
 	NoSchedule bool `help:"Leave the crontab and systemd alone."`
 }
 
-// did words a change that a dry run does not make.
+// did returns past, or "would " and present in a dry run.
 func (f installFlags) did(past, present string) string {
 	if f.DryRun {
 		return "would " + present
@@ -29,22 +30,12 @@ func (f installFlags) did(past, present string) string {
 	return past
 }
 
-// The parts of an installation, which the log remembers so that `status` can
-// tell one that has gone missing from one that was never wanted.
-const (
-	partHooks          = "hooks"
-	partSchedule       = "schedule"
-	partManualSchedule = "manual-schedule"
-)
-
-func installed(part string, job setup.Job) runlog.Event {
-	return runlog.Event("installed-" + part + "-" + job.ID())
-}
-
 type installCmd struct{ installFlags }
 
 func (installCmd) Help() string {
-	return `It adds five hooks to Claude Code's settings.json, and an hourly run to your crontab, or a systemd user timer where there is no cron. The hourly run covers every client, and pushes once there is a remote. Run it again after moving the program or the archive.`
+	return "It adds hooks to Claude Code's settings.json, and an hourly run to your crontab, or a systemd user timer " +
+		"where there is no cron. The hourly run covers every client, and pushes once there is a remote. " +
+		"Run it again after moving or upgrading the program, or moving the archive."
 }
 
 func (c *installCmd) Run(a *app) error {
@@ -52,9 +43,10 @@ func (c *installCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	first := (&snapshotCmd{DryRun: c.DryRun, brief: true}).Run(a)
-	if _, partial := errors.AsType[exitStatus](first); first != nil && !partial {
-		return first
+	firstSnapshot := &snapshotCmd{DryRun: c.DryRun, brief: true}
+	snapshotErr := firstSnapshot.Run(a)
+	if _, partial := errors.AsType[exitStatus](snapshotErr); snapshotErr != nil && !partial {
+		return snapshotErr
 	}
 	var failures []error
 	if !c.NoHooks {
@@ -72,101 +64,137 @@ func (c *installCmd) Run(a *app) error {
 	if !c.DryRun {
 		a.say("The archive is %s. `scrollback status` checks on it.", a.tilde(a.dir))
 	}
-	return first
-}
-
-// say prints a line that may hold paths.
-func (a *app) say(format string, args ...any) {
-	a.out.Printf("%s\n", term.Line(fmt.Sprintf(format, args...)))
+	return snapshotErr
 }
 
 // job describes this run's program and directories.
 func (a *app) job() (setup.Job, error) {
-	program, err := os.Executable()
+	job := a.subject().Job()
+	program, err := programPath()
 	if err != nil {
 		return setup.Job{}, err
 	}
-	// A package manager's symlink outlives the versioned file behind it.
-	if called, err := exec.LookPath(os.Args[0]); err == nil && sameFile(called, program) {
-		if program, err = filepath.Abs(called); err != nil {
+	job.Program = program
+	for _, client := range clients.All() {
+		if client.Name() == clients.Default().Name() || !isRelocated(client) {
+			continue
+		}
+		variable := client.(clients.Relocatable).DirVariable()
+		path, err := a.absolute(os.Getenv(variable))
+		if err != nil {
 			return setup.Job{}, err
 		}
-	}
-	job := setup.Job{Program: program, Archive: a.dir, ClaudeDir: a.sources[0].Dir}
-	for i, client := range clients.All() {
-		_, selectors := client.Resume("", a.sources[i].Dir)
-		for _, pair := range selectors {
-			if name, _, _ := strings.Cut(pair, "="); i > 0 && os.Getenv(name) != "" {
-				job.Env = append(job.Env, pair)
-			}
-		}
+		job.Env = append(job.Env, variable+"="+path)
 	}
 	return job, nil
 }
 
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return a == b || errA == nil && errB == nil && os.SameFile(infoA, infoB)
+// programPath returns the absolute path by which this program was started. It
+// resolves no symlink, since a package manager's outlives the versioned file behind it.
+func programPath() (string, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	if called, err := exec.LookPath(os.Args[0]); err == nil && setup.SameFile(called, program) {
+		return filepath.Abs(called)
+	}
+	return program, nil
+}
+
+// usesOnlyOtherClients reports whether the client that takes hooks is not on
+// this machine, while another is in use. Where none is in use yet, as on a new
+// machine, or where its directory was named, that client is expected to come.
+func (a *app) usesOnlyOtherClients() bool {
+	if _, err := os.Lstat(a.clientDir); err == nil || a.claudeDirGiven || isRelocated(clients.Default()) {
+		return false
+	}
+	return slices.ContainsFunc(a.sources, health.InUse)
 }
 
 func (c *installCmd) addHooks(a *app, job setup.Job) error {
-	leftAlone := func(err error) error {
-		return fmt.Errorf("no hooks were added: %w\nThe file is unchanged. Mend it, and run `scrollback install` again.", err) //nolint:staticcheck,revive // it is the whole message
+	client := clients.Default()
+	if a.usesOnlyOtherClients() {
+		a.say("no hooks: only %s takes them, and there is no %s", client.Title(), a.tilde(job.ClientDir))
+		return nil
 	}
-	settings, err := setup.ReadSettings(job.ClaudeDir)
+	leftAlone := func(err error) error {
+		const advice = "The file is unchanged. Correct it, and run `scrollback install` again."
+		return fmt.Errorf("no hooks were added: %w\n%s", err, advice)
+	}
+	settings, err := setup.ReadSettings(client, job.ClientDir)
 	if err != nil {
 		return leftAlone(err)
 	}
 	before := settings.Hooks()
-	added, updated, err := settings.SetHooks(job)
-	if err == nil && !c.DryRun && len(added)+len(updated) > 0 {
+	required, _ := client.HookEvents()
+	wasWhole := len(settings.Lacking(required)) == 0
+	rejected, release := client.RejectedEvents(job.ClientDir)
+	changes, err := settings.SetHooks(job, rejected)
+	if err == nil && !c.DryRun && changes.Any() {
 		err = settings.Save()
 	}
 	if err != nil {
 		return leftAlone(err)
 	}
-	path := a.tilde(settings.Path)
-	if len(added) > 0 {
-		a.say("%s %s to %s:", c.did("added", "add"), count(len(added), "hook"), path)
-		a.say("  %s", strings.Join(added, ", "))
+	c.reportHooks(a, a.tilde(settings.Path), changes, before)
+	if len(rejected) > 0 {
+		a.say("left out %s: %s %s is in use, and would ignore the whole file",
+			strings.Join(rejected, ", "), client.Title(), release)
 	}
-	if len(updated) > 0 {
-		a.say("%s %s in %s%s", c.did("updated", "update"), count(len(updated), "hook"), path, a.formerArchive(before[0].Job))
-	}
-	if len(added)+len(updated) == 0 {
-		a.say("the hooks are already in %s", path)
-	}
-	c.remember(a, installed(partHooks, job))
+	c.markInstalled(a, runlog.Hooks, job, !wasWhole || len(changes.Updated)+len(changes.Removed) > 0)
 	return settings.Disabled()
 }
 
+func (c *installCmd) reportHooks(a *app, path string, changes setup.Changes, before []setup.Hook) {
+	if n := len(changes.Added); n > 0 {
+		a.say("%s %s to %s:", c.did("added", "add"), count(n, "hook"), path)
+		a.say("  %s", strings.Join(changes.Added, ", "))
+	}
+	if n := len(changes.Updated); n > 0 {
+		a.say("%s %s in %s%s", c.did("updated", "update"), count(n, "hook"), path, a.formerArchive(before[0].Job))
+	}
+	if n := len(changes.Removed); n > 0 {
+		a.say("%s %s from %s", c.did("removed", "remove"), count(n, "hook"), path)
+	}
+	if !changes.Any() {
+		a.say("the hooks are already in %s", path)
+	}
+}
+
+// formerArchive returns a remark that names the archive of an old job, or "" if that is this run's.
 func (a *app) formerArchive(old setup.Job) string {
-	if sameFile(old.Archive, a.dir) {
+	if setup.SameFile(old.Archive, a.dir) {
 		return ""
 	}
 	return " (the archive was " + a.tilde(old.Archive) + ")"
 }
 
-func (c *installCmd) remember(a *app, event runlog.Event) {
-	if !c.DryRun && runlog.In(a.dir).Last(event).IsZero() {
+// markInstalled notes since when `status` may expect a part to work. That
+// starts anew only if the part was changed, so that installing again hides no fault.
+func (c *installCmd) markInstalled(a *app, part runlog.Part, job setup.Job, changed bool) {
+	event := runlog.Installed(part, job.ID())
+	if !c.DryRun && (changed || runlog.In(a.dir).Last(event).IsZero()) {
 		a.mark(event)
 	}
 }
 
 func (c *installCmd) addSchedule(a *app, job setup.Job) error {
-	schedulers, err := setup.Schedulers(a.home)
+	schedulers, err := setup.Schedulers()
 	if len(schedulers) == 0 {
 		a.say("found neither cron nor systemd to use; have your scheduler run this every hour:")
 		a.say("  %s", job.ScheduledCommand())
-		c.remember(a, installed(partManualSchedule, job))
+		c.markInstalled(a, runlog.ManualSchedule, job, false)
 		return err
 	}
-	scheduler := schedulers[max(0, slices.IndexFunc(schedulers, func(s setup.Scheduler) bool {
-		_, present := setup.Scheduled(s, job.ClaudeDir)
-		return present
-	}))]
-	old, present := setup.Scheduled(scheduler, job.ClaudeDir)
+	scheduler := schedulers[0]
+	for _, other := range schedulers {
+		if _, present := setup.Scheduled(other, job.ClientDir); present {
+			scheduler = other
+			break
+		}
+	}
+	old, present := setup.Scheduled(scheduler, job.ClientDir)
 	current := present && old.ScheduledCommand() == job.ScheduledCommand() && scheduler.Running(job)
 	if !current && !c.DryRun {
 		if err := scheduler.Set(job); err != nil {
@@ -175,19 +203,12 @@ func (c *installCmd) addSchedule(a *app, job setup.Job) error {
 	}
 	switch {
 	case current:
-		a.say("the hourly run is already in %s", schedulerName(scheduler.Name()))
+		a.say("the hourly run is already in %s", scheduler.Name())
 	case present:
-		a.say("%s the hourly run in %s%s", c.did("updated", "update"), schedulerName(scheduler.Name()), a.formerArchive(old))
+		a.say("%s the hourly run in %s%s", c.did("updated", "update"), scheduler.Name(), a.formerArchive(old))
 	default:
-		a.say("%s an hourly run to %s", c.did("added", "add"), schedulerName(scheduler.Name()))
+		a.say("%s an hourly run to %s", c.did("added", "add"), scheduler.Name())
 	}
-	c.remember(a, installed(partSchedule, job))
+	c.markInstalled(a, runlog.Schedule, job, !current)
 	return nil
-}
-
-func schedulerName(name string) string {
-	if name == "systemd" {
-		return "your systemd timers"
-	}
-	return "your " + name
 }

@@ -1,185 +1,301 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
+	"scrollback/archive"
+	"scrollback/archive/clients"
+	"scrollback/cmd/scrollback/internal/health"
 	"scrollback/cmd/scrollback/internal/runlog"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
 )
 
-// A sheet writes labelled rows, which it wraps on a terminal.
-type sheet struct{ *app }
+const (
+	labelWidth  = 15
+	maxMentions = 3
+)
 
-const labelWidth = 15
+// A statusSheet prints a report as a verdict and labelled rows, which it wraps on a terminal.
+type statusSheet struct {
+	app    *app
+	report *health.Report
+}
 
-func (s sheet) row(label string, style term.Style, format string, args ...any) {
+func (s statusSheet) print() {
+	r := s.report
+	s.printVerdict()
+	s.app.say("")
+	s.printSnapshots()
+	s.printLastFailure()
+	s.printTriggers()
+	s.printRemote()
+	s.app.say("")
+	s.printArchive()
+	s.printRetention()
+	if len(r.CutOff)+len(r.Damaged)+len(r.Forgotten)+len(r.SetAside) > 0 {
+		s.app.say("")
+	}
+	s.mentions("cut off", r.CutOff, "in mid-turn; continue with `scrollback resume ID`")
+	s.mentions("damaged", r.Damaged, "before being archived; try `scrollback restore --repair ID`")
+	s.mentions("forgotten", r.Forgotten, "but still growing, unarchived; see `scrollback forget --undo`")
+	for _, dir := range r.SetAside {
+		if slices.Contains(r.SafeToDelete, dir) {
+			s.row("set aside", term.Plain, "an old store, safe to delete since the archive has all of it: %s", dir)
+		} else {
+			s.row("set aside", term.Yellow, "an old store, which may hold what the archive lacks, so keep it: %s", dir)
+		}
+	}
+}
+
+func (s statusSheet) printVerdict() {
+	r := s.report
+	switch {
+	case !r.Protected:
+		s.wrapped("", term.Match, "NOT PROTECTED")
+	case r.Remote != nil && r.Remote.Failure != "":
+		s.wrapped("", term.Yellow, "Protected on this machine, but the last try to reach the remote failed.")
+	case len(r.MissingSources) > 0:
+		s.wrapped("", term.Yellow, "Protected, but a source is missing. Otherwise, "+s.frequencies()+".")
+	case slices.ContainsFunc(r.Sources, func(source health.Source) bool { return source.Archived == health.WithHooks }):
+		s.wrapped("", term.Yellow, "Protected in part: "+s.frequencies()+". `scrollback install` adds an hourly run.")
+	default:
+		s.wrapped("", term.Green, "Protected: "+s.frequencies()+".")
+	}
+	for _, problem := range r.Problems {
+		s.wrapped("  - ", term.Red, problem)
+	}
+}
+
+// frequencies says how often sessions are archived, source by source if they differ.
+func (s statusSheet) frequencies() string {
+	hooked := clients.Default().Title()
+	var hasHooks bool
+	var others []string
+	var othersFrequency health.Frequency
+	for _, source := range s.report.Sources {
+		if source.Archived == health.EveryTurn {
+			hasHooks = true
+			continue
+		}
+		othersFrequency = source.Archived
+		if slices.ContainsFunc(s.app.config.Sources, func(c archive.Source) bool { return c.Dir == source.Dir }) {
+			others = append(others, "those in "+s.app.tilde(source.Dir))
+		} else {
+			others = append(others, clients.Named(source.Client).Title()+"'s")
+		}
+	}
+	switch {
+	case len(others) == 0 && s.report.Hooks.State == health.Works:
+		return "sessions are archived after every turn"
+	case !hasHooks:
+		return "sessions are archived every hour"
+	}
+	frequency := "every hour"
+	if othersFrequency == health.WithHooks {
+		frequency = "only when " + hooked + " is used"
+	}
+	return fmt.Sprintf("%s's sessions are archived after every turn; %s %s",
+		hooked, english.WordSeries(others, "and"), frequency)
+}
+
+func (s statusSheet) printSnapshots() {
+	r := s.report
+	if r.LastSnapshot == nil && r.Exists {
+		s.row("last snapshot", term.Yellow, "unknown")
+	} else if r.LastSnapshot == nil {
+		s.row("last snapshot", term.Red, "never")
+	} else {
+		s.row("last snapshot", term.Plain, "%s (%s)", ago(*r.LastSnapshot), when.Minute(*r.LastSnapshot))
+	}
+	switch {
+	case !r.PendingKnown:
+		s.row("not archived", term.Yellow, "unknown")
+	case r.BytesPending == 0: // files may be pending, as after a restore, but the archive has their bytes
+		s.row("not archived", term.Plain, "nothing")
+	default:
+		s.row("not archived", term.Yellow, "%s in %s, until the next snapshot",
+			size(r.BytesPending), count(r.FilesPending, "file"))
+	}
+	for _, source := range r.MissingSources {
+		s.row("missing source", term.Yellow, "%s is not there, or holds nothing of %s's",
+			source.Dir, clients.Named(source.Client).Title())
+	}
+}
+
+func (s statusSheet) printLastFailure() {
+	r := s.report
+	failure := r.LastFailure
+	if failure == nil {
+		s.row("last failure", term.Plain, "none")
+		return
+	}
+	at := ago(failure.Time)
+	what := failure.Step + ": " + term.Cut(failure.Message, 200)
+	wasPush := failure.Step == runlog.StepPush && r.Remote != nil
+	switch {
+	case failure.Step == runlog.StepSnapshot && r.LastSnapshot != nil && !r.SnapshotFailed:
+		s.row("last failure", term.Plain, "%s, and snapshots have worked since: %s", at, what)
+	case wasPush && r.Remote.Failure == "":
+		s.row("last failure", term.Plain, "%s, and the remote has answered since: %s", at, what)
+	case wasPush:
+		s.row("last failure", term.Yellow, "%s: a push, as below", at)
+	default:
+		s.row("last failure", term.Yellow, "%s: %s", at, what)
+	}
+	s.row("", term.Dim, "see %s", runlog.In(r.Archive).FailuresPath())
+}
+
+func (s statusSheet) printTriggers() {
+	styles := map[health.State]term.Style{health.Absent: term.Yellow, health.Broken: term.Red}
+	hooks := s.report.Hooks
+	if hooks.LastRun != nil && hooks.State != health.Absent {
+		hooks.Detail += ", last fired " + ago(*hooks.LastRun)
+	}
+	s.row("hooks", styles[hooks.State], "%s", hooks.Detail)
+
+	schedule := s.report.Schedule
+	if schedule.LastRun != nil {
+		schedule.Detail += ", last ran " + ago(*schedule.LastRun)
+	} else if schedule.State == health.Works && s.report.Exists {
+		schedule.Detail += ", has not run yet"
+	}
+	s.row("hourly run", styles[schedule.State], "%s", schedule.Detail)
+}
+
+func (s statusSheet) printRemote() {
+	remote := s.report.Remote
+	if remote == nil {
+		s.row("remote", term.Plain, "none; `scrollback remote add URL` keeps a copy off this disk")
+		return
+	}
+	s.row("remote", term.Plain, "%s", remote.URL)
+	lastPush := "never pushed"
+	if !remote.LastPush.IsZero() {
+		lastPush = "last push " + ago(remote.LastPush)
+	}
+	switch {
+	case s.report.ArchiveError != "":
+		s.row("", term.Plain, "%s", lastPush)
+	case remote.Unpushed > 0:
+		s.row("", term.Yellow, "%s not pushed; %s", count(remote.Unpushed, "snapshot"), lastPush)
+	default:
+		s.row("", term.Plain, "all is pushed; %s", lastPush)
+	}
+	if remote.Failure != "" {
+		s.row("", term.Yellow, "failed %s: %s", ago(remote.LastFailure), term.Cut(remote.Failure, 200))
+		since := cmp.Or(remote.FailingSince, remote.LastFailure)
+		s.row("", term.Yellow, "failing since %s (%s)", when.Minute(since), ago(since))
+	}
+}
+
+func (s statusSheet) printArchive() {
+	r := s.report
+	if !r.Exists {
+		s.row("archive", term.Red, "none in %s", r.Archive)
+		return
+	}
+	s.row("archive", term.Plain, "%s", s.app.tilde(r.Archive))
+	if r.ArchiveError != "" {
+		s.row("", term.Red, "cannot be opened; %s stored", size(r.BytesStored))
+	} else {
+		var ratio string
+		if r.Bytes > r.BytesStored && r.BytesStored > 0 {
+			ratio = fmt.Sprintf(" (%.1f to 1)", float64(r.Bytes)/float64(r.BytesStored))
+		}
+		s.row("", term.Plain, "%s, %s stored in %s%s", count(r.Sessions, "session"), size(r.Bytes), size(r.BytesStored), ratio)
+	}
+	if r.SessionsGone > 0 {
+		s.row("", term.Plain, "%s only in the archive: `scrollback log --all --gone`", count(r.SessionsGone, "session"))
+	}
+	if r.LastFullCheck == nil {
+		s.row("last check", term.Plain, "no full check yet; the hourly run makes one, or `scrollback verify` now")
+	} else {
+		s.row("last check", term.Plain, "%s (%s), of the whole archive", ago(*r.LastFullCheck), when.Minute(*r.LastFullCheck))
+	}
+}
+
+func (s statusSheet) printRetention() {
+	r := s.report
+	client := clients.Default().Title()
+	isHooked := func(source health.Source) bool { return source.Dir == s.app.clientDir }
+	if len(r.Sources) > 0 && !slices.ContainsFunc(r.Sources, isHooked) && r.Hooks.State == health.Absent {
+		return // that client is not in use
+	}
+	if r.RetentionDays == 0 {
+		s.row("retention", term.Yellow, "unknown, since %s's settings are not valid", client)
+		return
+	}
+	s.row("retention", term.Plain, "%s deletes a session after %s (%s)",
+		client, count(r.RetentionDays, "day"), cmp.Or(r.RetentionSetting, "its default"))
+	due := fmt.Sprintf("%s due to go within %d days", count(r.Expiring, "session"), health.ExpiryWarningDays)
+	switch {
+	case r.Expiring == 0:
+	case !r.PendingKnown:
+		s.row("", term.Yellow, "%s", due)
+	case r.ExpiringPending > 0:
+		s.row("", term.Red, "%s, %s not archived", due, humanize.Comma(int64(r.ExpiringPending)))
+	default:
+		s.row("", term.Plain, "%s, none waiting to be archived", due)
+	}
+}
+
+// row prints text after a label.
+func (s statusSheet) row(label string, style term.Style, format string, args ...any) {
 	s.wrapped(fmt.Sprintf("%-*s", labelWidth, label), style, fmt.Sprintf(format, args...))
 }
 
-func (s sheet) wrapped(lead string, style term.Style, text string) {
-	if len(s.home) > 1 {
-		text = strings.ReplaceAll(text, " "+s.home+"/", " ~/")
+// wrapped prints text after lead, and indents any further lines as far.
+func (s statusSheet) wrapped(lead string, style term.Style, text string) {
+	out := s.app.out
+	if home := s.app.home; len(home) > 1 {
+		text = strings.ReplaceAll(" "+text, " "+home+"/", " ~/")[1:]
 	}
-	if text = term.Line(text); s.out.Terminal {
-		text = ansi.Wrap(text, max(20, s.out.Columns-len(lead)), "")
+	text = term.Line(text)
+	if out.Terminal {
+		text = ansi.Wrap(text, max(20, out.Columns-len(lead)), "")
 	}
 	for line := range strings.SplitSeq(text, "\n") {
-		s.out.Printf("%s%s\n", lead, s.out.Paint(style, line))
+		out.Printf("%s%s\n", lead, out.Paint(style, line))
 		lead = strings.Repeat(" ", len(lead))
 	}
 }
 
-// mentions writes the first few, each on one line, under a row that says what to do.
-func (s sheet) mentions(label string, all []mention, advice string) {
+// mentions prints the first few of all, each on one line, under a row that says what to do.
+func (s statusSheet) mentions(label string, all []health.Mention, advice string) {
 	if len(all) == 0 {
 		return
 	}
 	s.row(label, term.Yellow, "%s", advice)
-	for _, m := range all[:min(mostMentions, len(all))] {
+	for _, mention := range all[:min(maxMentions, len(all))] {
 		at := "-"
-		if m.Time != nil {
-			at = when.Minute(*m.Time)
+		if mention.Time != nil {
+			at = when.Minute(*mention.Time)
 		}
-		line := term.Line(fmt.Sprintf("%*s%s  %s  %s", labelWidth+2, "", m.short, at, term.Cut(m.Title, 80)))
-		s.out.Printf("%s\n", term.Cut(strings.TrimRight(line, " "), s.out.Columns))
+		line := fmt.Sprintf("%*s%s  %s  %s", labelWidth+2, "", mention.ShortID, at, term.Cut(mention.Title, 80))
+		line = strings.TrimRight(term.Line(line), " ")
+		s.app.out.Printf("%s\n", term.Cut(line, s.app.out.Columns))
 	}
-	if len(all) > mostMentions {
-		s.row("", term.Plain, "  and %d more, which --json lists", len(all)-mostMentions)
+	if len(all) > maxMentions {
+		s.row("", term.Plain, "  and %d more, which --json lists", len(all)-maxMentions)
 	}
 }
 
+// ago says how long ago t was.
 func ago(t time.Time) string {
-	if time.Since(t) < time.Minute {
+	switch {
+	case runlog.InFuture(t):
+		return "at a time when the clock was wrong"
+	case time.Since(t) < time.Minute:
 		return "just now"
 	}
 	return humanize.Time(t)
-}
-
-func (h *health) print(a *app) {
-	s := sheet{a}
-	switch {
-	case !h.Protected:
-		s.wrapped("", term.Match, "NOT PROTECTED")
-	case h.Remote != nil && h.Remote.Failure != "":
-		s.wrapped("", term.Yellow, "Protected on this machine, but the last try to reach the remote failed.")
-	case h.Hooks.State != triggerWorks:
-		s.wrapped("", term.Green, "Protected: sessions are archived every hour.")
-	default:
-		s.wrapped("", term.Green, "Protected: sessions are archived after every turn.")
-	}
-	for _, problem := range h.Problems {
-		s.wrapped("  - ", term.Red, problem)
-	}
-	a.out.Printf("\n")
-	h.printRuns(s)
-	h.printBackup(s)
-	a.out.Printf("\n")
-	h.printHoldings(s)
-	if len(h.CutOff)+len(h.Damaged)+len(h.Forgotten)+len(h.SetAside) > 0 {
-		a.out.Printf("\n")
-	}
-	s.mentions("cut off", h.CutOff, "in mid-turn; continue with `scrollback resume ID`")
-	s.mentions("damaged", h.Damaged, "before being archived; try `scrollback restore --repair ID`")
-	s.mentions("forgotten", h.Forgotten, "but still growing, unarchived; see `scrollback forget --undo`")
-	for _, dir := range h.SetAside {
-		s.row("set aside", term.Yellow, "a damaged store, to delete once you miss nothing: %s", dir)
-	}
-}
-
-func (h *health) printRuns(s sheet) {
-	if h.LastSnapshot == nil {
-		s.row("last snapshot", term.Red, "never")
-	} else {
-		s.row("last snapshot", term.Plain, "%s (%s)", ago(*h.LastSnapshot), when.Minute(*h.LastSnapshot))
-	}
-	if h.BytesPending == 0 { // as after a restore, when files are back whose bytes the archive has
-		s.row("not archived", term.Plain, "nothing")
-	} else {
-		s.row("not archived", term.Yellow, "%s in %s, until the next snapshot", size(h.BytesPending), count(h.FilesPending, "file"))
-	}
-	if f := h.LastFailure; f == nil {
-		s.row("last failure", term.Plain, "none")
-	} else {
-		style, since := term.Yellow, ""
-		if f.Step == stepSnapshot && h.LastSnapshot != nil && h.LastSnapshot.After(runlog.In(s.dir).Last(runlog.FailedSnapshot)) {
-			style, since = term.Plain, ", and snapshots have worked since"
-		} else if f.Step == stepPush && h.Remote != nil && h.Remote.Failure == "" {
-			style, since = term.Plain, ", and the remote has answered since"
-		}
-		if f.Step == stepPush && h.Remote != nil && h.Remote.Failure != "" {
-			s.row("last failure", style, "%s: a push, as below", ago(f.Time))
-		} else {
-			s.row("last failure", style, "%s%s: %s: %s", ago(f.Time), since, f.Step, term.Cut(f.Message, 200))
-		}
-		s.row("", term.Dim, "see %s", runlog.In(s.dir).FailuresPath())
-	}
-	styles := map[triggerState]term.Style{triggerAbsent: term.Yellow, triggerBroken: term.Red}
-	s.row("hooks", styles[h.Hooks.State], "%s", h.Hooks.Detail)
-	style, detail := styles[h.Schedule.State], h.Schedule.Detail
-	if h.Schedule.LastRun != nil {
-		detail += ", last ran " + ago(*h.Schedule.LastRun)
-	} else if h.Schedule.State == triggerWorks {
-		detail += ", has not run yet"
-	}
-	if h.Schedule.overdue {
-		style, detail = term.Yellow, detail+"; is the scheduler running?"
-	}
-	s.row("hourly run", style, "%s", detail)
-}
-
-func (h *health) printBackup(s sheet) {
-	r := h.Remote
-	if r == nil {
-		s.row("remote", term.Plain, "none; `scrollback remote add URL` keeps a copy off this disk")
-		return
-	}
-	s.row("remote", term.Plain, "%s", r.URL)
-	style, unpushed, last := term.Plain, "all is pushed", "never pushed"
-	if r.Unpushed > 0 {
-		style, unpushed = term.Yellow, count(r.Unpushed, "snapshot")+" not pushed"
-	}
-	if !r.LastPush.IsZero() {
-		last = "last push " + ago(r.LastPush)
-	}
-	s.row("", style, "%s; %s", unpushed, last)
-	if r.Failure != "" {
-		s.row("", term.Yellow, "failed %s: %s", ago(r.LastFailure), term.Cut(r.Failure, 200))
-	}
-}
-
-func (h *health) printHoldings(s sheet) {
-	if s.opened == nil {
-		s.row("archive", term.Red, "none yet in %s", s.dir)
-	} else {
-		s.row("archive", term.Plain, "%s", s.tilde(s.dir))
-		var ratio string
-		if h.Bytes > h.BytesStored && h.BytesStored > 0 {
-			ratio = fmt.Sprintf(" (%.1f to 1)", float64(h.Bytes)/float64(h.BytesStored))
-		}
-		s.row("", term.Plain, "%s, %s stored in %s%s", count(h.Sessions, "session"), size(h.Bytes), size(h.BytesStored), ratio)
-	}
-	if h.SessionsGone > 0 {
-		s.row("", term.Plain, "%s only in the archive: `scrollback log --all --gone`", count(h.SessionsGone, "session"))
-	}
-	switch {
-	case h.RetentionDays == 0:
-		s.row("retention", term.Yellow, "unknown, since Claude Code's settings are not valid")
-		return
-	case h.retentionSet:
-		s.row("retention", term.Plain, "Claude Code deletes a session after %s (cleanupPeriodDays)", count(h.RetentionDays, "day"))
-	default:
-		s.row("retention", term.Plain, "Claude Code deletes a session after %s (its default)", count(h.RetentionDays, "day"))
-	}
-	due := fmt.Sprintf("%s due to go within %d days", count(h.Expiring, "session"), expiryWarningDays)
-	if h.ExpiringPending > 0 {
-		s.row("", term.Red, "%s, %s not archived", due, humanize.Comma(int64(h.ExpiringPending)))
-	} else if h.Expiring > 0 {
-		s.row("", term.Plain, "%s, none waiting to be archived", due)
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"scrollback/archive/clients"
 	"scrollback/cmd/scrollback/internal/runlog"
 	"scrollback/cmd/scrollback/internal/setup"
 )
@@ -11,7 +12,7 @@ import (
 type uninstallCmd struct{ installFlags }
 
 func (c *uninstallCmd) Run(a *app) error {
-	job := setup.Job{Archive: a.dir, ClaudeDir: a.sources[0].Dir}
+	job := a.subject().Job()
 	var failures []error
 	if !c.NoHooks {
 		failures = append(failures, c.removeHooks(a, &job))
@@ -19,43 +20,46 @@ func (c *uninstallCmd) Run(a *app) error {
 	if !c.NoSchedule {
 		failures = append(failures, c.removeSchedule(a, &job))
 	}
-	if !runlog.In(job.Archive).Last(runlog.Snapshot).IsZero() {
+	if runlog.In(job.Archive).Has(runlog.Snapshot) {
 		a.say("The archive stays in %s.", a.tilde(job.Archive))
 	}
 	return errors.Join(failures...)
 }
 
-// removeHooks, like removeSchedule, sets job's archive to the one that the entries named.
+// removeHooks takes this program's hooks out of the client's settings. It sets
+// job's archive to the one that they named, which need not be this run's.
 func (c *uninstallCmd) removeHooks(a *app, job *setup.Job) error {
-	settings, err := setup.ReadSettings(job.ClaudeDir)
+	settings, err := setup.ReadSettings(clients.Default(), job.ClientDir)
 	if err != nil {
 		return fmt.Errorf("no hooks were removed: %w", err)
 	}
 	hooks := settings.Hooks()
 	if len(hooks) == 0 {
 		a.say("no hooks to remove in %s", a.tilde(settings.Path))
-		return c.forget(*job, partHooks)
+		return c.unmark(*job, runlog.Hooks)
 	}
-	if settings.RemoveHooks(); !c.DryRun {
+	settings.RemoveHooks()
+	if !c.DryRun {
 		if err := settings.Save(); err != nil {
 			return fmt.Errorf("no hooks were removed: %w", err)
 		}
 	}
 	job.Archive = hooks[0].Archive
 	a.say("%s %s from %s", c.did("removed", "remove"), count(len(hooks), "hook"), a.tilde(settings.Path))
-	return c.forget(*job, partHooks)
+	return c.unmark(*job, runlog.Hooks)
 }
 
+// removeSchedule takes job's hourly run out of every scheduler. It sets job's archive to the one that it named.
 func (c *uninstallCmd) removeSchedule(a *app, job *setup.Job) error {
-	schedulers, unusable := setup.Schedulers(a.home)
+	schedulers, unusable := setup.Schedulers()
 	removed := false
 	for _, scheduler := range schedulers {
 		for _, other := range scheduler.Jobs() {
-			if other.ClaudeDir != job.ClaudeDir {
-				a.notef("another hourly run stays; `scrollback uninstall --claude-dir %s` removes it", quote(other.ClaudeDir))
+			if other.ClientDir != job.ClientDir {
+				a.notef("another hourly run stays; `scrollback uninstall --claude-dir %s` removes it", quote(other.ClientDir))
 			}
 		}
-		old, present := setup.Scheduled(scheduler, job.ClaudeDir)
+		old, present := setup.Scheduled(scheduler, job.ClientDir)
 		if !present {
 			continue
 		}
@@ -64,20 +68,23 @@ func (c *uninstallCmd) removeSchedule(a *app, job *setup.Job) error {
 				return fmt.Errorf("the hourly run was not removed: %w", err)
 			}
 		}
-		job.Archive, removed = old.Archive, true
-		a.say("%s the hourly run from %s", c.did("removed", "remove"), schedulerName(scheduler.Name()))
+		job.Archive = old.Archive
+		removed = true
+		a.say("%s the hourly run from %s", c.did("removed", "remove"), scheduler.Name())
 	}
 	if !removed && unusable != nil {
 		return fmt.Errorf("could not look for the hourly run: %w", unusable)
-	} else if !removed {
+	}
+	if !removed {
 		a.say("no hourly run to remove")
 	}
-	return errors.Join(c.forget(*job, partSchedule), c.forget(*job, partManualSchedule))
+	return errors.Join(c.unmark(*job, runlog.Schedule), c.unmark(*job, runlog.ManualSchedule))
 }
 
-func (c *uninstallCmd) forget(job setup.Job, part string) error {
+// unmark tells `status` that a part is no longer wanted.
+func (c *uninstallCmd) unmark(job setup.Job, part runlog.Part) error {
 	if c.DryRun {
 		return nil
 	}
-	return runlog.In(job.Archive).Unmark(installed(part, job))
+	return runlog.In(job.Archive).Unmark(runlog.Installed(part, job.ID()))
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -27,7 +26,7 @@ type snapshotCmd struct {
 	Quiet  bool `short:"q" help:"Print only failures."`
 	Rehash bool `help:"Read every file, even those whose size and times are as before, and heal any damage in the archive."`
 	Push   bool `help:"Then push and pull, if there is a remote. Failing to reach it is only a warning."`
-	Hook   bool `help:"For the client's hooks: print nothing, exit 0 at once, and work in the background."` // see beforeParsing
+	Hook   bool `help:"For the client's hooks: print nothing, exit 0 at once, and work in the background."` // see runUnparsed
 	jsonFlag
 
 	brief bool // a dry run lists no files
@@ -61,7 +60,7 @@ func (c *snapshotCmd) Run(a *app) error {
 	if c.Push && !c.DryRun {
 		_ = a.out.Flush() // finish reports a failure
 		if err := a.syncAfterSnapshot(ctx); err != nil {
-			a.logFailure(stepPush, err)
+			a.logFailure(runlog.StepPush, err)
 			warnf("the snapshot is safe on this machine, but the remote is not up to date: %v", err)
 		}
 	}
@@ -78,6 +77,9 @@ func (c *snapshotCmd) take(ctx context.Context, a *app) (snapshot.Result, error)
 		options.Progress = progress.Update
 	}
 	if c.DryRun {
+		if a.configErr != nil {
+			return snapshot.Result{}, a.configErr
+		}
 		opened, err := archive.Open(a.dir)
 		if errors.Is(err, archive.ErrNoArchive) {
 			opened = archive.Empty()
@@ -98,50 +100,13 @@ func (c *snapshotCmd) take(ctx context.Context, a *app) (snapshot.Result, error)
 	return result, err
 }
 
-// The steps that the failure log names.
-const (
-	stepSnapshot = "snapshot"
-	stepRead     = "read"
-	stepRepair   = "repair"
-	stepPush     = "push"
-	stepHook     = "hook"
-)
-
-// logSnapshot notes how a snapshot went, since one that finds nothing new leaves no commit.
-func (a *app) logSnapshot(result snapshot.Result, err error) {
-	if result.Repair != nil {
-		a.logFailure(stepRepair, errors.New(repairSummary(result.Repair)))
-	}
-	if n := len(result.Unreadable); n > 0 {
-		a.logFailure(stepRead, fmt.Errorf("%s not archived: %w", count(n, "file"), result.Unreadable[0]))
-	}
-	if err != nil {
-		a.mark(runlog.FailedSnapshot)
-		a.logFailure(stepSnapshot, err)
-	} else {
-		a.mark(runlog.Snapshot)
-	}
-}
-
-// A log that cannot be written must not stop a snapshot, and has nowhere to say so.
-func (a *app) mark(event runlog.Event)           { _ = runlog.In(a.dir).Mark(event) }
-func (a *app) logFailure(step string, err error) { _ = runlog.In(a.dir).Fail(step, err) }
-
 func (a *app) reportTrouble(result snapshot.Result) {
 	for _, err := range result.Unreadable {
 		warnf("not archived: %v", err)
 	}
 	if result.Repair != nil {
-		warnf("%s; `scrollback verify` has the details", repairSummary(result.Repair))
+		warnf("%s; `scrollback verify` has the details", runlog.RepairSummary(result.Repair))
 	}
-}
-
-func repairSummary(report *archive.Report) string {
-	summary := "the archive was damaged, and was repaired"
-	if len(report.SetAside) > 0 {
-		summary += ", with the old store set aside"
-	}
-	return summary + "; " + count(len(report.Losses), "file") + " lost versions"
 }
 
 func (c *snapshotCmd) report(a *app, result snapshot.Result) {
@@ -155,8 +120,8 @@ func (c *snapshotCmd) report(a *app, result snapshot.Result) {
 	if c.JSON || c.Quiet {
 		return
 	}
-	if a.claudeDirGiven && !isDir(a.sources[0].Dir) || result.Files == 0 && !slices.ContainsFunc(a.sources, func(s archive.Source) bool { _, err := os.Stat(s.Dir); return err == nil }) {
-		warnf("there is no %s; --claude-dir names another directory", a.tilde(a.sources[0].Dir))
+	if a.claudeDirGiven && !isDir(a.clientDir) || result.Files == 0 && !slices.ContainsFunc(a.sources, func(s archive.Source) bool { _, err := os.Stat(s.Dir); return err == nil }) {
+		warnf("there is no %s; --claude-dir names another directory", a.tilde(a.clientDir))
 	}
 	var facts []string
 	switch {

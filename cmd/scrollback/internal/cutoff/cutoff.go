@@ -3,59 +3,64 @@ package cutoff
 
 import (
 	"cmp"
-	"io"
 	"slices"
 	"time"
 
 	"scrollback/archive"
 	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
+	"scrollback/cmd/scrollback/internal/tail"
 )
 
 // promptLag is how long after the registry says "busy" the turn's own prompt may be dated.
 const promptLag = 5 * time.Second
 
-// A Session was cut off, and has not been resumed since.
+// A Session is one that was cut off, and has not been resumed since.
 type Session struct {
 	ID, Client string
 	Time       time.Time        // when it was last known to be working
 	Archived   *archive.Session // nil if its transcript is only among the pending files
 }
 
-// Find returns the newest sessions that were cut off, up to most. Pending lists
+type sessionKey struct{ client, id string }
+
+// Find returns the newest sessions that were cut off, up to limit. Pending lists
 // the files that have changed since the last snapshot, and may be nil.
-func Find(a *archive.Archive, sources []archive.Source, pending []archive.Found, most int) []Session {
-	type key struct{ client, id string }
-	archived, changed := map[key]*archive.Session{}, map[key]archive.Found{}
+func Find(a *archive.Archive, sources []archive.Source, pending []archive.Found, limit int) []Session {
+	archived := map[sessionKey]*archive.Session{}
 	for _, s := range a.Sessions() {
 		if s.Transcript != nil {
-			archived[key{s.Client, s.ID}] = s
+			archived[sessionKey{s.Client, s.ID}] = s
 		}
 	}
+	changed := map[sessionKey]archive.Found{}
 	for _, f := range pending {
 		if f.Role == transcript.Main {
-			changed[key{f.Client, f.Session}] = f
+			changed[sessionKey{f.Client, f.Session}] = f
 		}
 	}
 	var found []Session
 	for _, s := range diedBusy(sources) {
-		if len(found) == most {
+		if len(found) == limit {
 			break
 		}
-		s.Archived = archived[key{s.Client, s.ID}]
-		file, isPending := changed[key{s.Client, s.ID}]
-		// A client that resumed it and left in good order has no entry, so only a later prompt tells.
-		later := laterPrompt{after: s.Time.Add(promptLag)}
-		if isPending {
-			later.lookInFile(file)
+		s.Archived = archived[sessionKey{s.Client, s.ID}]
+		file, isPending := changed[sessionKey{s.Client, s.ID}]
+		if s.Archived == nil && !isPending {
+			continue
 		}
-		if s.Archived != nil && s.Archived.Ended.After(later.after) {
-			later.lookInArchive(a, s.Archived.Transcript)
+		// A client that resumed it and then exited leaves no registry entry, so only a later prompt tells.
+		after := s.Time.Add(promptLag)
+		if isPending && hasPromptAfter(tail.OnDisk(file), after) {
+			continue
+		}
+		if s.Archived != nil && s.Archived.Ended.After(after) {
+			if archivedPromptAfter(a, s.Archived.Transcript, after) {
+				continue
+			}
 			s.Time = s.Archived.Ended
 		}
-		if (isPending || s.Archived != nil) && !later.found {
-			found = append(found, s)
-		}
+		found = append(found, s)
 	}
 	slices.SortStableFunc(found, newestFirst)
 	return found
@@ -65,63 +70,48 @@ func newestFirst(a, b Session) int { return cmp.Or(b.Time.Compare(a.Time), cmp.C
 
 // diedBusy lists the sessions that no client has open, and whose last client never finished its turn.
 func diedBusy(sources []archive.Source) []Session {
-	seen := func(p transcript.Process) time.Time { return cmp.Or(p.Updated, p.Started) }
-	last := map[Session]transcript.Process{}
+	latest := map[sessionKey]transcript.Process{} // the live one, or else the one seen last
 	for _, source := range sources {
 		registry, ok := clients.Named(source.Client).(clients.Registry)
 		if !ok {
 			continue
 		}
-		for _, p := range registry.Processes(source.Dir) {
-			s := Session{ID: p.Session, Client: source.Client}
-			if other, known := last[s]; !known || p.Alive || !other.Alive && seen(p).After(seen(other)) {
-				last[s] = p
+		for _, process := range registry.Processes(source.Dir) {
+			key := sessionKey{source.Client, process.Session}
+			other, known := latest[key]
+			if !known || process.Alive || !other.Alive && lastSeen(process).After(lastSeen(other)) {
+				latest[key] = process
 			}
 		}
 	}
 	var sessions []Session
-	for s, p := range last {
-		if s.Time = seen(p); p.Busy && !p.Alive {
-			sessions = append(sessions, s)
+	for key, process := range latest {
+		if process.Busy && !process.Alive {
+			sessions = append(sessions, Session{ID: key.id, Client: key.client, Time: lastSeen(process)})
 		}
 	}
 	slices.SortFunc(sessions, newestFirst)
 	return sessions
 }
 
-// A laterPrompt is a search for something typed after a time. What cannot be read holds none.
-type laterPrompt struct {
-	after          time.Time
-	found, reached bool // reached: it has seen a message from before that time
-}
+func lastSeen(process transcript.Process) time.Time { return cmp.Or(process.Updated, process.Started) }
 
-func (l *laterPrompt) visit(r *transcript.Record) bool {
-	if !r.Time.After(l.after) {
-		l.reached = l.reached || r.Message
-	} else if !r.Aside && slices.ContainsFunc(r.Events, func(e transcript.Event) bool { return e.Kind == transcript.Prompt }) {
-		l.found = true
-	}
-	return !l.found
-}
-
-func (l *laterPrompt) lookInArchive(a *archive.Archive, f *archive.File) {
-	l.reached = false
-	for _, block := range slices.Backward(slices.Collect(f.Best().Blocks())) {
-		if l.found || l.reached {
-			return
+func archivedPromptAfter(a *archive.Archive, f *archive.File, after time.Time) bool {
+	for block := range tail.Archived(a, f, after) {
+		if hasPromptAfter(block, after) {
+			return true
 		}
-		_, _ = a.BlockRecords(f, block, l.visit)
 	}
+	return false
 }
 
-func (l *laterPrompt) lookInFile(file archive.Found) {
-	const tail = 4 << 20
-	_ = file.Use(func(in archive.Input) error {
-		if _, err := in.Content.Seek(max(0, file.Stamp.Size-tail), io.SeekStart); err != nil {
-			return err
+// hasPromptAfter reports whether the person typed something after a time.
+func hasPromptAfter(records tail.Records, after time.Time) bool {
+	isPrompt := func(event transcript.Event) bool { return event.Kind == transcript.Prompt }
+	for record := range records {
+		if record.Time.After(after) && !record.Aside && slices.ContainsFunc(record.Events, isPrompt) {
+			return true
 		}
-		data, err := io.ReadAll(io.LimitReader(in.Content, tail))
-		clients.Named(file.Client).Read(file.Location, data, l.visit)
-		return err
-	})
+	}
+	return false
 }

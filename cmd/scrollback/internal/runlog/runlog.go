@@ -1,26 +1,21 @@
 // Package runlog remembers how the runs that nobody watched went.
+//
+// It keeps two things in the archive's log directory: marks, which hold the
+// last time of an event, and a log of failures.
 package runlog
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"scrollback/archive"
-	"scrollback/cmd/scrollback/internal/term"
-)
-
-// The failure log is two files of about maxBytes at most.
-const (
-	maxBytes   = 32 << 10
-	maxMessage = 1000
+	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/snapshot"
 )
 
 // A Log is the log directory of an archive.
@@ -31,34 +26,69 @@ func In(dir string) Log { return Log{dir} }
 
 func (l Log) path(name string) string { return filepath.Join(l.archiveDir, "log", name) }
 
+// create makes the log directory. It never makes the archive's own, which may be on a disk that is not mounted.
 func (l Log) create() error {
+	if _, err := os.Stat(l.archiveDir); err != nil {
+		return err
+	}
 	if err := archive.Claim(l.archiveDir); err != nil {
 		return err
 	}
-	return os.MkdirAll(l.path(""), 0o700)
+	if err := os.Mkdir(l.path(""), 0o700); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
-// An Event is something of which only the last time matters. That is kept as
-// the time of an empty file, which even a full disk usually has room for.
+// An Event is something of which only the last time matters. Its mark is an
+// empty file with that time, which even a full disk usually has room for.
 type Event string
 
 // The events that every archive has.
 const (
 	Snapshot       Event = "last-snapshot"
-	FailedSnapshot Event = "last-failed-snapshot"
+	FailedSnapshot Event = "last-failed-snapshot" // removed by a snapshot that succeeds
+	UnreadFiles    Event = "last-unread-files"    // removed by a snapshot that reads every file
 	ScheduledRun   Event = "last-scheduled-run"
+	Warned         Event = "last-warning" // that a hook showed to the person
+
+	// LastUnmarkedHook is the latest time at which a hook may have run without
+	// leaving a mark, as those of earlier releases did.
+	LastUnmarkedHook Event = "last-unmarked-hook"
 )
+
+// A Part is a part of an installation.
+type Part string
+
+// The parts that `install` sets up.
+const (
+	Hooks          Part = "hooks"
+	Schedule       Part = "schedule"
+	ManualSchedule Part = "manual-schedule" // the user was asked to schedule the hourly run
+)
+
+// Installed is the event that a part was set up for the job with that id. Its
+// mark tells a part that has gone missing from one that was never wanted.
+func Installed(part Part, jobID string) Event {
+	return Event("installed-" + string(part) + "-" + jobID)
+}
+
+// HookRan is the event that a hook of the job with that id fired.
+func HookRan(jobID string) Event { return Event("last-hook-" + jobID) }
 
 // Mark notes that an event happened just now.
 func (l Log) Mark(event Event) error {
+	return l.markAt(event, time.Now()) // the file system's own clock is too coarse to order two events
+}
+
+func (l Log) markAt(event Event, at time.Time) error {
 	if err := l.create(); err != nil {
 		return err
 	}
 	if err := os.WriteFile(l.path(string(event)), nil, 0o600); err != nil {
 		return err
 	}
-	now := time.Now() // the file system's own clock is too coarse to order two events
-	return os.Chtimes(l.path(string(event)), now, now)
+	return os.Chtimes(l.path(string(event)), at, at)
 }
 
 // Unmark forgets an event.
@@ -69,69 +99,57 @@ func (l Log) Unmark(event Event) error {
 	return nil
 }
 
-// Last returns when an event last happened, or the zero time.
+// Has reports whether an event is marked, with whatever time.
+func (l Log) Has(event Event) bool {
+	_, err := os.Stat(l.path(string(event)))
+	return err == nil
+}
+
+// Last returns when an event last happened. It returns the zero time if there
+// is no mark, or if the mark is in the future and so says nothing about when.
 func (l Log) Last(event Event) time.Time {
 	info, err := os.Stat(l.path(string(event)))
-	if err != nil {
+	if err != nil || InFuture(info.ModTime()) {
 		return time.Time{}
 	}
 	return info.ModTime()
 }
 
-// A Failure is a line of the failure log.
-type Failure struct {
-	Time    time.Time `json:"time"`
-	Step    string    `json:"step"` // one word
-	Message string    `json:"message"`
-}
+// InFuture reports whether t must have come from a wrong clock. It allows for the small corrections that clocks get.
+func InFuture(t time.Time) bool { return time.Until(t) > time.Minute }
 
-// FailuresPath names the newer file of the failure log.
-func (l Log) FailuresPath() string { return l.path("failures.log") }
-
-// Fail adds a line to the failure log, unless that has just said the same.
-func (l Log) Fail(step string, cause error) error {
-	if err := l.create(); err != nil {
-		return err
+// RecordSnapshot notes how a snapshot went, since one that finds nothing new leaves no commit.
+// A log that cannot be written must not stop a snapshot, and has nowhere to say so.
+func (l Log) RecordSnapshot(result snapshot.Result, err error) {
+	if result.Repair != nil {
+		_ = l.Fail(StepRepair, errors.New(RepairSummary(result.Repair)))
 	}
-	lock := flock.New(l.path("lock"))
-	if err := lock.Lock(); err != nil {
-		return err
+	if n := len(result.Unreadable); n > 0 {
+		_ = l.Mark(UnreadFiles)
+		_ = l.Fail(StepRead, fmt.Errorf("%s not archived: %w", wording.Count(n, "file"), result.Unreadable[0]))
 	}
-	defer lock.Close()
-	path, message := l.FailuresPath(), term.Line(cause.Error())
-	if len(message) > maxMessage {
-		message = strings.ToValidUTF8(message[:maxMessage], "") + "…"
-	}
-	if past := l.Failures(); len(past) > 0 { // one hook tries several times
-		if last := past[len(past)-1]; last.Step == step && last.Message == message && time.Since(last.Time).Abs() < time.Minute {
-			return nil
-		}
-	}
-	if info, err := os.Stat(path); err == nil && info.Size() >= maxBytes {
-		if err := os.Rename(path, path+".1"); err != nil {
-			return err
-		}
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
-		return err
+		_ = l.Mark(FailedSnapshot)
+		_ = l.Fail(StepSnapshot, err)
+		return
 	}
-	_, err = fmt.Fprintf(file, "%s %s: %s\n", time.Now().Format(time.RFC3339), step, message)
-	return errors.Join(err, file.Close())
+	if !l.Has(LastUnmarkedHook) {
+		// Every such hook took a snapshot, so none ran after the last one.
+		_ = l.markAt(LastUnmarkedHook, cmp.Or(l.Last(Snapshot), time.Unix(0, 0)))
+	}
+	_ = l.Mark(Snapshot)
+	// Removing these, rather than comparing times later, works whatever the clock does.
+	_ = l.Unmark(FailedSnapshot)
+	if len(result.Unreadable) == 0 {
+		_ = l.Unmark(UnreadFiles)
+	}
 }
 
-// Failures lists the readable lines of the failure log, oldest first.
-func (l Log) Failures() []Failure {
-	var failures []Failure
-	for _, path := range []string{l.FailuresPath() + ".1", l.FailuresPath()} {
-		data, _ := os.ReadFile(path) // there is none until something fails
-		for line := range bytes.Lines(data) {
-			stamp, rest, _ := strings.Cut(strings.TrimSpace(string(line)), " ")
-			step, message, _ := strings.Cut(rest, ": ")
-			if at, err := time.Parse(time.RFC3339, stamp); err == nil {
-				failures = append(failures, Failure{at, step, message})
-			}
-		}
+// RepairSummary says in one line what a repair during a snapshot did.
+func RepairSummary(report *archive.Report) string {
+	summary := "the archive was damaged, and was repaired"
+	if len(report.SetAside) > 0 {
+		summary += ", with the old store set aside"
 	}
-	return failures
+	return summary + "; " + wording.Count(len(report.Losses), "file") + " lost versions"
 }

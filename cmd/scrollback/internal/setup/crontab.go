@@ -44,7 +44,7 @@ func parseCronLine(line string) (times string, job Job, ours bool) {
 	return line[:len(line)-len(command)], job, ours
 }
 
-func (*crontab) Name() string { return "crontab" }
+func (*crontab) Name() string { return "your crontab" }
 
 func (*crontab) Running(Job) bool { return true }
 
@@ -82,7 +82,7 @@ func (c *crontab) without(job Job) []string {
 func isLineFor(job Job) func(string) bool {
 	return func(line string) bool {
 		_, other, ours := parseCronLine(line)
-		return ours && other.ClaudeDir == job.ClaudeDir
+		return ours && other.ClientDir == job.ClientDir
 	}
 }
 

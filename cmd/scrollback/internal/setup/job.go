@@ -1,22 +1,23 @@
-// Package setup puts snapshots into Claude Code's hooks and the system's
+// Package setup adds snapshots to a client's hooks and to the system's
 // scheduler, finds them there, and takes them out. It touches no other entry.
 package setup
 
 import (
 	"fmt"
 	"hash/crc32"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 )
 
-// A Job is a snapshot that depends on nothing in its environment. Each Claude
-// Code directory has one at most.
+// A Job is a snapshot command that depends on nothing in its environment.
+// There is at most one for each ClientDir.
 type Job struct {
 	Program   string
 	Archive   string
-	ClaudeDir string
+	ClientDir string   // the config directory of the client that has the hooks
 	Env       []string // NAME=value pairs that select the other clients' directories
 }
 
@@ -35,7 +36,7 @@ func (j Job) command(arguments string) string {
 		name, value, _ := strings.Cut(pair, "=")
 		words = append(words, name+"="+quote(value))
 	}
-	return strings.Join(append(words, quote(j.Program), arguments, "--archive", quote(j.Archive), "--claude-dir", quote(j.ClaudeDir)), " ")
+	return strings.Join(append(words, quote(j.Program), arguments, "--archive", quote(j.Archive), "--claude-dir", quote(j.ClientDir)), " ")
 }
 
 // parseJob is the reverse of command.
@@ -47,13 +48,13 @@ func parseJob(command, arguments string) (Job, bool) {
 		words[n-4] != "--archive" || words[n-2] != "--claude-dir" {
 		return Job{}, false
 	}
-	return Job{Program: words[program], Archive: words[n-3], ClaudeDir: words[n-1], Env: words[:program]}, true
+	return Job{Program: words[program], Archive: words[n-3], ClientDir: words[n-1], Env: words[:program]}, true
 }
 
-// ID tells the job from those of other Claude Code directories.
+// ID returns a short name that tells the job from those of other client directories.
 func (j Job) ID() string { return fmt.Sprintf("%08x", j.hash()) }
 
-func (j Job) hash() uint32 { return crc32.ChecksumIEEE([]byte(j.ClaudeDir)) }
+func (j Job) hash() uint32 { return crc32.ChecksumIEEE([]byte(j.ClientDir)) }
 
 // quote makes text one word for the shell, whether or not a cron reads it
 // first. Crons differ on `\%` and `\\`, so a % stands outside the quotes, where
@@ -64,4 +65,14 @@ func quote(text string) string {
 		return text
 	}
 	return "'" + strings.NewReplacer(`'`, `'"'"'`, `%`, `'\%'`, `\`, `\''`).Replace(text) + "'"
+}
+
+// SameFile reports whether two paths are equal, or lead to the same file.
+func SameFile(a, b string) bool {
+	if a == b {
+		return true
+	}
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -14,21 +14,21 @@ import (
 
 // A Scheduler runs jobs every hour.
 type Scheduler interface {
-	// Name is "crontab" or "systemd".
+	// Name is how a message refers to it, such as "your crontab".
 	Name() string
 	// Jobs lists this program's entries, as they were when it was opened.
 	Jobs() []Job
 	// Running reports whether the entry for job is switched on.
 	Running(job Job) bool
-	// Set adds job, or replaces the one for its Claude Code directory.
+	// Set adds job, or replaces the one for its client directory.
 	Set(job Job) error
-	// Remove removes the entry for job's Claude Code directory.
+	// Remove removes the entry for job's client directory.
 	Remove(job Job) error
 }
 
 // Schedulers returns those that this system has, best first. The error says
 // why one that it has cannot be used; the others are returned all the same.
-func Schedulers(home string) (found []Scheduler, err error) {
+func Schedulers() (found []Scheduler, err error) {
 	if _, missing := exec.LookPath("crontab"); missing == nil {
 		var table *crontab
 		if table, err = readCrontab(); err == nil {
@@ -36,16 +36,16 @@ func Schedulers(home string) (found []Scheduler, err error) {
 		}
 	}
 	// Asking systemd takes a process, which only a system without cron needs.
-	if timers := readTimers(home); len(timers.jobs) > 0 || len(found) == 0 && timers.available() {
+	if timers := readTimers(); len(timers.jobs) > 0 || len(found) == 0 && timers.available() {
 		found = append(found, timers)
 	}
 	return found, err
 }
 
-// Scheduled returns a scheduler's entry for a Claude Code directory.
-func Scheduled(s Scheduler, claudeDir string) (Job, bool) {
+// Scheduled returns a scheduler's entry for a client directory.
+func Scheduled(s Scheduler, clientDir string) (Job, bool) {
 	jobs := s.Jobs()
-	if i := slices.IndexFunc(jobs, func(j Job) bool { return j.ClaudeDir == claudeDir }); i >= 0 {
+	if i := slices.IndexFunc(jobs, func(j Job) bool { return j.ClientDir == clientDir }); i >= 0 {
 		return jobs[i], true
 	}
 	return Job{}, false

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"scrollback/archive/clients"
 )
 
 // FuzzSettings checks that hooks go into any settings that are accepted, and
@@ -17,26 +19,27 @@ func FuzzSettings(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
-	job := Job{Program: "/bin/it's", Archive: "/a b", ClaudeDir: `/"c"`}
+	job := Job{Program: "/bin/it's", Archive: "/a b", ClientDir: `/"c"`}
+	required, optional := clients.Default().HookEvents()
 	f.Fuzz(func(t *testing.T, text string) {
 		dir := t.TempDir()
-		if err := os.WriteFile(SettingsPath(dir), []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(SettingsPath(clients.Default(), dir), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		s, err := ReadSettings(dir)
+		s, err := ReadSettings(clients.Default(), dir)
 		if err != nil {
 			return
 		}
 		hadHooks, before := s.root.get("hooks").Exists(), s.root.String()
-		if _, _, err := s.SetHooks(job); err != nil {
+		if _, err := s.SetHooks(job, nil); err != nil {
 			return
 		}
 		installed := s.root.String()
-		if !json.Valid([]byte(installed)) || len(s.Hooks()) < len(HookEvents()) {
+		if !json.Valid([]byte(installed)) || len(s.Lacking(required))+len(s.Lacking(optional)) > 0 {
 			t.Fatalf("installed:\n%s", installed)
 		}
-		if added, updated, err := s.SetHooks(job); err != nil || len(added)+len(updated) > 0 || s.root.String() != installed {
-			t.Fatalf("a second run added %q and updated %q (%v)", added, updated, err)
+		if changes, err := s.SetHooks(job, nil); err != nil || changes.Any() || s.root.String() != installed {
+			t.Fatalf("a second run made the changes %q (%v)", changes, err)
 		}
 		hadNothing := len(parseDocument(before).members) == 0
 		s.RemoveHooks()

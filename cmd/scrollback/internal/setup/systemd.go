@@ -39,9 +39,10 @@ type timers struct {
 	jobs []Job
 }
 
-func readTimers(home string) *timers {
+func readTimers() *timers {
 	config := os.Getenv("XDG_CONFIG_HOME")
 	if !filepath.IsAbs(config) {
+		home, _ := os.UserHomeDir() // without one there is no systemd user instance either
 		config = filepath.Join(home, ".config")
 	}
 	t := &timers{dir: filepath.Join(config, "systemd", "user")}
@@ -67,7 +68,7 @@ func unitName(job Job, kind string) string { return "scrollback-" + job.ID() + "
 
 func (*timers) available() bool { return systemctl("show-environment") == nil }
 
-func (*timers) Name() string { return "systemd" }
+func (*timers) Name() string { return "your systemd timers" }
 
 func (t *timers) Jobs() []Job { return t.jobs }
 

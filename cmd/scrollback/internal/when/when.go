@@ -97,3 +97,12 @@ func Minute(t time.Time) string {
 func lastMoment(first time.Time, months, days int) time.Time {
 	return first.AddDate(0, months, days).Add(-time.Nanosecond)
 }
+
+// ForJSON returns t for a JSON field: in UTC, or nil if it is unknown or JSON cannot hold it.
+func ForJSON(t time.Time) *time.Time {
+	t = t.UTC()
+	if t.IsZero() || t.Year() > 9999 || t.Year() < 0 {
+		return nil
+	}
+	return &t
+}

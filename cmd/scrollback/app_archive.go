@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"scrollback/archive"
+	"scrollback/archive/clients"
+	"scrollback/cmd/scrollback/internal/setup"
+	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/snapshot"
+)
+
+// open returns the archive for reading. Finish closes it.
+func (a *app) open() (*archive.Archive, error) {
+	a.catchUp()
+	opened, err := archive.Open(a.dir)
+	a.opened = opened
+	return opened, err
+}
+
+// catchUp takes a snapshot for a person at a terminal, whose first search may
+// come right after a crash. A script reads the archive as it is.
+func (a *app) catchUp() {
+	if a.out.Terminal && !archive.Busy(a.dir) {
+		a.snapshotFirst()
+	}
+}
+
+// snapshotFirst takes a snapshot before a verb that reads. It only warns if
+// that fails, since the archive may still have what is wanted.
+func (a *app) snapshotFirst() {
+	if a.configErr != nil {
+		return // prepare has warned of it
+	}
+	if a.archiveHasGone() {
+		warnf("the hooks are set up for %s, which is not there: is its disk mounted?", a.tilde(a.dir))
+		return
+	}
+	progress := term.NewProgress("archiving", true)
+	options := snapshot.Options{Sources: a.sources, Progress: progress.Update}
+	result, err := snapshot.Take(context.Background(), a.dir, options)
+	progress.Clear()
+	a.reportTrouble(result)
+	if err != nil {
+		warnf("the archive may be behind: %v", err)
+	}
+}
+
+// archiveHasGone reports whether hooks are installed for an archive that is
+// not there. A snapshot would then start a second one, and hide the fault.
+func (a *app) archiveHasGone() bool {
+	if !errors.Is(archive.Exists(a.dir), archive.ErrNoArchive) {
+		return false
+	}
+	settings, err := setup.ReadSettings(clients.Default(), a.clientDir)
+	return err == nil && slices.ContainsFunc(settings.Hooks(), func(hook setup.Hook) bool { return hook.Archive == a.dir })
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"scrollback/internal/anypath"
+	"scrollback/internal/homepath"
+)
+
+// absolute makes a path that the user typed absolute. It expands ~, which a shell leaves alone in --flag=~/path.
+func (a *app) absolute(path string) (string, error) {
+	path, err := homepath.Expand(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+// spellings returns the ways in which a transcript may spell a path that the
+// user typed: absolute, and then with symlinks resolved if that differs. A
+// Windows path is returned as typed, and with backslashes.
+func (a *app) spellings(typed string) ([]string, error) {
+	if anypath.IsWindows(typed) {
+		return []string{typed, strings.ReplaceAll(typed, "/", `\`)}, nil
+	}
+	path, err := a.absolute(typed)
+	if err != nil {
+		return nil, err
+	}
+	// The end of the path may no longer exist, so resolve as much of it as does.
+	var rest string
+	for dir := path; dir != "/"; dir = filepath.Dir(dir) {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			return slices.Compact([]string{path, filepath.Join(resolved, rest)}), nil
+		}
+		rest = filepath.Join(filepath.Base(dir), rest)
+	}
+	return []string{path}, nil
+}
+
+// tilde shortens a path for display.
+func (a *app) tilde(path string) string { return homepath.Shorten(path) }

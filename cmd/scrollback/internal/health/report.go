@@ -1,0 +1,142 @@
+// Package health decides whether sessions are protected. It goes by evidence
+// that snapshots happen and can be read back, and not by settings that look right.
+//
+// Check finds out all that `status` prints. Warning is the part of that which is quick enough for a hook.
+package health
+
+import (
+	"fmt"
+	"time"
+
+	"scrollback/archive"
+	"scrollback/cmd/scrollback/internal/runlog"
+	"scrollback/cmd/scrollback/internal/setup"
+	"scrollback/internal/findings"
+)
+
+// A Subject is an archive, and what should be going into it.
+type Subject struct {
+	Archive   string
+	Sources   []archive.Source
+	ClientDir string // the config directory of clients.Default, where the hooks belong
+	Config    archive.Config
+	ConfigErr error // why config.toml could not be read
+}
+
+// Job returns the job that `install` sets up for the subject, without its program and environment.
+func (s Subject) Job() setup.Job { return setup.Job{Archive: s.Archive, ClientDir: s.ClientDir} }
+
+// Log returns the archive's log.
+func (s Subject) Log() runlog.Log { return runlog.In(s.Archive) }
+
+// A Report is all that Check finds. It is also the output of `status --json`.
+type Report struct {
+	Protected bool     `json:"protected"`
+	Problems  []string `json:"problems"` // each breaks the protection, and says what to do
+
+	Archive      string `json:"archive"`
+	Exists       bool   `json:"archive_exists"`
+	ArchiveError string `json:"archive_error,omitempty"` // why it cannot be opened
+	ConfigError  string `json:"config_error,omitempty"`
+
+	LastSnapshot   *time.Time      `json:"last_snapshot"`
+	SnapshotFailed bool            `json:"snapshot_failed"` // the last one that was tried
+	LastFailure    *runlog.Failure `json:"last_failure"`
+	LastFullCheck  *time.Time      `json:"last_full_check"`
+	Hooks          Trigger         `json:"hooks"`
+	Schedule       Trigger         `json:"schedule"`
+	Remote         *Remote         `json:"remote"`
+
+	Sources        []Source `json:"sources"`         // those that hold something to archive
+	MissingSources []Source `json:"missing_sources"` // those that should be there, and are not
+
+	FilesPending int   `json:"files_pending"`
+	BytesPending int64 `json:"bytes_pending"`
+	PendingKnown bool  `json:"pending_known"` // false if the archive could not be compared with the sources
+	Sessions     int   `json:"sessions"`
+	SessionsGone int   `json:"sessions_gone"`
+	Bytes        int64 `json:"bytes"`
+	BytesStored  int64 `json:"bytes_stored"`
+
+	RetentionDays    int    `json:"retention_days"` // 0 if the client's settings are invalid
+	RetentionSetting string `json:"-"`              // empty if the client's default applies
+	Expiring         int    `json:"expiring"`
+	ExpiringPending  int    `json:"expiring_pending"`
+
+	Losses       []findings.Loss `json:"losses"`
+	Damaged      []Mention       `json:"damaged"`
+	CutOff       []Mention       `json:"cut_off"`
+	Forgotten    []Mention       `json:"forgotten_growing"`
+	SetAside     []string        `json:"set_aside"`
+	SafeToDelete []string        `json:"safe_to_delete"` // those of SetAside that hold nothing that the archive lacks
+}
+
+func (r *Report) problemf(format string, args ...any) {
+	r.Problems = append(r.Problems, fmt.Sprintf(format, args...))
+}
+
+// A Trigger is something that should take snapshots by itself: the hooks, or the hourly run.
+type Trigger struct {
+	State   State      `json:"state"`
+	Detail  string     `json:"detail"`
+	LastRun *time.Time `json:"last_run,omitempty"`
+	// MissedTurn is when the newest turn ended for which no hook fired.
+	MissedTurn *time.Time `json:"missed_turn,omitempty"`
+}
+
+// A State is how a Trigger stands.
+type State string
+
+// The states.
+const (
+	Works  State = "ok"
+	Absent State = "absent" // and `install` never added it
+	Broken State = "broken"
+)
+
+// A Remote is how the backup stood after the last try to reach it.
+type Remote struct {
+	URL          string    `json:"url"` // without credentials
+	Unpushed     int       `json:"unpushed_commits"`
+	LastPush     time.Time `json:"last_push,omitzero"`
+	LastFailure  time.Time `json:"last_failure,omitzero"` // zero once a later try has succeeded
+	Failure      string    `json:"failure,omitempty"`
+	FailingSince time.Time `json:"failing_since,omitzero"`
+}
+
+// A Source is a client's directory.
+type Source struct {
+	Client   string    `json:"client"`
+	Dir      string    `json:"dir"`
+	Archived Frequency `json:"archived,omitempty"`
+}
+
+// A Frequency is how often a Source is certain to be archived.
+type Frequency string
+
+// The frequencies.
+const (
+	EveryTurn Frequency = "every-turn"
+	EveryHour Frequency = "every-hour"
+	WithHooks Frequency = "with-hooks" // only when the hooks of another directory fire
+	Never     Frequency = "never"
+)
+
+// A Mention is a session, or a file that has none, that deserves a look.
+type Mention struct {
+	ID      string     `json:"id"`
+	ShortID string     `json:"-"`
+	Title   string     `json:"title"`
+	Time    *time.Time `json:"time"`
+}
+
+// latest returns the latest of some times, or the zero time if there are none.
+func latest(times ...time.Time) time.Time {
+	var result time.Time
+	for _, t := range times {
+		if t.After(result) {
+			result = t
+		}
+	}
+	return result
+}

@@ -1,0 +1,141 @@
+package health
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"scrollback/archive"
+	"scrollback/archive/clients"
+	"scrollback/archive/transcript"
+	"scrollback/cmd/scrollback/internal/cutoff"
+	"scrollback/cmd/scrollback/internal/setup"
+	"scrollback/cmd/scrollback/internal/when"
+	"scrollback/internal/homepath"
+)
+
+const (
+	// ExpiryWarningDays is how far ahead a report counts the sessions that the client will delete.
+	ExpiryWarningDays = 7
+	// maxCutOff is how many sessions that were cut off a report lists.
+	maxCutOff = 3
+)
+
+// InUse reports whether a client has written anything to archive in source.
+func InUse(source archive.Source) bool {
+	return slices.ContainsFunc(clients.Named(source.Client).Roots(), func(root string) bool {
+		_, err := os.Stat(filepath.Join(source.Dir, root))
+		return err == nil
+	})
+}
+
+// checkSources examines the clients' directories. It needs the triggers and the pending files to be known.
+func (c *checker) checkSources() {
+	for _, source := range c.subject.Sources {
+		if InUse(source) {
+			c.Sources = append(c.Sources, Source{Client: source.Client, Dir: source.Dir, Archived: c.frequencyOf(source)})
+		} else if c.isMissing(source) {
+			c.MissingSources = append(c.MissingSources, Source{Client: source.Client, Dir: source.Dir})
+		}
+	}
+	hooksInUse := slices.ContainsFunc(c.Sources, func(s Source) bool { return s.Archived == EveryTurn })
+	if len(c.Sources) > 0 && !hooksInUse && c.Hooks.State == Works && c.Schedule.State == Absent {
+		c.problemf("Nothing takes snapshots of %s by itself: it has no hooks, and there is no hourly run. "+
+			"Run `scrollback install`.", homepath.Shorten(c.Sources[0].Dir))
+	}
+	c.findCutOff()
+	c.findForgottenButGrowing()
+	c.countExpiring()
+}
+
+func (c *checker) frequencyOf(source archive.Source) Frequency {
+	switch {
+	case c.Hooks.State == Works && setup.SameFile(source.Dir, c.subject.ClientDir):
+		return EveryTurn
+	case c.Schedule.State == Works:
+		return EveryHour
+	case c.Hooks.State == Works:
+		return WithHooks
+	}
+	return Never
+}
+
+// isMissing reports whether a source with nothing to archive ought to have
+// something. One that the settings name ought to, since an empty directory is
+// what a disk that is not mounted leaves. A client's own directory ought to
+// exist if it has been archived from.
+func (c *checker) isMissing(source archive.Source) bool {
+	if slices.Contains(c.subject.Config.Sources, source) {
+		return true
+	}
+	if entries, _ := os.ReadDir(source.Dir); len(entries) > 0 {
+		return false
+	}
+	for _, f := range c.opened.Files() {
+		for _, place := range f.Places {
+			if place.Dir == source.Dir && c.opened.Here(place) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (c *checker) findCutOff() {
+	for _, s := range cutoff.Find(c.opened, c.subject.Sources, c.pending.Changed, maxCutOff) {
+		mention := Mention{ID: s.ID, ShortID: shortID(s.ID), Title: "(not archived yet)", Time: when.ForJSON(s.Time)}
+		if s.Archived != nil {
+			mention = mentionOf(s.Archived, s.Time)
+		}
+		c.CutOff = append(c.CutOff, mention)
+	}
+}
+
+// findForgottenButGrowing lists what has changed since it was forgotten, and is therefore not being archived.
+func (c *checker) findForgottenButGrowing() {
+	listed := map[string]bool{}
+	for _, file := range c.pending.Forgotten {
+		tombstone, forgotten := c.opened.Barring(file.Client, file.Location)
+		changed := time.Unix(0, file.Stamp.Modified)
+		// A prompt log's time says nothing about one session: it is that of any session's last prompt.
+		if !forgotten || file.Role == transcript.Prompts || !changed.After(tombstone.Time) {
+			continue
+		}
+		mention := Mention{ID: file.Path, ShortID: file.Path, Time: when.ForJSON(changed)}
+		if tombstone.Session != "" {
+			mention.ID = tombstone.Session
+			mention.ShortID = shortID(tombstone.Session)
+		}
+		if !listed[mention.ID] {
+			listed[mention.ID] = true
+			c.Forgotten = append(c.Forgotten, mention)
+		}
+	}
+}
+
+// shortID shortens the id of a session that the archive does not have.
+func shortID(id string) string { return id[:min(8, len(id))] }
+
+// countExpiring counts the sessions that the client will soon delete. It goes by the files' times, as the client does.
+func (c *checker) countExpiring() {
+	if c.RetentionDays == 0 {
+		return
+	}
+	pending := map[string]bool{}
+	for _, file := range c.pending.Changed {
+		pending[file.Abs()] = true
+	}
+	limit := time.Now().AddDate(0, 0, ExpiryWarningDays-c.RetentionDays)
+	source := archive.Source{Client: clients.Default().Name(), Dir: c.subject.ClientDir}
+	files, _ := source.Scan() // the preview has named what cannot be read
+	for _, file := range files {
+		if file.Role != transcript.Main || !time.Unix(0, file.Stamp.Modified).Before(limit) {
+			continue
+		}
+		c.Expiring++
+		if pending[file.Abs()] {
+			c.ExpiringPending++
+		}
+	}
+}

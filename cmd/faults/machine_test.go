@@ -68,6 +68,7 @@ func (m machine) output(program string, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), *patience)
 	defer cancel()
 	cmd := m.command(ctx, program, args...)
+	cmd.Env = append(cmd.Env, "GOMAXPROCS=1") // such short runs cost less on one thread
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()

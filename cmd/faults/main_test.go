@@ -105,6 +105,7 @@ func installPrograms() error {
 		return os.Symlink(*prebuilt, programPath())
 	}
 	build := exec.Command("go", "build", "-o", programPath(), "scrollback/cmd/scrollback")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as in a release
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, output)
 	}

@@ -61,8 +61,14 @@ fuzz:
 	done; done
 
 # CORPUS, LARGE and SAMPLES are Claude Code config directories, which are only read. ONLY selects parts.
+# BEFORE names another build to measure against, in place of restic, ripgrep and find.
+ifdef BEFORE
+bench: build
+	go run ./cmd/bench -before "$(BEFORE)" -corpus "$(CORPUS)" -large "$(LARGE)" -only "$(ONLY)"
+else
 bench: build bin/sessions
 	go run ./cmd/bench -corpus "$(CORPUS)" -large "$(LARGE)" -samples "$(SAMPLES)" -sessions bin/sessions -only "$(ONLY)"
+endif
 
 bin/sessions:
 	rm -rf $@.new

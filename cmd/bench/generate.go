@@ -13,69 +13,95 @@ import (
 // A generator makes seeded transcripts in Claude Code's format, of made-up words.
 type generator struct {
 	rng     *rand.Rand
-	common  *rand.Zipf
-	words   []string
-	records int
+	words   []string   // the most common first
+	rank    *rand.Zipf // draws an index into words, as often as in real prose
+	records int        // how many it has made; it numbers and dates the next
 }
 
 func newGenerator() *generator {
-	g := &generator{rng: rand.New(rand.NewPCG(1, 0)), words: strings.Fields("the to a of and in is it for return if func")}
+	rng := rand.New(rand.NewPCG(1, 0))
+	words := strings.Fields("the to a of and in is it for return if func")
 	syllables := strings.Fields("ba co de fi gu ka lo me ni or pa qui re st tu ver wa ing tion er al _")
-	for len(g.words) < 20_000 {
-		word := syllables[g.rng.IntN(len(syllables)-1)]
-		for range 1 + g.rng.IntN(3) {
-			word += syllables[g.rng.IntN(len(syllables))]
+	for len(words) < 20_000 {
+		word := syllables[rng.IntN(len(syllables)-1)] // any but the underscore
+		for range 1 + rng.IntN(3) {
+			word += syllables[rng.IntN(len(syllables))]
 		}
-		g.words = append(g.words, word)
+		words = append(words, word)
 	}
-	g.common = rand.NewZipf(g.rng, 1.3, 2, uint64(len(g.words)-1))
-	return g
+	return &generator{rng: rng, words: words, rank: rand.NewZipf(rng, 1.3, 2, uint64(len(words)-1))}
 }
 
-// text returns about size bytes as a JSON string.
-func (g *generator) text(size int) []byte {
+// text returns about size bytes of words, as a JSON string.
+func (g *generator) text(size int) string {
+	const separators = "        \n." // mostly spaces
 	var text strings.Builder
 	for text.Len() < size {
-		text.WriteString(g.words[g.common.Uint64()])
-		text.WriteByte("        \n."[g.rng.IntN(10)])
+		text.WriteString(g.words[g.rank.Uint64()])
+		text.WriteByte(separators[g.rng.IntN(len(separators))])
 	}
-	return must(json.Marshal(text.String()))
+	return jsonString(text.String())
 }
 
-func (g *generator) record(session, role, content, rest string) []byte {
+func jsonString(text string) string { return string(must(json.Marshal(text))) }
+
+// record returns one line of a transcript. Content is JSON, and moreFields is empty or begins with a comma.
+func (g *generator) record(session, role, content, moreFields string) []byte {
+	const format = `{"parentUuid":"%032x","cwd":"/src/bench","sessionId":%q,"version":"2.1.0","gitBranch":"main",` +
+		`"type":%q,"message":%s,"uuid":"%032x","timestamp":%q%s}` + "\n"
 	g.records++
-	return fmt.Appendf(nil, `{"parentUuid":"%032x","cwd":"/src/bench","sessionId":%q,"version":"2.1.0","gitBranch":"main","type":%q,"message":{"id":"msg_%x","role":%[3]q,"content":%[5]s},"uuid":"%032x","timestamp":%q%s}`+"\n",
-		g.records-1, session, role, g.rng.Uint64(), content, g.records, time.Unix(1767225600+10*int64(g.records), 0).UTC().Format(time.RFC3339), rest)
+	message := fmt.Sprintf(`{"id":"msg_%x","role":%q,"content":%s}`, g.rng.Uint64(), role, content)
+	timestamp := time.Date(2026, 1, 1, 0, 0, 10*g.records, 0, time.UTC).Format(time.RFC3339)
+	return fmt.Appendf(nil, format, g.records-1, session, role, message, g.records, timestamp, moreFields)
 }
 
+// prompt returns the record of a prompt that a person typed.
 func (g *generator) prompt(session, text string) []byte {
-	return g.record(session, "user", string(must(json.Marshal(text))), "")
+	return g.record(session, "user", jsonString(text), "")
 }
 
-// transcript returns one turn after another, until there are about size bytes.
-func (g *generator) transcript(session string, size int) (lines []byte) {
+// transcript returns about size bytes of records: a prompt, eight tool calls with their results, and so on.
+func (g *generator) transcript(session string, size int) []byte {
+	const (
+		callFormat = `[{"type":"text","text":%s},` +
+			`{"type":"tool_use","name":"Read","input":{"file_path":"/src/bench/%s.go"}}]`
+		resultFormat = `[{"type":"tool_result","content":%s}]`
+		// Claude Code writes each tool's output a second time.
+		copyFormat = `,"toolUseResult":{"content":%s}`
+	)
+	var lines []byte
 	for step := 0; len(lines) < size; step++ {
 		if step%8 == 0 {
-			lines = append(lines, g.record(session, "user", string(g.text(150)), "")...)
+			lines = append(lines, g.record(session, "user", g.text(150), "")...)
 		}
 		output := g.text(min(size/4, 200+g.rng.IntN(5000)))
-		lines = append(lines, g.record(session, "assistant", fmt.Sprintf(`[{"type":"text","text":%s},{"type":"tool_use","name":"Read","input":{"file_path":"/src/bench/%s.go"}}]`,
-			g.text(300), g.words[g.rng.IntN(500)]), "")...)
-		lines = append(lines, g.record(session, "user", fmt.Sprintf(`[{"type":"tool_result","content":%s}]`, output), fmt.Sprintf(`,"toolUseResult":{"content":%s}`, output))...)
+		call := fmt.Sprintf(callFormat, g.text(300), g.words[g.rng.IntN(500)])
+		lines = append(lines, g.record(session, "assistant", call, "")...)
+		result := fmt.Sprintf(resultFormat, output)
+		lines = append(lines, g.record(session, "user", result, fmt.Sprintf(copyFormat, output))...)
 	}
 	return lines
 }
 
-// corpus writes a heavy user's history: 72 projects, 196 sessions and 1,226 subagents, about 1.2 GB.
-func (g *generator) corpus(dir string) {
-	size := func(mean float64) int { return int(mean * math.Exp(g.rng.NormFloat64()-0.5)) }
-	for i := range 196 + 1226 {
-		n := i % 196
-		session := fmt.Sprintf("%08x-0000-4000-8000-000000000000", uint32(n+1)*0x9e3779b9)
-		path, mean := filepath.Join(dir, "projects", fmt.Sprint("-src-project", n%72), session), 3.2e6
-		if i >= 196 {
-			path, mean = filepath.Join(path, "subagents", fmt.Sprintf("agent-a%x", g.rng.Uint64())), 0.44e6
+// writeCorpus writes a heavy user's history, of about 1.2 GB, as a config directory.
+func (g *generator) writeCorpus(dir string) {
+	const (
+		projects     = 72
+		sessions     = 196
+		subagents    = 1226
+		sessionSize  = 3.2e6 // on average
+		subagentSize = 0.44e6
+	)
+	for i := range sessions + subagents {
+		n := i % sessions
+		session := fmt.Sprintf("%08x-0000-4000-8000-000000000000", uint32(n+1)*0x9e3779b9) // scattered, as real ids are
+		path := filepath.Join(dir, "projects", fmt.Sprint("-src-project", n%projects), session)
+		mean := sessionSize
+		if i >= sessions {
+			path = filepath.Join(path, "subagents", fmt.Sprintf("agent-a%x", g.rng.Uint64()))
+			mean = subagentSize
 		}
-		writeFile(path+".jsonl", g.transcript(session, size(mean)))
+		size := mean * math.Exp(g.rng.NormFloat64()-0.5) // log-normal, with that mean
+		writeFile(path+".jsonl", g.transcript(session, int(size)))
 	}
 }

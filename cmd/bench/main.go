@@ -1,9 +1,10 @@
-// Command bench measures scrollback beside restic, ripgrep and find, and prints one table.
-// It only reads the directories that it is given, and runs everything in a throw-away home.
+// Command bench measures scrollback and prints one table. It runs beside restic,
+// ripgrep and find or, with -before, beside another build of itself.
+//
+// It only reads the directories that it is given, and runs everything in throw-away homes.
 package main
 
 import (
-	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -12,160 +13,168 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
-// A bench is one run. Its methods panic on failure, which main reports after cleaning up.
-type bench struct {
-	program  string // scrollback
+// options are the command line. All paths are absolute, or empty if they were not given.
+type options struct {
+	program  string
+	before   string
 	corpus   string
-	large    string // ten times the corpus
-	alone    bool   // the peers are not run
+	large    string
 	samples  string
 	sessions string
 	only     *regexp.Regexp
-	work     string
-	env      []string
-	rows     []row
 }
 
-type row struct {
-	work, ours, beside, theirs string
-	ratio, target              float64 // target 0 is none
-	memory                     int64   // peak anonymous bytes, or 0
-	seconds                    float64 // of ours, if it is a time that has a target
+// The parts of the benchmark, among which -only selects.
+var (
+	corpusParts = strings.Fields("import restore idle turn hook rare blame common noliteral memory remote")
+	otherParts  = strings.Fields("aging size")
+)
+
+// A bench is one run of the benchmark.
+//
+// A step that fails ends the whole run, so the functions of this command panic
+// rather than return errors. Run reports the cause after it has cleaned up.
+type bench struct {
+	options
+	current   *workspace // that of the build being measured, in which the peers run too
+	earlier   *workspace // that of the -before build, or nil
+	withPeers bool       // restic, ripgrep and find are measured too
+	rows      []row
 }
 
 func main() {
 	log.SetFlags(0)
-	var b bench
-	flag.StringVar(&b.program, "program", "bin/scrollback", "the binary to measure")
-	flag.StringVar(&b.corpus, "corpus", "", "a Claude Code config directory for time and memory; the default is a generated one")
-	flag.StringVar(&b.large, "large", "", "a config directory ten times the size of the corpus, for growth")
-	flag.StringVar(&b.samples, "samples", "", "a config directory of real transcripts, for size")
-	flag.StringVar(&b.sessions, "sessions", "", "the directory that TestWriteBenchmarkSessions filled, for size")
-	only := flag.String("only", "", "a regexp that selects parts: import idle turn hook rare blame common noliteral restore memory aging size")
-	flag.Parse()
-	b.only = regexp.MustCompile(*only)
-	if err := b.main(); err != nil {
-		log.Fatal("bench: ", err)
+	log.SetPrefix("bench: ")
+	opts, err := parseOptions()
+	if err == nil {
+		err = run(opts)
+	}
+	if err != nil {
+		log.Fatal(err)
 	}
 }
 
-func (b *bench) main() (err error) {
-	for _, tool := range []string{"restic", "rg", "hyperfine", "zstd"} {
-		if _, err := exec.LookPath(tool); err != nil {
-			return fmt.Errorf("%w; Debian and conda-forge have restic, ripgrep, hyperfine and zstd", err)
+func parseOptions() (options, error) {
+	var o options
+	flag.StringVar(&o.program, "program", "bin/scrollback", "the binary to measure")
+	flag.StringVar(&o.before, "before", "", "another build, to measure in place of restic, ripgrep and find")
+	flag.StringVar(&o.corpus, "corpus", "", "a Claude Code config directory, for time and memory; else one is generated")
+	flag.StringVar(&o.large, "large", "", "a config directory ten times the size of the corpus, for growth")
+	flag.StringVar(&o.samples, "samples", "", "a config directory of real transcripts, for size")
+	flag.StringVar(&o.sessions, "sessions", "", "the directory that TestWriteBenchmarkSessions filled, for size")
+	parts := strings.Join(slices.Concat(corpusParts, otherParts), " ")
+	only := flag.String("only", "", "a regexp that selects among the parts: "+parts)
+	flag.Parse()
+
+	for _, path := range []*string{&o.program, &o.before, &o.corpus, &o.large, &o.samples, &o.sessions} {
+		if *path == "" {
+			continue
 		}
+		if _, err := os.Stat(*path); err != nil {
+			return o, err
+		}
+		*path = must(filepath.Abs(*path))
 	}
-	if b.work, err = os.MkdirTemp("", "scrollback-bench"); err != nil {
+	if o.before != "" && *only == "" {
+		// Aging alone takes as long as all the rest, so it must be asked for.
+		*only = strings.Join(corpusParts, "|")
+	}
+	var err error
+	o.only, err = regexp.Compile(*only)
+	return o, err
+}
+
+// run measures what the options select, and prints the table.
+func run(opts options) (err error) {
+	b := &bench{options: opts, withPeers: opts.before == ""}
+	if err := b.checkTools(); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "scrollback-bench")
+	if err != nil {
 		return err
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
 		}
-		b.print() // after a failure too, since the rows so far may have taken an hour
-		err = errors.Join(err, os.RemoveAll(b.work))
+		printTable(b.rows) // after a failure too, since the rows so far may have taken an hour
+		err = errors.Join(err, os.RemoveAll(dir))
 	}()
-	b.prepare()
-	b.measureSpeed()
-	if b.large != "" {
-		b.measureGrowth()
+
+	b.current = newWorkspace(filepath.Join(dir, "new"), b.program)
+	if b.before != "" {
+		b.earlier = newWorkspace(filepath.Join(dir, "old"), b.before)
 	}
-	if b.wants("aging") {
+	if b.selects(corpusParts...) {
+		b.measureCorpus()
+		if b.large != "" {
+			b.measureGrowth()
+		}
+	}
+	if b.begins("aging") {
 		b.measureAging()
 	}
-	if b.wants("size") {
+	if b.withPeers && b.begins("size") {
 		b.measureSize()
 	}
 	return nil
 }
 
-func (b *bench) prepare() {
-	for _, path := range []*string{&b.program, &b.corpus, &b.large, &b.samples, &b.sessions} {
-		if *path != "" {
-			*path = must(filepath.Abs(*path))
+// checkTools returns an error if a program that this run needs is missing.
+func (b *bench) checkTools() error {
+	tools := []string{"hyperfine"}
+	if b.withPeers && (b.selects(corpusParts...) || b.selects("size")) {
+		tools = append(tools, "restic", "rg", "zstd")
+	}
+	for _, tool := range tools {
+		if _, err := exec.LookPath(tool); err != nil {
+			return fmt.Errorf("%w; Debian and conda-forge have restic, ripgrep, hyperfine and zstd", err)
 		}
 	}
-	for _, name := range []string{"crontab", "systemctl", "claude"} {
-		writeFile(b.path("bin", name), []byte("#!/bin/sh\nexit 1\n"))
-		check(os.Chmod(b.path("bin", name), 0o700))
-	}
-	check(os.Symlink(b.program, b.path("bin", "scrollback")))
-	b.env = []string{
-		"HOME=" + b.work, "PATH=" + b.path("bin") + ":" + os.Getenv("PATH"), "LANG=C.UTF-8",
-		"SCROLLBACK_DIR=" + b.path("archive"), "RESTIC_REPOSITORY=" + b.path("restic"), "RESTIC_PASSWORD=bench",
-		"SCROLLBACK_PASSPHRASE=five words for a benchmark",
-	}
+	return nil
 }
 
-func (b *bench) wants(part string) bool {
-	wanted := b.only.MatchString(part)
-	if wanted {
-		log.Print("measuring: ", part)
+// selects reports whether any of the parts is to be measured.
+func (b *bench) selects(parts ...string) bool { return slices.ContainsFunc(parts, b.only.MatchString) }
+
+// begins reports whether a part is to be measured, and if so tells the user that it starts.
+func (b *bench) begins(part string) bool {
+	if !b.selects(part) {
+		return false
 	}
-	return wanted
+	log.Print("measuring ", part)
+	return true
 }
 
-func (b *bench) path(parts ...string) string { return filepath.Join(b.work, filepath.Join(parts...)) }
-
-func (b *bench) command(line string) *exec.Cmd {
-	cmd := exec.Command("/bin/sh", "-c", line)
-	cmd.Dir, cmd.Env = b.work, b.env
-	return cmd
-}
-
-// sh returns what a shell command prints.
-func (b *bench) sh(line string) string {
-	cmd := b.command(line)
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	output, err := cmd.Output()
-	if err != nil {
-		panic(fmt.Sprintf("%s: %v\n%s", line, err, &stderr))
+// builds returns the workspace of each build that is measured.
+func (b *bench) builds() []*workspace {
+	if b.earlier == nil {
+		return []*workspace{b.current}
 	}
-	return string(output)
+	return []*workspace{b.current, b.earlier}
 }
 
-func (b *bench) print() {
-	fmt.Println("| Work | scrollback | Beside | | Ratio | Target | Memory |\n| --- | --: | --- | --: | --: | --: | --: |")
-	for _, r := range b.rows {
-		var ratio, target, memory string
-		if r.ratio > 0 {
-			ratio = fmt.Sprintf("%.2f×", r.ratio)
-		}
-		if r.target > 0 {
-			if target = fmt.Sprintf("%g×", r.target); r.ratio > r.target {
-				target += " missed"
-			}
-		}
-		if r.memory > 0 {
-			memory = fmt.Sprintf("%d MB", r.memory/1e6)
-		}
-		fmt.Printf("| %s |\n", strings.Join([]string{r.work, r.ours, r.beside, r.theirs, ratio, target, memory}, " | "))
+// forEachBuild runs a shell command in the workspace of each build.
+func (b *bench) forEachBuild(line string) {
+	for _, w := range b.builds() {
+		w.shell(line)
 	}
 }
 
+// check ends the run if err is not nil.
 func check(err error) {
 	if err != nil {
 		panic(err)
 	}
 }
 
+// must returns value, or ends the run if err is not nil.
 func must[T any](value T, err error) T {
 	check(err)
 	return value
-}
-
-func writeFile(path string, data []byte) {
-	check(os.MkdirAll(filepath.Dir(path), 0o700))
-	check(os.WriteFile(path, data, 0o600))
-}
-
-func appendFile(path string, data []byte) {
-	check(os.MkdirAll(filepath.Dir(path), 0o700))
-	file := must(os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600))
-	must(file.Write(data))
-	check(file.Close())
 }

@@ -7,106 +7,158 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/kballard/go-shellquote"
 )
 
-// A timing is a command for hyperfine, which starts it without a shell.
-type timing struct {
-	command string
-	prepare string // a shell command, before each run
+// A task is a command to measure.
+type task struct {
+	command    string // it is started without a shell
+	prepare    string // a shell command that comes before each run, and is not timed
+	mayExitOne bool   // status 1 is an answer, such as "no match", and not a failure
 }
 
-var quote = shellquote.Join
-
-// medians returns the median times of two commands in seconds, with a warm cache.
-// They take turns, since a machine's speed drifts. Without peers, the second is 0.
-func (b *bench) medians(runs int, ours, theirs timing) (float64, float64) {
-	commands := []timing{ours, theirs}
-	if b.alone {
-		commands = commands[:1]
-	}
-	if runs > 3 {
-		runs++ // the first only warms up
-	}
-	var times [2][]float64
-	for run := range runs {
-		for i, t := range commands {
-			if seconds := b.once(t); run > 0 || runs <= 3 {
-				times[i] = append(times[i], seconds)
-			}
-		}
-	}
-	return median(times[0]), median(times[1])
+// A peer is another program's way of doing the same work.
+type peer struct {
+	name string
+	task task
 }
 
-// median sorts times. It returns 0 for none.
-func median(times []float64) float64 {
-	if len(times) == 0 {
+// earlierBuild is what the table calls the build that -before names.
+const earlierBuild = "the build before"
+
+// A timer runs something once, and returns how many seconds it took.
+type timer func() float64
+
+// compare adds a row with the time of a task, and its peak of memory.
+func (b *bench) compare(work string, runs int, ours task, theirs peer) {
+	r := b.timeBeside(runs, ours, theirs)
+	r.work = work
+	r.memory = b.memoryOf(ours)
+	b.rows = append(b.rows, r)
+}
+
+// timeBeside times a task beside the earlier build, or else the peer, or else nothing.
+func (b *bench) timeBeside(runs int, ours task, theirs peer) row {
+	var r row
+	switch {
+	case b.earlier != nil:
+		r.beside = earlierBuild
+		r.ours, r.theirs = medians(runs, b.current.timer(ours), b.earlier.timer(ours))
+	case b.withPeers:
+		r.beside = theirs.name
+		r.ours, r.theirs = medians(runs, b.current.timer(ours), b.current.timer(theirs.task))
+	default:
+		r.ours, _ = medians(runs, b.current.timer(ours), func() float64 { return 0 })
+	}
+	return r
+}
+
+// memoryOf runs a task once more for its peak of memory. A comparison of two builds saves that time, and gets 0.
+func (b *bench) memoryOf(t task) int64 {
+	if b.earlier != nil {
 		return 0
 	}
-	slices.Sort(times)
-	return (times[(len(times)-1)/2] + times[len(times)/2]) / 2
+	return b.current.peakMemory(t)
 }
 
-func (b *bench) once(t timing) (seconds float64) {
-	if t.prepare != "" {
-		b.sh(t.prepare)
+// slowRuns returns how often to run a task that takes many seconds.
+func (b *bench) slowRuns() int {
+	if b.earlier != nil {
+		return 2 // each build goes first once
 	}
-	b.sh(quote("hyperfine", "-N", "--output=pipe", "--export-json", b.path("timing.json"), "--runs", "1", "--ignore-failure", t.command))
-	var report struct {
-		Results []struct {
-			Median    float64
-			ExitCodes []int `json:"exit_codes"`
+	return 3
+}
+
+// medians returns the median times of two timers. They take turns, and take turns
+// to go first, because a machine's speed drifts. Many runs get one more to warm up.
+func medians(runs int, ours, theirs timer) (ourMedian, theirMedian float64) {
+	if runs > 3 {
+		ours()
+		theirs()
+	}
+	var ourTimes, theirTimes []float64
+	for run := range runs {
+		if run%2 == 0 {
+			ourTimes = append(ourTimes, ours())
+			theirTimes = append(theirTimes, theirs())
+		} else {
+			theirTimes = append(theirTimes, theirs())
+			ourTimes = append(ourTimes, ours())
 		}
 	}
-	check(json.Unmarshal(must(os.ReadFile(b.path("timing.json"))), &report))
-	status := report.Results[0].ExitCodes[0]
-	if status != 0 && (status != 1 || !strings.Contains(t.command, "grep ") && !strings.HasPrefix(t.command, "rg ")) { // 1 is "no match"
-		panic(fmt.Sprintf("%s: exit status %d", t.command, status))
-	}
-	return report.Results[0].Median
+	return median(ourTimes), median(theirTimes)
 }
 
-// peakMemory runs the command once more and samples its anonymous memory. It returns 0 without /proc.
-func (b *bench) peakMemory(t timing) (peak int64) {
-	if t.prepare != "" {
-		b.sh(t.prepare)
+func median(times []float64) float64 {
+	sorted := slices.Sorted(slices.Values(times))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// percentile90 returns the time that nine tenths of the times do not exceed.
+func percentile90(times []float64) float64 {
+	sorted := slices.Sorted(slices.Values(times))
+	return sorted[(len(sorted)*9-1)/10]
+}
+
+// timer returns a timer that has hyperfine run a task in the workspace.
+func (w *workspace) timer(t task) timer {
+	return func() float64 {
+		w.prepareFor(t)
+		reportPath := w.path("timing.json")
+		w.shell(quote("hyperfine", "--shell=none", "--output=pipe", "--runs=1", "--ignore-failure",
+			"--export-json", reportPath, t.command))
+		var report struct {
+			Results []struct {
+				Median    float64 `json:"median"`
+				ExitCodes []int   `json:"exit_codes"`
+			} `json:"results"`
+		}
+		check(json.Unmarshal(must(os.ReadFile(reportPath)), &report))
+		t.checkStatus(report.Results[0].ExitCodes[0])
+		return report.Results[0].Median
 	}
-	cmd := b.command("exec " + t.command + " >/dev/null")
+}
+
+func (w *workspace) prepareFor(t task) {
+	if t.prepare != "" {
+		w.shell(t.prepare)
+	}
+}
+
+// checkStatus ends the run if the task failed.
+func (t task) checkStatus(status int) {
+	if status == 0 || status == 1 && t.mayExitOne {
+		return
+	}
+	panic(fmt.Sprintf("%s: exit status %d", t.command, status))
+}
+
+// peakMemory runs a task, samples its anonymous memory every millisecond, and returns the most in bytes.
+func (w *workspace) peakMemory(t task) int64 {
+	w.prepareFor(t)
+	cmd := w.command("exec " + t.command + " >/dev/null")
 	check(cmd.Start())
-	done := make(chan error)
-	go func() { done <- cmd.Wait() }()
+	ended := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // checkStatus judges the result
+		close(ended)
+	}()
+	var peak int64
 	for {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-		_, field, _ := strings.Cut(string(status), "RssAnon:")
-		var kib int64
-		if _, err := fmt.Sscan(field, &kib); err == nil {
-			peak = max(peak, kib<<10)
-		}
+		peak = max(peak, anonymousMemory(cmd.Process.Pid))
 		select {
-		case err := <-done:
-			if cmd.ProcessState.ExitCode() != 1 || !strings.Contains(t.command, "grep ") && !strings.HasSuffix(t.command, "status") {
-				check(err)
-			}
+		case <-ended:
+			t.checkStatus(cmd.ProcessState.ExitCode())
 			return peak
 		case <-time.After(time.Millisecond):
 		}
 	}
 }
 
-// compare adds a row for ours beside theirs.
-func (b *bench) compare(work string, ours timing, beside string, theirs timing, runs int, target float64) {
-	seconds, theirSeconds := b.medians(runs, ours, theirs)
-	b.rows = append(b.rows, row{work, duration(seconds), beside, duration(theirSeconds), seconds / theirSeconds, target, b.peakMemory(ours), seconds})
-}
-
-func duration(seconds float64) string {
-	switch {
-	case seconds < 0.1:
-		return fmt.Sprintf("%.1f ms", seconds*1000)
-	case seconds < 1:
-		return fmt.Sprintf("%.0f ms", seconds*1000)
-	}
-	return fmt.Sprintf("%.2f s", seconds)
+// anonymousMemory returns a process's RssAnon in bytes, or 0 if it has ended or there is no /proc.
+func anonymousMemory(pid int) int64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, field, _ := strings.Cut(string(status), "RssAnon:")
+	var kibibytes int64
+	_, _ = fmt.Sscan(field, &kibibytes)
+	return kibibytes << 10
 }

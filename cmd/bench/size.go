@@ -2,8 +2,6 @@ package main
 
 import (
 	"bytes"
-	"fmt"
-	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
@@ -16,70 +14,105 @@ import (
 	"scrollback/archive/transcript"
 )
 
-// Size is taken on real transcripts only, since generated ones flatter any store.
+// measureSize adds the rows of size. They use real transcripts only, since generated ones flatter any store.
 func (b *bench) measureSize() {
 	if b.samples == "" {
 		log.Print("no SAMPLES, so the rows on real files are left out")
 	} else {
-		b.sh("restic -r sized init -q && restic -r sized backup -q " + quote(b.samples))
-		whole := b.archived("whole", b.samples)
-		b.compareSize("Size of the real samples", whole, "restic's repository", b.allocated("sized"), 1.15)
-		b.compareSize("The same, with a snapshot after each turn", b.archivedTurnByTurn(), "in one go", whole, 1.3)
+		b.measureSamples()
 	}
 	if b.sessions == "" {
 		log.Print("no sessions of the real client, so their rows are left out")
-		return
+	} else {
+		b.measureShortSessions()
+		b.measureFork()
 	}
+}
+
+func (b *bench) addSizeRow(work string, ours int64, beside string, theirs int64) {
+	b.rows = append(b.rows, row{work: work, unit: inBytes, ours: float64(ours), beside: beside, theirs: float64(theirs)})
+}
+
+func (b *bench) measureSamples() {
+	w := b.current
+	w.shell("restic -r sized init -q && restic -r sized backup -q " + quote(b.samples))
+	whole := w.sizeAfterSnapshot("whole", b.samples)
+	b.addSizeRow("Size of the real samples", whole, "restic's repository", w.allocated("sized"))
+	b.addSizeRow("The same, with a snapshot after each turn", w.sizeTurnByTurn(b.samples), "in one go", whole)
+}
+
+func (b *bench) measureShortSessions() {
+	w := b.current
 	short := filepath.Join(b.sessions, "short")
-	compressed := b.sh("find " + quote(short+"/projects") + " -type f -exec zstd -3 -c {} + | wc -c")
-	b.compareSize("100 short sessions of the real client", b.archived("short", short), "`zstd -3`, file by file", must(strconv.ParseInt(strings.TrimSpace(compressed), 10, 64)), 0.4)
-
-	check(os.Mkdir(b.path("family"), 0o700))
-	empty := b.archived("forked", b.path("family"))
-	check(os.CopyFS(b.path("family"), os.DirFS(filepath.Join(b.sessions, "parent"))))
-	parent := b.archived("forked", b.path("family"))
-	check(os.CopyFS(b.path("family"), os.DirFS(filepath.Join(b.sessions, "fork"))))
-	b.compareSize("What a real fork of a long session adds", b.archived("forked", b.path("family"))-parent, "its parent", parent-empty, 0.25)
+	compressed := leadingNumber(w.shell("find " + quote(short+"/projects") + " -type f -exec zstd -3 -c {} + | wc -c"))
+	archived := w.sizeAfterSnapshot("short", short)
+	b.addSizeRow("100 short sessions of the real client", archived, "`zstd -3`, file by file", compressed)
 }
 
-func (b *bench) compareSize(work string, ours int64, beside string, theirs int64, target float64) {
-	kilobytes := func(size int64) string { return fmt.Sprintf("%d kB", size/1000) }
-	b.rows = append(b.rows, row{work, kilobytes(ours), beside, kilobytes(theirs), float64(ours) / float64(theirs), target, 0, 0})
+// measureFork compares what a long session adds to an archive with what its fork then adds.
+func (b *bench) measureFork() {
+	w := b.current
+	source := w.path("family")
+	check(os.Mkdir(source, 0o700))
+	empty := w.sizeAfterSnapshot("forked", source)
+	check(os.CopyFS(source, os.DirFS(filepath.Join(b.sessions, "parent"))))
+	withParent := w.sizeAfterSnapshot("forked", source)
+	check(os.CopyFS(source, os.DirFS(filepath.Join(b.sessions, "fork"))))
+	withFork := w.sizeAfterSnapshot("forked", source)
+	b.addSizeRow("What a real fork of a long session adds", withFork-withParent, "its parent", withParent-empty)
 }
 
-// archived snapshots source, and returns the size of the whole archive.
-func (b *bench) archived(into, source string) int64 {
-	b.sh("scrollback snapshot --archive " + into + " --claude-dir " + quote(source))
-	return b.allocated(into)
+// sizeAfterSnapshot snapshots source into an archive, and returns the size of the whole archive.
+func (w *workspace) sizeAfterSnapshot(archiveDir, source string) int64 {
+	w.shell(quote("scrollback", "snapshot", "--archive", archiveDir, "--claude-dir", source))
+	return w.allocated(archiveDir)
 }
 
-func (b *bench) allocated(dir string) int64 {
-	return 1024 * must(strconv.ParseInt(strings.Fields(b.sh("du -sk " + dir))[0], 10, 64))
+// allocated returns how many bytes of the disk a directory takes.
+func (w *workspace) allocated(dir string) int64 {
+	return 1024 * leadingNumber(w.shell(quote("du", "-sk", dir)))
 }
 
-// archivedTurnByTurn writes the samples again, from one prompt to the next at a time.
-func (b *bench) archivedTurnByTurn() (size int64) {
+func leadingNumber(output string) int64 {
+	return must(strconv.ParseInt(strings.Fields(output)[0], 10, 64))
+}
+
+// sizeTurnByTurn writes the samples again as their client did, with a snapshot
+// after each turn, and returns the size of that archive.
+func (w *workspace) sizeTurnByTurn(samples string) int64 {
 	client := clients.All()[0]
-	files, unreadable := archive.Source{Client: client.Name(), Dir: b.samples}.Scan()
+	files, unreadable := archive.Source{Client: client.Name(), Dir: samples}.Scan()
 	if len(unreadable) > 0 {
 		panic(unreadable[0])
 	}
+	source := w.path("turns-source")
+	var size int64
 	for _, file := range files {
-		var turn []byte
-		flush := func() {
-			appendFile(b.path("turns-source", file.Path), turn)
-			size, turn = b.archived("by-turn", b.path("turns-source")), nil
+		content := must(os.ReadFile(filepath.Join(samples, file.Path)))
+		for _, turn := range splitTurns(client, file.Location, content) {
+			appendFile(filepath.Join(source, file.Path), turn)
+			size = w.sizeAfterSnapshot("by-turn", source)
 		}
-		for line := range bytes.Lines(must(fs.ReadFile(os.DirFS(b.samples), file.Path))) {
-			client.Read(file.Location, line, func(r *transcript.Record) bool {
-				if len(turn) > 0 && slices.ContainsFunc(r.Events, func(e transcript.Event) bool { return e.Kind == transcript.Prompt }) {
-					flush()
-				}
-				return false
-			})
-			turn = append(turn, line...)
-		}
-		flush()
 	}
 	return size
+}
+
+// splitTurns cuts a file before each line that holds a prompt.
+func splitTurns(client clients.Client, at transcript.Location, content []byte) [][]byte {
+	isPrompt := func(e transcript.Event) bool { return e.Kind == transcript.Prompt }
+	var turns [][]byte
+	var turn []byte
+	for line := range bytes.Lines(content) {
+		hasPrompt := false
+		client.Read(at, line, func(r *transcript.Record) bool {
+			hasPrompt = slices.ContainsFunc(r.Events, isPrompt)
+			return false // the line's first record decides
+		})
+		if hasPrompt && len(turn) > 0 {
+			turns = append(turns, turn)
+			turn = nil
+		}
+		turn = append(turn, line...)
+	}
+	return append(turns, turn)
 }

@@ -1,0 +1,185 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// measureCorpus adds the rows of time and memory on the corpus.
+func (b *bench) measureCorpus() {
+	g := newGenerator()
+	if b.corpus == "" {
+		b.corpus = b.current.path("corpus")
+		g.writeCorpus(b.corpus)
+	}
+	for _, w := range b.builds() {
+		w.corpus = b.corpus
+	}
+	b.current.shell("find " + b.transcripts() + " -type f -exec cat {} + >/dev/null") // to warm the cache
+
+	b.measureImport()
+	if b.begins("restore") {
+		b.measureRestore()
+	}
+	find := peer{"`find -newer`", task{command: "find " + b.transcripts() + " -newer imported"}}
+	if b.begins("idle") {
+		b.compare("Snapshot with nothing new", 40, task{command: "scrollback snapshot"}, find)
+		b.compare("`log --all`", 40, task{command: "scrollback log --all"}, find)
+	}
+	if b.begins("turn") {
+		b.measureTurn(g, find)
+	}
+	if b.begins("hook") {
+		b.measureHook(find)
+	}
+	b.measureSearches(g)
+	if b.earlier == nil && b.begins("memory") {
+		b.measureOtherVerbs()
+	}
+	if b.begins("remote") {
+		b.measureRemote()
+	}
+}
+
+// transcripts returns the corpus's directory of transcripts, quoted for a shell.
+func (b *bench) transcripts() string { return quote(b.corpus + "/projects") }
+
+// measureImport times the first snapshot, if that part is selected. In any case it
+// leaves what the later parts need: the archives, and restic's repository.
+func (b *bench) measureImport() {
+	backup := task{command: "restic backup -q " + b.transcripts(), prepare: "rm -rf restic; restic init -q; sync"}
+	if b.begins("import") {
+		first := task{command: "scrollback snapshot", prepare: "rm -rf archive; sync"}
+		b.compare("First snapshot", b.slowRuns(), first, peer{"`restic backup`", backup})
+	} else if b.withPeers && b.selects("common", "restore") {
+		b.current.shell(backup.prepare + "; " + backup.command)
+	}
+	b.forEachBuild("scrollback snapshot && touch imported && sync")
+}
+
+func (b *bench) measureRestore() {
+	const empty = "rm -rf restored; sync"
+	ours := task{command: "scrollback restore --all --to restored", prepare: empty}
+	theirs := task{command: "restic restore -q latest --target restored", prepare: empty}
+	b.compare("`restore --all`", b.slowRuns(), ours, peer{"`restic restore`", theirs})
+	b.forEachBuild(empty)
+}
+
+// measureTurn times the snapshot that follows one turn of a long session.
+func (b *bench) measureTurn(g *generator, find peer) {
+	const runs = 30
+	const session = "extra/projects/-bench/long.jsonl"
+	start := g.transcript("long", 20e6)
+	for _, w := range b.builds() {
+		w.addExtraSource()
+		writeFile(w.path(session), start)
+	}
+	for i := range runs + 2 { // one more to warm up, and one for the memory
+		turn := g.transcript("long", 20e3)
+		for _, w := range b.builds() {
+			writeFile(w.path("turns", fmt.Sprintf("%02d", i)), turn)
+		}
+	}
+	b.forEachBuild("scrollback snapshot")
+	const appendNextTurn = `turn=turns/$(ls turns | head -n 1); cat $turn >>` + session + `; rm $turn`
+	ours := task{command: "scrollback snapshot", prepare: appendNextTurn}
+	b.compare("Snapshot after one turn in a 20 MB session", runs, ours, find)
+}
+
+// measureHook times how long the client waits for its hook.
+func (b *bench) measureHook(find peer) {
+	// The pause lets the last run's detached worker go back to sleep. To be fair, find gets it too.
+	const pause = "sleep 0.4"
+	find.task.prepare = pause
+	b.compare("`snapshot --hook`, until it returns", 30, task{command: "scrollback snapshot --hook", prepare: pause}, find)
+	time.Sleep(9 * time.Second) // for the last worker to end
+}
+
+// measureOtherVerbs adds the highest peak of memory among the verbs that no other row covers.
+func (b *bench) measureOtherVerbs() {
+	verbs := []string{
+		"verify", "status", "snapshot --rehash", "grep --raw -c the", "blame /", "versions ID",
+		"show ID", "show --raw ID", "show --outline ID", "brief ID", "export ID --format html --out exported",
+		"restore ID --repair --to exported", "verify --repair",
+	}
+	id := quote(b.largestSession())
+	var highest row
+	for _, verb := range verbs {
+		used := b.current.peakMemory(task{
+			command:    "scrollback " + strings.Replace(verb, "ID", id, 1),
+			mayExitOne: verb == "status" || strings.HasPrefix(verb, "grep "),
+		})
+		if used >= highest.memory {
+			highest = row{work: "The most memory of the other verbs: `" + verb + "`", memory: used}
+		}
+	}
+	b.rows = append(b.rows, highest)
+	b.current.shell("rm -rf exported")
+}
+
+// measureRemote times push, pull and forget. Each changes the archive, and so runs only once.
+func (b *bench) measureRemote() {
+	// The second archive joins while the remote is empty, so that deriving the key is not measured.
+	b.forEachBuild("scrollback remote add backup.git && scrollback clone backup.git --archive cloned")
+	steps := []struct{ work, verb string }{
+		{"First `push`, to a local path", "push"},
+		{"First `pull`, as in `clone`", "pull --archive cloned"},
+		{"`forget` of the largest session", "forget --yes " + quote(b.largestSession())},
+		{"The next `push`", "push"},
+		{"The next `pull` on another machine", "pull --archive cloned"},
+	}
+	for _, step := range steps {
+		t := task{command: "scrollback " + step.verb}
+		var r row
+		if b.earlier != nil {
+			t.prepare = "sync" // so that neither build waits for what the other wrote
+			r = b.timeBeside(1, t, peer{})
+		} else {
+			start := time.Now()
+			r.memory = b.current.peakMemory(t)
+			r.ours = time.Since(start).Seconds()
+		}
+		r.work = step.work
+		b.rows = append(b.rows, r)
+	}
+	b.forEachBuild("rm -rf backup.git cloned")
+}
+
+// largestSession returns the id of the session with the most bytes.
+func (b *bench) largestSession() string {
+	type session struct {
+		ID    string `json:"id"`
+		Bytes int64  `json:"bytes"`
+	}
+	var largest session
+	for line := range strings.Lines(b.current.shell("scrollback log --all --json")) {
+		var s session
+		check(json.Unmarshal([]byte(line), &s))
+		if s.Bytes > largest.Bytes {
+			largest = s
+		}
+	}
+	return largest.ID
+}
+
+// measureGrowth measures the current build again on the large corpus, beside its own times on the usual one.
+func (b *bench) measureGrowth() {
+	usual := map[string]float64{}
+	for _, r := range b.rows {
+		usual[r.work] = r.ours
+	}
+	b.forEachBuild("rm -rf archive restic extra turns")
+	large := &bench{options: b.options, current: b.current}
+	large.corpus = b.large
+	large.measureCorpus()
+	for _, r := range large.rows {
+		r.theirs = usual[r.work]
+		if r.theirs > 0 {
+			r.beside = "the corpus"
+		}
+		r.work = "Ten times: " + r.work
+		b.rows = append(b.rows, r)
+	}
+}

@@ -10,10 +10,13 @@ package archive
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
+	"scrollback/internal/findings"
 	"scrollback/internal/lockfile"
 	"scrollback/objects"
 )
@@ -35,8 +38,10 @@ type Archive struct {
 // Empty returns an archive that holds nothing, to compare against before there is one.
 func Empty() *Archive { return &Archive{catalog: &catalog{}} }
 
-func unopened(dir string) *Archive {
-	return &Archive{dir: dir, store: objects.At(dir), machine: readMachine(dir)}
+// unopened returns the archive in dir with no catalog yet.
+func unopened(dir string) (*Archive, error) {
+	machine, err := readMachine(dir)
+	return &Archive{dir: dir, store: objects.At(dir), machine: machine}, err
 }
 
 // Open reads the archive in dir. It waits for a writer only if there is no catalog to go on.
@@ -44,7 +49,10 @@ func Open(dir string) (*Archive, error) {
 	if err := Exists(dir); err != nil {
 		return nil, err
 	}
-	a := unopened(dir)
+	a, err := unopened(dir)
+	if err != nil {
+		return nil, err
+	}
 	if a.catalog = loadCatalog(dir); a.current() {
 		return a, nil
 	}
@@ -61,6 +69,9 @@ func Open(dir string) (*Archive, error) {
 	defer lock.Close()
 	w := newWriter(a)
 	if err := w.load(); err != nil {
+		if errors.Is(err, objects.ErrBroken) {
+			findings.Suspect(dir, err.Error())
+		}
 		return nil, errors.Join(err, a.Close())
 	}
 	if w.unsaved {
@@ -88,17 +99,25 @@ func (a *Archive) SetAside() []string {
 	return a.store.SetAside()
 }
 
-// current reports whether the catalog reflects the files on disk.
+// current reports whether the catalog is known to reflect the files on disk.
 func (a *Archive) current() bool {
-	return a.catalog != nil && a.catalog.fingerprint == a.fingerprint()
+	if a.catalog == nil || a.catalog.fingerprint == (objects.ID{}) {
+		return false
+	}
+	return a.catalog.fingerprint == a.fingerprint() && a.catalog.timesHold(time.Now())
 }
 
+// fingerprint returns a hash that changes whenever the store or the journal does, or the zero ID if that cannot be told.
 func (a *Archive) fingerprint() objects.ID {
 	store := a.store.Fingerprint()
-	if journal, err := os.Stat(journalPath(a.dir)); err == nil {
-		return objects.Sum(fmt.Append(store[:], journal.Size(), journal.ModTime().UnixNano()))
+	journal, err := os.Stat(journalPath(a.dir))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return store
+	case err != nil || store == objects.ID{}:
+		return objects.ID{}
 	}
-	return store
+	return objects.Sum(fmt.Append(store[:], journal.Size(), journal.ModTime().UnixNano()))
 }
 
 func writerLockPath(dir string) string { return filepath.Join(dir, "locks", "writer") }

@@ -93,6 +93,7 @@ func (e *fileEncoder) gather(c chunk, data []byte) *blockFacts {
 func (w *Writer) appendBase(bases []objects.Base, id objects.ID) ([]objects.Base, error) {
 	base, err := w.store.Base(id)
 	if errors.Is(err, objects.ErrDamaged) {
+		suspectUnlessLossKnown(w.dir, err)
 		return bases, nil
 	}
 	return append(bases, base), err

@@ -9,33 +9,58 @@ import (
 	"scrollback/archive/internal/index"
 	"scrollback/archive/transcript"
 	"scrollback/internal/durable"
+	"scrollback/internal/findings"
 )
 
 // load reads the catalog and brings it up to date. The caller holds the writer lock.
 func (w *Writer) load() error {
-	if w.catalog = loadCatalog(w.dir); w.current() {
+	w.catalog = loadCatalog(w.dir)
+	if w.current() {
 		return nil
 	}
 	h, err := w.readHistory()
 	if err != nil {
 		return err
 	}
-	var unseen []*Commit
-	if w.catalog != nil {
-		unseen = slices.DeleteFunc(slices.Clone(h.commits), func(c *Commit) bool { return c.Seq <= w.catalog.head(c.Machine).seq })
+	missing := w.catalog == nil
+	if missing {
+		w.discardCaches()
 	}
-	if w.catalog == nil || slices.ContainsFunc(unseen, (*Commit).removes) {
+	unseen := slices.DeleteFunc(slices.Clone(h.commits), func(c *Commit) bool { return c.Seq <= w.catalog.head(c.Machine).seq })
+	if missing || w.catalog.needsReplay(unseen) {
 		err = w.replay(h)
 	} else {
 		err = w.enter(unseen...)
 	}
-	if w.catalog.journalEnd = h.journalEnd; err != nil || len(h.notInJournal) == 0 {
+	w.catalog.journalEnd = h.journalEnd
+	if err != nil || len(h.notInJournal) == 0 {
 		return err
 	}
 	if err := w.appendJournal(h.notInJournal); w.lock != nil {
 		return err
 	}
 	return nil // a reader goes on; verify reports a commit that has only one copy
+}
+
+// needsReplay reports whether commits change what the catalog has made of earlier ones, so that they cannot just be applied.
+func (c *catalog) needsReplay(commits []*Commit) bool {
+	return !c.timesHold(time.Now()) ||
+		slices.ContainsFunc(commits, func(commit *Commit) bool { return commit.removes() || !c.fitsInTime(commit) })
+}
+
+// discardCaches empties the catalog and the index. It keeps each machine's last
+// number, as far as that is known, so that a lost commit's is never used again.
+func (w *Writer) discardCaches() {
+	fresh := &catalog{indexVersion: index.Version}
+	if w.catalog != nil {
+		fresh.heads = w.catalog.heads
+	}
+	record, _ := findings.Read(w.dir) // at worst a number is used twice, which the next pull puts right
+	for _, lost := range record.LostCommits {
+		fresh.advance(head{machine: lost.Machine, seq: lost.Highest()})
+	}
+	w.catalog = fresh
+	_ = os.Remove(index.Path(w.dir)) // were it to stay, the next append would cut it
 }
 
 // enter adds commits that remove nothing to the catalog.
@@ -53,16 +78,12 @@ func (w *Writer) enter(commits ...*Commit) error {
 	return err
 }
 
-// replay makes a new catalog from all commits, reusing what the old one, if
-// there is one, had worked out from the files' contents.
+// replay makes a new catalog from all commits, reusing what the old one
+// had worked out from the files' contents.
 func (w *Writer) replay(h *history) error {
 	old := w.catalog
-	if old == nil {
-		old = &catalog{indexVersion: index.Version}
-		_ = os.Remove(index.Path(w.dir)) // were it to stay, the next append would cut it
-	}
 	w.catalog = &catalog{
-		journalEnd: h.journalEnd, tombstones: tombstonesInForce(h.commits),
+		journalEnd: h.journalEnd, tombstones: tombstonesInForce(h.commits), firstFuture: firstFutureTime(h.commits, time.Now()),
 		indexVersion: old.indexVersion, indexSize: old.indexSize, indexFloor: old.indexFloor,
 	}
 	w.known, w.kin = nil, nil
@@ -70,6 +91,9 @@ func (w *Writer) replay(h *history) error {
 	unsettled := map[*File]bool{}
 	for _, c := range h.commits {
 		w.catalog.apply(c, unsettled)
+	}
+	for _, last := range old.heads { // of commits that are lost
+		w.catalog.advance(head{machine: last.machine, seq: last.seq, id: last.id})
 	}
 	for _, f := range w.catalog.files {
 		was := old.file(f.key())
@@ -93,7 +117,7 @@ func (w *Writer) replay(h *history) error {
 
 // enterStored brings the catalog up to date with commits that were just stored.
 func (w *Writer) enterStored(commits ...*Commit) error {
-	if !slices.ContainsFunc(commits, (*Commit).removes) {
+	if !w.catalog.needsReplay(commits) {
 		return w.enter(commits...)
 	}
 	h, err := w.readHistory()

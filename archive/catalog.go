@@ -31,6 +31,8 @@ type catalog struct {
 	indexFloor   int64 // its size after the last compaction
 	purgeDue     bool  // the store may still hold what a Removal covers
 
+	firstFuture time.Time // the earliest recorded time that was not believed for being in the future
+
 	heads      []head
 	files      []*File
 	refilings  []datedRefiling

@@ -11,6 +11,7 @@ func (cat *catalog) code(c *wire.Codec) {
 	wire.Int(c, &cat.indexSize)
 	wire.Int(c, &cat.indexFloor)
 	c.Bool(&cat.purgeDue)
+	c.Time(&cat.firstFuture)
 	wire.Slice(c, &cat.heads, func(h *head, c *wire.Codec) {
 		c.String(&h.machine)
 		wire.Int(c, &h.seq)

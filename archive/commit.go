@@ -23,7 +23,8 @@ type Commit struct {
 	Seq     uint64     `json:"seq"` // counts each machine's commits from 1
 	Parent  objects.ID `json:"parent,omitzero"`
 	Host    string     `json:"host"`
-	Time    time.Time  `json:"time"` // never goes backwards on one machine
+	// Time never goes backwards on one machine. It is an estimate if that machine's clock was wrong.
+	Time time.Time `json:"time"`
 
 	Changes   []Change   `json:"changes,omitempty"`
 	Refilings []Refiling `json:"refilings,omitempty"`
@@ -32,7 +33,8 @@ type Commit struct {
 	Lifted     []string    `json:"lifted,omitempty"` // ids of tombstones that no longer apply
 	Removal    *Removal    `json:"removal,omitempty"`
 
-	encoded []byte
+	encoded  []byte
+	recorded time.Time // Time as it is encoded, before any correction
 }
 
 // A Change is a file's new content, or its going.
@@ -79,7 +81,32 @@ func locate(client, path string) transcript.Location {
 
 func (c *Change) key() FileKey { return FileKey{c.Client, locate(c.Client, c.Path).Key} }
 
+// A commitNumber is a commit's place in its machine's sequence.
+type commitNumber struct {
+	machine string
+	seq     uint64
+}
+
+func (c *Commit) number() commitNumber { return commitNumber{c.Machine, c.Seq} }
+
+// A commitRef is what a ref in the store says of a commit.
+type commitRef struct {
+	commitNumber
+	id objects.ID // zero once the commit has been renumbered
+}
+
+// refName returns the name of the ref by which the store lists the commit.
 func (c *Commit) refName() string { return fmt.Sprintf("commit/%s/%012d", c.Machine, c.Seq) }
+
+// parseCommitRef reads a ref that refName has named, and reports false for any other.
+func parseCommitRef(ref objects.Ref) (commitRef, bool) {
+	parts := strings.Split(ref.Name, "/")
+	if len(parts) != 3 || parts[0] != "commit" {
+		return commitRef{}, false
+	}
+	seq, err := strconv.ParseUint(parts[2], 10, 64)
+	return commitRef{commitNumber{parts[1], seq}, ref.ID}, err == nil
+}
 
 // removes reports whether the commit changes what earlier commits mean.
 func (c *Commit) removes() bool { return len(c.Tombstones)+len(c.Lifted) > 0 || c.Removal != nil }
@@ -90,6 +117,7 @@ func (c *Commit) seal() (err error) {
 	defer c.mapPaths(unescapeBytes)
 	c.encoded, err = json.Marshal(c)
 	c.ID = objects.Sum(c.encoded)
+	c.recorded = c.Time
 	return err
 }
 
@@ -103,6 +131,7 @@ func decodeCommit(encoded []byte) (*Commit, error) {
 		return nil, fmt.Errorf("commit %s is malformed", c.ID.Short())
 	}
 	c.mapPaths(unescapeBytes)
+	c.recorded = c.Time
 	return c, nil
 }
 

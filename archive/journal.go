@@ -2,13 +2,11 @@ package archive
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"scrollback/internal/durable"
@@ -48,56 +46,74 @@ func (a *Archive) Commits() ([]*Commit, error) {
 	return h.commits, nil
 }
 
-func (a *Archive) readHistory() (*history, error) {
-	journal, err := os.ReadFile(journalPath(a.dir))
+// readJournal returns the history as far as the journal alone has it, in the journal's order.
+func readJournal(dir string) (*history, error) {
+	journal, err := os.ReadFile(journalPath(dir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	h := &history{journalEnd: int64(bytes.LastIndexByte(journal, '\n') + 1)}
-	onlyInJournal := map[objects.ID]bool{}
+	seen := map[objects.ID]bool{}
 	for line := range bytes.Lines(journal[:h.journalEnd]) {
 		c := parseJournalLine(line)
 		if c == nil {
 			h.badLines++
-		} else if !onlyInJournal[c.ID] {
-			h.commits, onlyInJournal[c.ID] = append(h.commits, c), true
+		} else if !seen[c.ID] {
+			seen[c.ID] = true
+			h.commits = append(h.commits, c)
 		}
+	}
+	return h, nil
+}
+
+// readHistory reads both copies of the commits, sorts them, and marks the changes that were removed.
+func (a *Archive) readHistory() (*history, error) {
+	h, err := readJournal(a.dir)
+	if err != nil {
+		return nil, err
 	}
 	refs, err := a.store.Refs()
 	if err != nil {
 		return nil, err
 	}
+	inJournal := make(map[objects.ID]bool, len(h.commits))
+	for _, c := range h.commits {
+		inJournal[c.ID] = true
+	}
+	inStore := make(map[objects.ID]bool, len(refs))
 	for _, ref := range refs {
-		if onlyInJournal[ref.ID] || !strings.HasPrefix(ref.Name, "commit/") {
-			delete(onlyInJournal, ref.ID)
+		if !strings.HasPrefix(ref.Name, "commit/") {
 			continue
 		}
-		encoded, err := a.store.Get(ref.ID, nil)
+		inStore[ref.ID] = true
+		if inJournal[ref.ID] {
+			continue
+		}
+		c, err := a.readCommit(ref.ID)
 		if errors.Is(err, objects.ErrDamaged) {
 			continue // the gap in the sequence shows it
 		} else if err != nil {
 			return nil, err
 		}
-		c, err := decodeCommit(encoded)
-		if err != nil {
-			return nil, err
-		}
-		h.commits, h.notInJournal = append(h.commits, c), append(h.notInJournal, c)
+		h.notInJournal = append(h.notInJournal, c)
 	}
 	for _, c := range h.commits {
-		if onlyInJournal[c.ID] {
+		if !inStore[c.ID] {
 			h.notInStore = append(h.notInStore, c)
 		}
 	}
+	h.commits = append(h.commits, h.notInJournal...)
 	sortCommits(h.commits)
 	markRemoved(h.commits)
 	return h, nil
 }
 
-func sortCommits(commits []*Commit) {
-	slices.SortFunc(commits, func(a, b *Commit) int {
-		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Machine, b.Machine), cmp.Compare(a.Seq, b.Seq))
-	})
+func (a *Archive) readCommit(id objects.ID) (*Commit, error) {
+	encoded, err := a.store.Get(id, nil)
+	if err != nil {
+		return nil, err
+	}
+	return decodeCommit(encoded)
 }
 
 func journalLines(commits []*Commit) []byte {

@@ -3,14 +3,15 @@ package archive
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"scrollback/internal/durable"
+	"scrollback/internal/osutil"
 	"scrollback/objects"
 )
 
@@ -18,28 +19,48 @@ import (
 // numbers its commits. The file "machine" holds the id and a hash of where it
 // was made, so that a copy of the directory notices and takes an id of its own.
 
-// readMachine returns "" if this copy has no id yet.
-func readMachine(dir string) string {
-	data, _ := os.ReadFile(filepath.Join(dir, "machine")) // a new id is always safe
-	id, _, _ := strings.Cut(string(data), " ")
-	if string(data) != machineLine(dir, id) {
-		return ""
+// readMachine returns this copy's id, or "" if it has none yet.
+func readMachine(dir string) (string, error) {
+	data, err := os.ReadFile(filepath.Join(dir, "machine"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
 	}
-	return id
+	id, _, _ := strings.Cut(string(data), " ")
+	line, err := machineLine(dir, id)
+	if err != nil || string(data) != line {
+		return "", err
+	}
+	return id, nil
 }
 
+// renewMachine gives this copy a new id, and returns it.
 func renewMachine(dir string) (string, error) {
 	id := randomID()
-	return id, durable.WriteFile(filepath.Join(dir, "machine"), []byte(machineLine(dir, id)))
+	line, err := machineLine(dir, id)
+	if err != nil {
+		return "", err
+	}
+	return id, durable.WriteFile(filepath.Join(dir, "machine"), []byte(line))
 }
 
-// machineLine leaves out the host name, which follows the network on some laptops.
-func machineLine(dir, id string) string {
-	var stat unix.Stat_t
-	_ = unix.Stat(dir, &stat)                   // zero for a missing directory
-	system, _ := os.ReadFile("/etc/machine-id") // absent on macOS
-	resolved, _ := filepath.EvalSymlinks(dir)   // as for stat
-	return fmt.Sprintf("%s %s\n", id, objects.Sum(fmt.Appendln(system, id, resolved, stat.Ino)).Short())
+// machineLine returns what the file "machine" holds for id in this directory on
+// this system. It leaves out the host name, which follows the network on some laptops.
+func machineLine(dir, id string) (string, error) {
+	inode, err := osutil.Inode(dir)
+	if err != nil {
+		return "", err
+	}
+	system, err := osutil.SystemID()
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%s %s\n", id, objects.Sum(fmt.Appendln(system, id, resolved, inode)).Short()), nil
 }
 
 func randomID() string {

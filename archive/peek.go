@@ -6,8 +6,9 @@ func Peek(dir string) []*Session {
 	if checkFormat(dir) != nil {
 		return nil
 	}
-	a := unopened(dir)
-	if a.catalog = loadCatalog(dir); a.catalog == nil {
+	a, err := unopened(dir)
+	a.catalog = loadCatalog(dir)
+	if err != nil || a.catalog == nil {
 		return nil
 	}
 	return a.Sessions()

@@ -30,12 +30,17 @@ func (v *Version) Err() error {
 
 // Copy writes a version's exact bytes. Each piece is checked before it is written.
 func (a *Archive) Copy(w io.Writer, v *Version) error {
-	if err := v.Err(); err != nil {
-		return err
+	err := v.Err()
+	if err == nil {
+		err = a.copyChunks(w, v.chunks)
 	}
+	return a.noteDamage(v.Commit, err)
+}
+
+func (a *Archive) copyChunks(w io.Writer, chunks []chunk) error {
 	buf := chunkBuffers.Get().(*[]byte)
 	defer chunkBuffers.Put(buf)
-	for _, c := range v.chunks {
+	for _, c := range chunks {
 		data, err := a.store.Get(c.id, *buf)
 		if err != nil {
 			return err
@@ -70,6 +75,7 @@ func (a *Archive) Records(f *File, v *Version, yield func(*transcript.Record) bo
 type Block struct {
 	LinesBefore int
 	Size        int
+	commit      objects.ID // that brought the version
 	whole       bool
 	firstChunk  int
 	chunks      []chunk
@@ -78,7 +84,7 @@ type Block struct {
 // Blocks yields the version's blocks, in order.
 func (v *Version) Blocks() iter.Seq[Block] {
 	return func(yield func(Block) bool) {
-		block := Block{whole: v.Whole}
+		block := Block{commit: v.Commit, whole: v.Whole}
 		newlines := 0
 		for i, c := range v.chunks {
 			block.Size, newlines = block.Size+c.size, newlines+c.newlines
@@ -86,7 +92,7 @@ func (v *Version) Blocks() iter.Seq[Block] {
 				if block.chunks = v.chunks[block.firstChunk : i+1]; !yield(block) {
 					return
 				}
-				block = Block{LinesBefore: newlines, firstChunk: i + 1}
+				block = Block{LinesBefore: newlines, commit: v.Commit, firstChunk: i + 1}
 			}
 		}
 	}
@@ -127,7 +133,7 @@ func (a *Archive) BlockBytes(b Block, use func([]byte)) (transcript.Damage, erro
 		data, err := a.store.Get(b.chunks[0].id, *buf)
 		switch {
 		case err != nil:
-			return 0, err
+			return 0, a.noteDamage(b.commit, err)
 		case len(b.chunks) == 1:
 			use(data)
 			return 0, nil
@@ -144,7 +150,7 @@ func (a *Archive) BlockBytes(b Block, use func([]byte)) (transcript.Damage, erro
 	for _, c := range b.chunks {
 		data, err := a.store.Get(c.id, joined[len(joined):])
 		if err != nil {
-			return 0, err
+			return 0, a.noteDamage(b.commit, err)
 		}
 		joined = append(joined, data...) // already in place
 	}
@@ -212,5 +218,5 @@ func (a *Archive) ReadBack(source Source, path string) error {
 	if err != nil {
 		return err
 	}
-	return a.Copy(io.Discard, &Version{chunks: chunks})
+	return a.copyChunks(io.Discard, chunks)
 }

@@ -67,6 +67,7 @@ func (w *Writer) reissue(commits []*Commit, from *Commit) (n int, err error) {
 	if _, err := w.store.Put(nil, cleared...); err != nil {
 		return 0, err
 	}
+	w.catalog.heads = nil // the old numbers are free again, not lost
 	return len(cleared), w.replayAll()
 }
 

@@ -40,6 +40,7 @@ func (s *settling) run() error {
 		for _, v := range f.Versions {
 			if err := step(v); errors.Is(err, objects.ErrDamaged) {
 				v.unreadable = true
+				suspect(s.dir, v.Commit, err)
 			} else if err != nil {
 				return err
 			}

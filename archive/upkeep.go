@@ -2,10 +2,14 @@ package archive
 
 import (
 	"errors"
+	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"scrollback/internal/durable"
+	"scrollback/internal/findings"
 	"scrollback/objects"
 )
 
@@ -15,7 +19,7 @@ func (w *Writer) rewriteStore() error {
 	if err != nil {
 		return err
 	}
-	needs, err := w.neededObjects(h.commits)
+	needs, err := w.neededObjects(h.commits, nil)
 	if err != nil {
 		return err
 	}
@@ -38,7 +42,22 @@ func (w *Writer) rewriteStore() error {
 		ref := objects.Ref{Name: "lost/" + id.String(), ID: id}
 		refs, setAside = append(refs, ref), setAside || !slices.Contains(existing, ref)
 	}
-	return w.store.Rewrite(needs.ids, refs, setAside)
+	// The new store says that the removals are done, so the caches that a purge
+	// has rewritten must be the ones on disk by then, and its losses off the record.
+	if err := durable.SyncDir(filepath.Dir(catalogPath(w.dir))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := w.dropRemovedLosses(); err != nil {
+		return err
+	}
+	setAsideBefore := len(w.SetAside())
+	if err := w.store.Rewrite(needs.ids, refs, setAside); err != nil {
+		return err
+	}
+	if len(w.SetAside()) > setAsideBefore {
+		findings.Suspect(w.dir, "the store had damage when it was last rewritten")
+	}
+	return nil
 }
 
 // needs is the objects that commits refer to.
@@ -47,7 +66,7 @@ type needs struct {
 	unlisted []objects.ID // chunk lists that could not be read
 }
 
-func (a *Archive) neededObjects(commits []*Commit) (needs, error) {
+func (a *Archive) neededObjects(commits []*Commit, files scope) (needs, error) {
 	var n needs
 	seen := map[objects.ID]bool{}
 	add := func(id objects.ID) {
@@ -58,7 +77,7 @@ func (a *Archive) neededObjects(commits []*Commit) (needs, error) {
 	for _, c := range commits {
 		add(c.ID)
 	}
-	changes, listChunks := changesByFile(commits), a.chunkLister()
+	changes, listChunks := changesByFile(commits, files), a.chunkLister()
 	for _, key := range slices.SortedFunc(maps.Keys(changes), func(a, b FileKey) int { return strings.Compare(a.Key, b.Key) }) {
 		listed := map[objects.ID]bool{}
 		for _, change := range changes[key] {
@@ -80,9 +99,12 @@ func (a *Archive) neededObjects(commits []*Commit) (needs, error) {
 	return n, nil
 }
 
+// A chunkLister reads the chunk list with the id content, of a version of the file with key.
+type chunkLister func(key FileKey, content objects.ID) ([]chunk, error)
+
 // chunkLister returns a reader of chunk lists that is quick on a file's
 // versions in order, and turns to the catalog's copy of one that the store has lost.
-func (a *Archive) chunkLister() func(FileKey, objects.ID) ([]chunk, error) {
+func (a *Archive) chunkLister() chunkLister {
 	get := a.store.Sequence()
 	return func(key FileKey, content objects.ID) ([]chunk, error) {
 		list, err := get(content)
@@ -100,13 +122,16 @@ func (a *Archive) knownChunkList(key FileKey, content objects.ID) ([]chunk, erro
 	return a.chunkLister()(key, content)
 }
 
-// changesByFile lists each file's versions that were not removed, oldest first.
-func changesByFile(commits []*Commit) map[FileKey][]datedChange {
+// changesByFile lists the versions that were not removed of each file in scope, oldest first.
+func changesByFile(commits []*Commit, files scope) map[FileKey][]datedChange {
 	changes := map[FileKey][]datedChange{}
 	for _, c := range commits {
 		for i := range c.Changes {
-			if change := &c.Changes[i]; !change.Gone && !change.Removed {
-				key := change.key()
+			change := &c.Changes[i]
+			if change.Gone || change.Removed {
+				continue
+			}
+			if key := change.key(); files.includes(key) {
 				changes[key] = append(changes[key], datedChange{change, c})
 			}
 		}

@@ -106,7 +106,11 @@ func lockWriter(dir string) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := newWriter(unopened(dir))
+	a, err := unopened(dir)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	w := newWriter(a)
 	hostname, _ := os.Hostname() // it is only a label
 	w.lock, w.host = lock, cmp.Or(config.Host, hostname)
 	if err = checkFormat(dir); errors.Is(err, ErrNoArchive) {
@@ -115,7 +119,10 @@ func lockWriter(dir string) (*Writer, error) {
 	if err == nil && w.machine == "" {
 		w.machine, err = renewMachine(dir)
 	}
-	if err = errors.Join(err, w.store.Tidy()); err != nil {
+	if err == nil {
+		err = w.store.Tidy()
+	}
+	if err != nil {
 		return nil, errors.Join(err, w.release())
 	}
 	return w, nil

@@ -42,8 +42,9 @@ type Record struct {
 	Losses      []Loss        `json:"losses,omitempty"`
 	LostCommits []LostCommits `json:"lost_commits,omitempty"`
 
-	// SafeToDelete names the set-aside stores that held nothing that the archive lacked at the last full check.
-	SafeToDelete []string `json:"safe_to_delete,omitempty"`
+	// Examined names the set-aside stores that the last full check compared with
+	// the archive. Whatever only they hold is among the losses.
+	Examined []string `json:"examined,omitempty"`
 }
 
 // A Loss is a file of which some versions cannot be read.
@@ -62,6 +63,9 @@ type LostCommits struct {
 	Numbers  []uint64 `json:"numbers"` // in rising order
 	Accepted bool     `json:"accepted,omitempty"`
 }
+
+// Highest returns the highest of the numbers, or zero.
+func (l LostCommits) Highest() uint64 { return slices.Max(append([]uint64{0}, l.Numbers...)) }
 
 // Read returns the record of the archive in dir, which is empty if nothing has
 // been noted yet. A record that is itself damaged reads as a suspicion.
@@ -112,7 +116,7 @@ func Suspect(dir, description string) {
 // IsSafeToDelete reports whether the archive is known to have all that the set-aside store at path holds.
 func (r Record) IsSafeToDelete(path string) bool {
 	sound := r.Suspicion == "" && len(r.Faults)+len(r.Losses)+len(r.LostCommits) == 0
-	return sound && slices.Contains(r.SafeToDelete, filepath.Base(path))
+	return sound && slices.Contains(r.Examined, filepath.Base(path))
 }
 
 // AcceptLosses marks all that is lost as accepted, so that it is no longer a problem.
@@ -123,4 +127,53 @@ func (r *Record) AcceptLosses() {
 	for i := range r.LostCommits {
 		r.LostCommits[i].Accepted = true
 	}
+}
+
+// SetLosses replaces the losses. One that was accepted stays so, unless it has grown.
+func (r *Record) SetLosses(losses []Loss) {
+	type file struct{ client, key string }
+	accepted := map[file][]string{}
+	for _, loss := range r.Losses {
+		if loss.Accepted {
+			accepted[file{loss.Client, loss.Key}] = loss.Versions
+		}
+	}
+	r.Losses = slices.Clone(losses)
+	for i, loss := range losses {
+		r.Losses[i].Accepted = isSubset(loss.Versions, accepted[file{loss.Client, loss.Key}])
+	}
+}
+
+// SetLostCommits replaces the lost commits. A machine's stay accepted, unless more are lost.
+func (r *Record) SetLostCommits(lostCommits []LostCommits) {
+	accepted := map[string][]uint64{}
+	for _, lost := range r.LostCommits {
+		if lost.Accepted {
+			accepted[lost.Machine] = lost.Numbers
+		}
+	}
+	r.LostCommits = slices.Clone(lostCommits)
+	for i, lost := range lostCommits {
+		r.LostCommits[i].Accepted = isSubset(lost.Numbers, accepted[lost.Machine])
+	}
+}
+
+func isSubset[T comparable](items, of []T) bool {
+	set := make(map[T]bool, len(of))
+	for _, item := range of {
+		set[item] = true
+	}
+	return !slices.ContainsFunc(items, func(item T) bool { return !set[item] })
+}
+
+// LossCount counts the versions and commits that are lost, accepted or not.
+func (r Record) LossCount() int {
+	n := 0
+	for _, loss := range r.Losses {
+		n += len(loss.Versions)
+	}
+	for _, lost := range r.LostCommits {
+		n += len(lost.Numbers)
+	}
+	return n
 }

@@ -96,6 +96,9 @@ func (w *Writer) adoptBatch(incoming []*Commit, supply Supply, done *Adoption) (
 	}
 	incoming = slices.DeleteFunc(incoming, func(c *Commit) bool { return here[c.ID] })
 	markRemoved(slices.Concat(h.commits, incoming))
+	if reinstated, err := w.reinstateContinued(h.commits, incoming, supply); err != nil || reinstated {
+		return incoming, err
+	}
 	// A batch must not end between a change and its removal, or a tombstone and its lifting.
 	least := 0
 	for i, c := range incoming {
@@ -103,7 +106,7 @@ func (w *Writer) adoptBatch(incoming []*Commit, supply Supply, done *Adoption) (
 			least = i + 1
 		}
 	}
-	im := importer{Writer: w, supply: supply, kept: w.knownChunks(), pending: map[objects.ID]objects.Object{}, spared: map[objects.ID]bool{}}
+	im := w.newImporter(supply)
 	n := 0
 	for ; n < len(incoming) && (n < least || w.sinceLast+int64(w.batchSize) < batchLimit/2); n++ {
 		if err := im.takeCommit(incoming[n]); err != nil {
@@ -137,7 +140,7 @@ func (w *Writer) enterAdopted(commits []*Commit, done *Adoption) error {
 	if err != nil {
 		return err
 	}
-	if err := w.enforceTombstones(); err != nil {
+	if err := w.enforceTombstonesAfterImport(before); err != nil {
 		return err
 	}
 	for _, f := range before {
@@ -170,6 +173,10 @@ type importer struct {
 
 	files      int
 	incomplete []string
+}
+
+func (w *Writer) newImporter(supply Supply) *importer {
+	return &importer{Writer: w, supply: supply, kept: w.knownChunks(), pending: map[objects.ID]objects.Object{}, spared: map[objects.ID]bool{}}
 }
 
 func (im *importer) takeCommit(c *Commit) error {

@@ -41,7 +41,7 @@ type catalog struct {
 	logs       []readLog
 
 	byKey    map[FileKey]*File
-	byTarget map[tombstoneTarget]Tombstone
+	byTarget tombstoneIndex
 }
 
 // A head is a machine's latest commit.

@@ -68,13 +68,15 @@ func (c Client) Locate(name string) (transcript.Location, bool) {
 	case name == promptLog:
 		at.Role = transcript.PromptLog
 	case !nested && strings.HasPrefix(name, sessionPrompts):
-		at.Role, at.Session = transcript.Prompts, unescape(name[len(sessionPrompts):])
+		at.Role = transcript.Prompts
+		at.Session = unescape(name[len(sessionPrompts):])
 	case !nested && strings.HasPrefix(name, projectPrompts):
-		at.Role, at.Folder = transcript.Prompts, c.Folder(unescape(name[len(projectPrompts):]))
+		at.Role = transcript.Prompts
+		at.Folder = c.Folder(unescape(name[len(projectPrompts):]))
 	case !nested:
 		return at, false
 	case root == "projects":
-		return locateInProjects(name, rest), true
+		return claimSidecar(locateInProjects(name, rest), rest), true
 	case root == "file-history" || root == "tasks":
 		if session, _, ok := strings.Cut(rest, "/"); ok {
 			at.Session = session
@@ -89,6 +91,7 @@ func (c Client) Locate(name string) (transcript.Location, bool) {
 	return at, true
 }
 
+// locateInProjects reads the path name, of which inProjects is the part after "projects/".
 func locateInProjects(name, inProjects string) transcript.Location {
 	at := transcript.Location{Key: name}
 	folder, inFolder, ok := strings.Cut(inProjects, "/")
@@ -106,37 +109,65 @@ func locateInProjects(name, inProjects string) transcript.Location {
 	case !nested && (!isJSONL || stem == ""):
 		return at
 	case !nested && isAgent:
-		// Older clients' short agent ids are unique only within a project,
-		// and only the records name the session.
-		at.Role, at.Agent = transcript.Subagent, agent
+		// Older clients' short agent ids are unique only within a project, so the key keeps the folder.
+		// Only the records name the session.
+		at.Role = transcript.Subagent
+		at.Agent = agent
 		return at
 	case !nested:
-		at.Role, first = transcript.Main, stem
+		at.Role = transcript.Main
+		first = stem
 	case isAgent && isJSONL:
-		at.Role, at.Agent = transcript.Subagent, agent
+		at.Role = transcript.Subagent
+		at.Agent = agent
 	case isAgent && strings.HasSuffix(agent, ".meta.json"):
-		at.Role, at.Whole, at.Agent = transcript.Label, true, strings.TrimSuffix(agent, ".meta.json")
+		at.Role = transcript.Label
+		at.Whole = true
+		at.Agent = strings.TrimSuffix(agent, ".meta.json")
 	case inSession == "custom-title.json":
-		at.Role, at.Whole = transcript.Label, true
+		at.Role = transcript.Label
+		at.Whole = true
 	case strings.HasPrefix(inSession, "tool-results/"):
 		at.Role = textRole(name, transcript.Spill)
 	}
-	// Any other folder, such as "notes", may have a namesake in another project.
-	if at.Session = first; at.Role != transcript.Opaque || isUUID(first) || strings.HasPrefix(inSession, "tool-results/") {
+	at.Session = first
+	// A session's files keep their key when it moves. Any other folder, such as "notes", may have a namesake in
+	// another project.
+	if at.Role != transcript.Opaque || isUUID(first) || strings.HasPrefix(inSession, "tool-results/") {
 		at.Key = "projects/*/" + inFolder
+	}
+	return at
+}
+
+// claimSidecar gives a file to a session if its name in the project's folder, or its directory's, is that session's
+// id, a dot and something more. The client sets transcripts aside as ID.jsonl.superseded-TIME and
+// ID.orphaned-TIME.jsonl, and keeps notes such as ID.precompact.json. The key is left as it is.
+func claimSidecar(at transcript.Location, inProjects string) transcript.Location {
+	_, inFolder, _ := strings.Cut(inProjects, "/")
+	first, _, _ := strings.Cut(inFolder, "/")
+	session, suffix, _ := strings.Cut(first, ".")
+	if session == "" || suffix == "" || suffix == "jsonl" || strings.HasPrefix(session, "agent-") {
+		return at
+	}
+	known := []string{"jsonl.", "orphaned-", "superseded-", "precompact.", "ccr-tip.", "desktop-released."}
+	if isUUID(session) || slices.ContainsFunc(known, func(start string) bool { return strings.HasPrefix(suffix, start) }) {
+		return transcript.Location{Role: transcript.Sidecar, Key: at.Key, Session: session, Folder: at.Folder}
 	}
 	return at
 }
 
 func isUUID(name string) bool { return len(name) == 36 && strings.Count(name, "-") == 4 }
 
+// textRole returns role, unless the name is that of an image or the like, which is not read.
 func textRole(name string, role transcript.Role) transcript.Role {
-	if slices.Contains([]string{".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".bin"}, strings.ToLower(path.Ext(name))) {
+	binary := []string{".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".bin"}
+	if slices.Contains(binary, strings.ToLower(path.Ext(name))) {
 		return transcript.Opaque
 	}
 	return role
 }
 
+// unescape undoes url.QueryEscape. Text that is not validly escaped is returned as it is.
 func unescape(escaped string) string {
 	if text, err := url.QueryUnescape(escaped); err == nil {
 		return text

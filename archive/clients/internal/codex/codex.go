@@ -7,7 +7,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -91,7 +93,8 @@ func (Client) Locate(name string) (transcript.Location, bool) {
 		return at, false
 	case isPart:
 		session, err := url.QueryUnescape(escaped)
-		at.Role, at.Session = transcript.Prompts, session
+		at.Role = transcript.Prompts
+		at.Session = session
 		return at, err == nil
 	default:
 		at.Role = transcript.PromptLog
@@ -99,19 +102,43 @@ func (Client) Locate(name string) (transcript.Location, bool) {
 	return at, true
 }
 
-// locateRollout reads rollout-TIME-SESSION[_PART].jsonl[.zst]. A rewind starts
-// a new part. The Key survives both compression and a move to archived_sessions.
+const idSize = len("00000000-0000-0000-0000-000000000000")
+
+// locateRollout reads the name rollout-TIME-SESSION[_PART].jsonl[.zst]. A rewind starts a new part. The key survives
+// both compression and a move to archived_sessions.
 func locateRollout(base string) (transcript.Location, bool) {
-	const idSize = len("00000000-0000-0000-0000-000000000000")
 	plain, compressed := strings.CutSuffix(base, ".zst")
 	stem, isJSONL := strings.CutSuffix(plain, ".jsonl")
 	stem, isRollout := strings.CutPrefix(stem, "rollout-")
-	stem, _, _ = strings.Cut(stem, "_")
-	if !isRollout || !isJSONL || len(stem) < idSize {
+	beforePart, _, _ := strings.Cut(stem, "_")
+	if !isRollout || !isJSONL || len(beforePart) < idSize {
 		return transcript.Location{}, false
 	}
-	return transcript.Location{Role: transcript.Main, Key: "sessions/*/" + plain, Session: stem[len(stem)-idSize:], Whole: compressed}, true
+	at := transcript.Location{
+		Role:    transcript.Main,
+		Key:     "sessions/*/" + plain,
+		Session: beforePart[len(beforePart)-idSize:],
+		Whole:   compressed,
+	}
+	// A copy has more in its name, such as SESSION.orphaned-1.jsonl or "SESSION (copy).jsonl".
+	if strings.ContainsAny(stem, ". ") {
+		if session := findID(stem); session != "" {
+			at.Role = transcript.Sidecar
+			at.Session = session
+		}
+	}
+	return at, true
 }
+
+var idPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
+})
+
+// findID returns the first session id in text, or "".
+func findID(text string) string { return idPattern().FindString(text) }
+
+// SessionHint implements source.SessionNamer. The client's summary of a session may be named after it.
+func (Client) SessionHint(key string) string { return findID(key) }
 
 // PromptsPath implements clients.PromptLogger for both logs, whose lines
 // differ in the name of their id field.

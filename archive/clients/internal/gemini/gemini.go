@@ -66,26 +66,34 @@ func (Client) Locate(name string) (transcript.Location, bool) {
 	}
 	at := transcript.Location{Key: name, Folder: folder}
 	anyFolder := projects + "/*/" + inFolder
-	parts, extension := strings.Split(inFolder, "/"), path.Ext(name)
+	parts := strings.Split(inFolder, "/")
+	extension := path.Ext(name)
 	switch {
 	case inFolder == marker:
-		at.Role, at.Whole = transcript.Label, true
+		at.Role = transcript.Label
+		at.Whole = true
 	case parts[0] == "chats" && (extension == ".json" || extension == ".jsonl"):
 		// Resuming a .json copies it to a .jsonl, which is its next version.
-		at.Key, at.Whole = strings.TrimSuffix(anyFolder, extension)+".jsonl", extension == ".json"
+		at.Key = strings.TrimSuffix(anyFolder, extension) + ".jsonl"
+		at.Whole = extension == ".json"
 		if len(parts) == 3 {
-			at.Role, at.Session, at.Agent = transcript.Subagent, parts[1], strings.TrimSuffix(parts[2], extension)
+			at.Role = transcript.Subagent
+			at.Session = parts[1]
+			at.Agent = strings.TrimSuffix(parts[2], extension)
 			return at, at.Agent != ""
 		}
 		at.Role = transcript.Main // its name holds only the start of the session id
 		return at, len(parts) == 2 && strings.HasPrefix(parts[1], "session-")
 	case len(parts) == 3 && parts[0] == "tool-outputs" && strings.HasPrefix(parts[1], "session-"):
-		at.Role, at.Key, at.Session = transcript.Spill, anyFolder, strings.TrimPrefix(parts[1], "session-")
+		at.Role = transcript.Spill
+		at.Key = anyFolder
+		at.Session = strings.TrimPrefix(parts[1], "session-")
 	case parts[0] == "memory" || parts[0] == "plans":
 		at.Role = transcript.Note
 		return at, extension == ".md"
 	case len(parts) > 2 && (parts[1] == "plans" || parts[1] == "tracker" || parts[1] == "tasks"):
-		at.Key, at.Session = anyFolder, parts[0]
+		at.Key = anyFolder
+		at.Session = parts[0]
 		if extension == ".md" {
 			at.Role = transcript.Note
 		}
@@ -97,6 +105,17 @@ func (Client) Locate(name string) (transcript.Location, bool) {
 	return at, true
 }
 
+// SessionHint implements source.SessionNamer. A transcript's name, session-TIME-ID.jsonl, has the first eight
+// characters of the id. A copy may have more after a dot.
+func (Client) SessionHint(key string) string {
+	stem, _, _ := strings.Cut(path.Base(key), ".")
+	if !strings.HasPrefix(stem, "session-") {
+		return ""
+	}
+	return stem[strings.LastIndexByte(stem, '-')+1:]
+}
+
+// splitFolder divides a path under tmp into the project's folder and the rest.
 func splitFolder(name string) (folder, inFolder string, ok bool) {
 	inProjects, isInProjects := strings.CutPrefix(name, projects+"/")
 	folder, inFolder, ok = strings.Cut(inProjects, "/")
@@ -125,6 +144,7 @@ func (c Client) FolderIn(configDir, projectDir string) string {
 	return c.Folder(projectDir)
 }
 
+// markedDir returns the project directory that a marker file holds.
 func markedDir(content []byte) string {
 	return strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
 }

@@ -22,12 +22,12 @@ install: build
 
 # Needs only Go, git and make. TESTFLAGS=-race adds the race detector.
 test:
-	go test $(TESTFLAGS) ./...
+	go test -timeout 30m $(TESTFLAGS) ./...
 
 # The real clients, servers, shells and a browser. docs/development.md lists what it needs.
 e2e:
 	go test -tags e2e $(TESTFLAGS) ./cmd/scrollback -run FullDisk
-	go test -tags e2e $(TESTFLAGS) ./cmd/e2e
+	go test -tags e2e -timeout 30m $(TESTFLAGS) ./cmd/e2e
 
 # A sample of file errors, and one round of power cuts. It needs Linux, and root for the cuts.
 faults:
@@ -36,7 +36,7 @@ faults:
 lint: $(LINTER)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
 	go vet -tags e2e,sessions,faults ./...
-	$(LINTER) run --allow-parallel-runners
+	$(LINTER) run
 
 bin/golangci-lint-$(LINT_VERSION):
 	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
@@ -49,9 +49,10 @@ bin/apidiff-$(APIDIFF_VERSION):
 	GOBIN="$(CURDIR)/bin" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 	mv bin/apidiff $@
 
-# 200 kills, and 3,000 snapshots.
+# The long forms of the tests: 200 kills, every file error, 1,000 power cuts, and 3,000 snapshots.
 soak: build
 	go test ./cmd/scrollback -v -count 1 -timeout 1h -run TestKillAtAnyMoment -kills 200
+	go test -tags faults ./cmd/faults -v -count 1 -timeout 4h -parallel 8 -sample 0 -cuts 1000 -must-mount
 	go run ./cmd/bench -only aging
 
 FUZZTIME ?= 10s

@@ -8,12 +8,13 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// An api is the least of one vendor's protocol that its client accepts.
+// An api imitates one vendor's protocol, with no more of it than the client needs.
 type api struct {
 	userTexts string // a gjson path to the content of the user's messages
 	respond   func(http.ResponseWriter, *http.Request, Request, answer)
 }
 
+// apiAt returns the protocol to which a URL's path belongs.
 func apiAt(path string) (api, bool) {
 	switch {
 	case path == "/v1/messages":
@@ -38,23 +39,32 @@ func stream(w http.ResponseWriter, events ...string) {
 	send(w, "text/event-stream", body.String())
 }
 
+// send writes a whole response.
 func send(w http.ResponseWriter, contentType, body string) {
 	w.Header().Set("Content-Type", contentType)
 	_, _ = fmt.Fprint(w, body) // fails only if the client was killed
 }
 
+// respondAnthropic answers Claude Code, as the Messages API does.
 func respondAnthropic(w http.ResponseWriter, _ *http.Request, request Request, a answer) {
-	message := func(content, stop string) string {
-		return fmt.Sprintf(`{"type":"message","role":"assistant","id":%q,"model":%q,"content":[%s],"stop_reason":%s,"usage":{"input_tokens":1,"output_tokens":1}}`,
-			newID("msg"), gjson.Get(request.Body, "model").Str, content, stop)
+	message := func(content, stopReason string) string {
+		const format = `{"type":"message","role":"assistant","id":%q,"model":%q,"content":[%s],"stop_reason":%s,` +
+			`"usage":{"input_tokens":1,"output_tokens":1}}`
+		return fmt.Sprintf(format, newID("msg"), gjson.Get(request.Body, "model").Str, content, stopReason)
 	}
-	stop := `"end_turn"`
-	block := func(text string) string { return `{"type":"text","text":` + quote(text) + `}` }
-	whole, opening, delta := block(a.text), block(""), `{"type":"text_delta","text":`+quote(a.text)+`}`
-	if a.tool != "" {
-		stop = `"tool_use"`
+	// The one block of content is sent whole or, in a stream, as an empty opening and a delta that fills it.
+	var whole, opening, delta, stop string
+	if a.tool == "" {
+		whole = `{"type":"text","text":` + quote(a.text) + `}`
+		opening = `{"type":"text","text":""}`
+		delta = `{"type":"text_delta","text":` + quote(a.text) + `}`
+		stop = `"end_turn"`
+	} else {
 		call := fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":`, newID("toolu"), a.tool)
-		whole, opening, delta = call+a.input+"}", call+"{}}", `{"type":"input_json_delta","partial_json":`+quote(a.input)+`}`
+		whole = call + a.input + "}"
+		opening = call + "{}}"
+		delta = `{"type":"input_json_delta","partial_json":` + quote(a.input) + `}`
+		stop = `"tool_use"`
 	}
 	w.Header().Set("Request-Id", newID("req"))
 	if !gjson.Get(request.Body, "stream").Bool() {
@@ -70,6 +80,7 @@ func respondAnthropic(w http.ResponseWriter, _ *http.Request, request Request, a
 		`{"type":"message_stop"}`)
 }
 
+// respondOpenAI answers Codex, as the Responses API does.
 func respondOpenAI(w http.ResponseWriter, _ *http.Request, _ Request, a answer) {
 	call := fmt.Sprintf(`"call_id":%q,"name":%q`, newID("call"), a.tool)
 	if namespace, name, ok := strings.Cut(a.tool, "."); ok {
@@ -78,7 +89,8 @@ func respondOpenAI(w http.ResponseWriter, _ *http.Request, _ Request, a answer) 
 	var item string
 	switch {
 	case a.tool == "":
-		item = fmt.Sprintf(`{"type":"message","role":"assistant","id":%q,"content":[{"type":"output_text","text":%s}]}`, newID("msg"), quote(a.text))
+		const format = `{"type":"message","role":"assistant","id":%q,"content":[{"type":"output_text","text":%s}]}`
+		item = fmt.Sprintf(format, newID("msg"), quote(a.text))
 	case gjson.Valid(a.input):
 		item = `{"type":"function_call",` + call + `,"arguments":` + quote(a.input) + `}`
 	default:
@@ -91,12 +103,14 @@ func respondOpenAI(w http.ResponseWriter, _ *http.Request, _ Request, a answer) 
 		`{"type":"response.completed",`+response+`}`)
 }
 
+// respondGoogle answers Gemini CLI, as the Gemini API does.
 func respondGoogle(w http.ResponseWriter, r *http.Request, _ Request, a answer) {
 	part := `{"text":` + quote(a.text) + `}`
 	if a.tool != "" {
 		part = fmt.Sprintf(`{"functionCall":{"name":%q,"args":%s}}`, a.tool, a.input)
 	}
-	response := `{"candidates":[{"finishReason":"STOP","content":{"role":"model","parts":[` + part + `]}}],"usageMetadata":{"promptTokenCount":1,"candidatesTokenCount":1,"totalTokenCount":2}}`
+	response := `{"candidates":[{"finishReason":"STOP","content":{"role":"model","parts":[` + part + `]}}],` +
+		`"usageMetadata":{"promptTokenCount":1,"candidatesTokenCount":1,"totalTokenCount":2}}`
 	if strings.HasSuffix(r.URL.Path, ":generateContent") {
 		send(w, "application/json", response)
 	} else {

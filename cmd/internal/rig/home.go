@@ -14,9 +14,9 @@ import (
 	"time"
 )
 
-// patience bounds every command and every wait. It is generous because the
+// timeout limits every command and every wait. It is generous because the
 // clients start slowly on a busy machine.
-const patience = 2 * time.Minute
+const timeout = 2 * time.Minute
 
 // A Home is a throw-away home directory with a mock API of its own. Its
 // commands see nothing of the caller's environment.
@@ -26,7 +26,7 @@ type Home struct {
 	Env  []string // a test may append to it
 
 	t    testing.TB
-	bin  string
+	bin  string // the directory of the clients, scrollback and the stand-ins
 	mock *mock
 }
 
@@ -38,7 +38,8 @@ func NewHome(t testing.TB) *Home {
 	if h.bin == "" {
 		t.Fatal("rig: TestMain must call rig.Main")
 	}
-	root, err := os.MkdirTemp("", "rig-") //nolint:usetesting // the clients put sockets here, whose paths must be short
+	// The clients put sockets here, and the paths under t.TempDir are too long for those.
+	root, err := os.MkdirTemp("", "rig-") //nolint:usetesting // see above
 	h.check(err)
 	root, err = filepath.EvalSymlinks(root)
 	h.check(err)
@@ -49,7 +50,8 @@ func NewHome(t testing.TB) *Home {
 	server := httptest.NewServer(h.mock)
 	t.Cleanup(server.Close)
 
-	h.Dir, h.Work = filepath.Join(root, "home"), filepath.Join(root, "work")
+	h.Dir = filepath.Join(root, "home")
+	h.Work = filepath.Join(root, "work")
 	temp := filepath.Join(root, "tmp")
 	h.check(os.Mkdir(h.Work, 0o700))
 	h.check(os.Mkdir(temp, 0o700))
@@ -72,6 +74,7 @@ func NewHome(t testing.TB) *Home {
 // Key is the API key that every client is given.
 const Key = "rig-dummy-key"
 
+// codexConfig points Codex at the mock, whose URL fills the gap, and stops it from asking questions.
 const codexConfig = `model_provider = "mock"
 model = "gpt-5.5"
 approval_policy = "never"
@@ -88,6 +91,7 @@ wire_api = "responses"
 requires_openai_auth = true
 `
 
+// geminiSettings make Gemini CLI use an API key, and turn off its updates and statistics.
 const geminiSettings = `{
   "security": {"auth": {"selectedType": "gemini-api-key"}},
   "model": {"name": "gemini-2.5-pro"},
@@ -96,6 +100,7 @@ const geminiSettings = `{
 }
 `
 
+// check fails the test if err is not nil.
 func (h *Home) check(err error) {
 	h.t.Helper()
 	if err != nil {
@@ -115,10 +120,11 @@ func (h *Home) WriteFile(name, content string) {
 
 // Command prepares claude, codex, gemini or scrollback to run in Work.
 func (h *Home) Command(program string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	h.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, filepath.Join(h.bin, program), args...)
-	cmd.Dir, cmd.Env = h.Work, h.Env
+	cmd.Dir = h.Work
+	cmd.Env = h.Env
 	// A session of its own keeps the client off the terminal that runs the
 	// tests, and lets it be killed with its children.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -148,7 +154,7 @@ type Process struct {
 	cmd    *exec.Cmd
 }
 
-// Start starts a Command, which is killed when the test ends if not before.
+// Start starts a Command, and kills it when the test ends if it is still running.
 func (h *Home) Start(program string, args ...string) *Process {
 	h.t.Helper()
 	cmd := h.Command(program, args...)
@@ -170,10 +176,10 @@ func (p *Process) Kill() {
 	}
 }
 
-// Await polls until done reports true, or fails the test.
+// Await polls until done reports true. If that takes too long it fails the test, and says what it waited for.
 func (h *Home) Await(what string, done func() bool) {
 	h.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !done(); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			h.t.Fatalf("gave up waiting for %s", what)
 		}

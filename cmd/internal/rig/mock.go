@@ -16,16 +16,16 @@ import (
 // A Request is one call that a client made to its model.
 type Request struct {
 	Body   string // JSON
-	Prompt string // the newest text that the user typed; empty if the client asks on its own account
+	Prompt string // the newest text that the user typed; empty in the client's own requests, as for a title
 }
 
-// Reply is the text with which the mock ends the turn that prompt began.
+// Reply returns the text with which the mock ends the turn that prompt began.
 func Reply(prompt string) string { return "Mock reply to: " + prompt }
 
 // A Step is one thing that the mock does before it replies.
 type Step struct {
-	tool, input string
-	until       func() bool
+	tool, input string      // a tool call, or else
+	until       func() bool // a wait
 }
 
 // Call makes the model call a tool. The input is JSON, or plain text for one
@@ -64,22 +64,25 @@ func (h *Home) Sent(text string) string {
 	return ""
 }
 
+// A script is what the mock does in the turn whose prompt contains text.
 type script struct {
 	text  string
 	steps []Step // those not yet taken
 }
 
+// A mock is an HTTP server that plays the model for all three clients, and records their requests.
 type mock struct {
 	mu       sync.Mutex
 	scripts  []script
 	requests []Request
 }
 
-// An answer is a tool call, or else text.
+// An answer is what the model says: a call of tool or, if that is empty, text.
 type answer struct {
 	tool, input, text string
 }
 
+// ServeHTTP records a request, and answers with the script's next tool call, or else with the Reply.
 func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	api, ok := apiAt(r.URL.Path)
 	if !ok || r.Method != http.MethodPost {
@@ -100,14 +103,16 @@ func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.mu.Unlock()
 
 	step := m.nextStep(request.Prompt)
-	for ; step.until != nil; step = m.nextStep(request.Prompt) {
+	for step.until != nil {
 		for !step.until() && r.Context().Err() == nil {
 			time.Sleep(50 * time.Millisecond)
 		}
+		step = m.nextStep(request.Prompt)
 	}
-	api.respond(w, r, request, answer{step.tool, step.input, Reply(request.Prompt)})
+	api.respond(w, r, request, answer{tool: step.tool, input: step.input, text: Reply(request.Prompt)})
 }
 
+// nextStep removes and returns the next step of the script for a prompt. It returns the zero Step if none is left.
 func (m *mock) nextStep(prompt string) Step {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -120,8 +125,8 @@ func (m *mock) nextStep(prompt string) Step {
 	return Step{}
 }
 
-// newestPrompt finds the last text, however nested, that is not in tags as
-// the context that clients inject is.
+// newestPrompt returns the last text that the user typed, however deeply it is nested.
+// It passes over text that begins with a tag, which is context that the client added.
 func newestPrompt(texts gjson.Result) string {
 	if texts.IsObject() {
 		return newestPrompt(texts.Get("text"))
@@ -140,8 +145,10 @@ func newestPrompt(texts gjson.Result) string {
 	return ""
 }
 
+// newID returns a random id in the style of the vendors' own.
 func newID(prefix string) string { return prefix + "_" + rand.Text() }
 
+// quote returns text as a JSON string.
 func quote(text string) string {
 	quoted, _ := json.Marshal(text) // a string always encodes
 	return string(quoted)

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// runIsolated runs cmd in a new network namespace.
+// runIsolated runs cmd in a new network namespace. Anyone but root needs a user namespace for that.
 func runIsolated(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 	if os.Getuid() != 0 {
@@ -25,8 +25,9 @@ func runIsolated(cmd *exec.Cmd) error {
 	return cmd.Wait()
 }
 
-// raiseLoopback brings up loopback, and fails unless it is the only network.
-func raiseLoopback() error {
+// enableLoopback brings up the loopback interface. It fails if any other is up, since the
+// clients could then reach the real APIs.
+func enableLoopback() error {
 	interfaces, err := net.Interfaces()
 	if err != nil {
 		return err

@@ -11,4 +11,4 @@ var errNeedsLinux = errors.New("the real clients run only in a Linux network nam
 
 func runIsolated(*exec.Cmd) error { return errNeedsLinux }
 
-func raiseLoopback() error { return errNeedsLinux }
+func enableLoopback() error { return errNeedsLinux }

@@ -6,7 +6,6 @@
 package rig
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -17,16 +16,17 @@ import (
 	"testing"
 )
 
-// binVariable names the directory of programs. It is set only for the run of
-// the test binary that has no network.
+// binVariable is the environment variable that names the directory of programs.
+// The test binary runs twice, and it is set only in the second run, which has no network.
 const binVariable = "RIG_BIN"
 
-// A pin is one client's npm package.
+// A pin is the exact version of one client's npm package.
 type pin struct {
 	command, pkg, version string
 	executable            string // under node_modules
 }
 
+// pins returns the clients that the tests run.
 func pins() []pin {
 	npmArch := map[string]string{"amd64": "x64", "arm64": "arm64"}[runtime.GOARCH]
 	return []pin{
@@ -36,7 +36,7 @@ func pins() []pin {
 	}
 }
 
-// The schedulers are stand-ins, so that no test reaches the user's own.
+// standIns are scripts that replace the schedulers, so that no test reaches the user's own.
 var standIns = map[string]string{
 	"systemctl": "#!/bin/sh\nexit 1\n",
 	"crontab": `#!/bin/sh
@@ -54,19 +54,22 @@ esac
 // The clients take about 900 MB and are kept in $RIG_CACHE, else in
 // scrollback-rig under the user's cache directory.
 func Main(m *testing.M) {
-	var err error
 	if os.Getenv(binVariable) == "" {
-		err = prepareAndRerun()
-	} else if err = raiseLoopback(); err == nil {
-		os.Exit(m.Run())
-	}
-	if err == nil {
+		exitOnError(prepareAndRerun())
 		os.Exit(0)
 	}
-	fmt.Fprintln(os.Stderr, "rig:", err)
-	os.Exit(1)
+	exitOnError(enableLoopback())
+	os.Exit(m.Run())
 }
 
+func exitOnError(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "rig:", err)
+		os.Exit(1)
+	}
+}
+
+// prepareAndRerun gathers the programs while there is a network, and then runs the test binary again without one.
 func prepareAndRerun() error {
 	bin, err := os.MkdirTemp("", "rig-bin-")
 	if err != nil {
@@ -82,11 +85,12 @@ func prepareAndRerun() error {
 	}
 	tests := exec.Command(self, os.Args[1:]...)
 	tests.Env = append(os.Environ(), binVariable+"="+bin)
-	tests.Stdout, tests.Stderr = os.Stdout, os.Stderr
+	tests.Stdout = os.Stdout
+	tests.Stderr = os.Stderr
 	return runIsolated(tests)
 }
 
-// fillBin puts in bin every program that a Home has first on its PATH.
+// fillBin puts node, the clients, the stand-ins and scrollback in bin, which is first on a Home's PATH.
 func fillBin(bin string) error {
 	node, err := exec.LookPath("node")
 	if err != nil {
@@ -97,26 +101,43 @@ func fillBin(bin string) error {
 	if err != nil {
 		return err
 	}
-	errs := []error{os.Symlink(node, filepath.Join(bin, "node"))}
+	if err := os.Symlink(node, filepath.Join(bin, "node")); err != nil {
+		return err
+	}
 	for _, p := range pins() {
 		executable, err := p.install()
 		if err != nil {
 			return fmt.Errorf("install %s: %w", p.pkg, err)
 		}
-		errs = append(errs, os.Symlink(executable, filepath.Join(bin, p.command)))
+		if err := os.Symlink(executable, filepath.Join(bin, p.command)); err != nil {
+			return err
+		}
 	}
 	for name, script := range standIns {
-		errs = append(errs, os.WriteFile(filepath.Join(bin, name), []byte(script), 0o700))
+		if err := os.WriteFile(filepath.Join(bin, name), []byte(script), 0o700); err != nil {
+			return err
+		}
 	}
 	_, err = output("go", "build", "-o", bin, "scrollback/cmd/scrollback")
-	return errors.Join(append(errs, err)...)
+	return err
 }
 
-// install returns the client's executable. A package appears in the cache by
-// a rename, so an interrupted or concurrent install is never taken for whole.
+// cacheDir returns the absolute path of the directory in which the clients are kept.
+func cacheDir() (string, error) {
+	if dir := os.Getenv("RIG_CACHE"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	parent, err := os.UserCacheDir()
+	if err != nil {
+		parent = os.TempDir()
+	}
+	return filepath.Abs(filepath.Join(parent, "scrollback-rig"))
+}
+
+// install installs the client unless the cache has it, and returns its executable.
+// A package appears in the cache by a rename, so one that is half installed is never used.
 func (p pin) install() (string, error) {
-	userCache, _ := os.UserCacheDir() // without one, the cache is in the temporary directory
-	cache, err := filepath.Abs(cmp.Or(os.Getenv("RIG_CACHE"), filepath.Join(cmp.Or(userCache, os.TempDir()), "scrollback-rig")))
+	cache, err := cacheDir()
 	if err != nil {
 		return "", err
 	}
@@ -134,9 +155,12 @@ func (p pin) install() (string, error) {
 	}
 	defer func() { _ = os.RemoveAll(partial) }()
 	// Install scripts would run the client's code in the user's real home.
-	if _, err := output("npm", "install", "--prefix", partial, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", p.pkg+"@"+p.version); err != nil {
+	_, err = output("npm", "install", "--prefix", partial, "--ignore-scripts",
+		"--no-audit", "--no-fund", "--loglevel=error", p.pkg+"@"+p.version)
+	if err != nil {
 		return "", err
 	}
+	// The rename fails if another run has installed the client meanwhile, which is as good.
 	renameErr := os.Rename(partial, dir)
 	if _, err := os.Stat(executable); err != nil {
 		return "", errors.Join(renameErr, err)
@@ -144,6 +168,7 @@ func (p pin) install() (string, error) {
 	return executable, nil
 }
 
+// output runs a program, and returns what it prints without the space around it.
 func output(name string, args ...string) (string, error) {
 	cmd := exec.Command(name, args...)
 	cmd.Stderr = os.Stderr

@@ -25,6 +25,7 @@ import (
 
 	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
+	"scrollback/internal/source"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -53,7 +54,11 @@ func located(t testing.TB, c clients.Client) []file {
 	for _, each := range fixture(t, c) {
 		at, ok := c.Locate(each.Name)
 		if at.Role == transcript.PromptLog {
-			each.Name = c.(clients.PromptLogger).PromptsPath(each.Data)
+			part := source.SplitLog(c, each.Name, each.Data)[0]
+			each.Name = part.Path
+			if _, isDocument := c.(source.DocumentLog); isDocument {
+				each.Data = part.Lines
+			}
 			if at, ok = c.Locate(each.Name); !ok || at.Role != transcript.Prompts {
 				t.Fatalf("%s is located as %+v", each.Name, at)
 			}

@@ -21,14 +21,16 @@ type Role uint8
 
 // The roles.
 const (
-	Opaque    Role = iota // kept and restored, never read
-	Main                  // a session's transcript
-	Subagent              // a subagent's transcript
-	Spill                 // a tool's output, too long for the transcript
-	Note                  // a plan or memory
-	Label                 // says something About a session or subagent
-	PromptLog             // all sessions' prompts in one file, which is split up and archived as Prompts
-	Prompts               // one session's or project's lines of the PromptLog; never restored
+	Opaque     Role = iota // kept and restored, never read
+	Main                   // a session's transcript
+	Subagent               // a subagent's transcript
+	Spill                  // a tool's output, too long for the transcript
+	Note                   // a plan or memory
+	Label                  // says something About a session or subagent
+	PromptLog              // all sessions' prompts in one file, which is split up and archived as Prompts
+	Prompts                // one session's or project's lines of the PromptLog
+	Sidecar                // named after its session: a copy that the client set aside, or notes on it
+	Attachment             // pasted text, kept apart from the prompts that name it
 )
 
 // IsTranscript reports whether the file holds a conversation.

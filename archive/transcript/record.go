@@ -33,6 +33,9 @@ type Record struct {
 	// holds any. Records with the same value are likely to be near copies.
 	Boilerplate string
 
+	// Attachments are the paths of the files of role Attachment that the record names.
+	Attachments []string
+
 	Events []Event
 	About
 }

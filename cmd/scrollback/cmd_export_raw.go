@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 
 	"scrollback/archive"
@@ -88,6 +89,9 @@ func writePrompts(opened *archive.Archive, version *archive.Version, dir *os.Roo
 			return nil
 		}
 	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := dir.MkdirAll(path.Dir(version.Path), 0o700); err != nil {
 		return err
 	}
 	file, err := dir.OpenFile(version.Path, os.O_WRONLY|os.O_CREATE, 0o600)

@@ -43,7 +43,7 @@ func (Client) Dir(home string) string {
 
 // Roots implements clients.Client. The rest of the directory holds credentials.
 func (Client) Roots() []string {
-	return []string{"projects", "file-history", "tasks", "todos", "plans", promptLog}
+	return []string{"projects", "file-history", "tasks", "todos", "plans", "agent-memory", pasteCache, promptLog}
 }
 
 // TranscriptsRoot implements source.LinkLayout.
@@ -83,8 +83,10 @@ func (c Client) Locate(name string) (transcript.Location, bool) {
 		}
 	case root == "todos":
 		at.Session, _, _ = strings.Cut(strings.TrimSuffix(rest, ".json"), "-agent-")
-	case root == "plans":
+	case root == "plans" || root == "agent-memory":
 		at.Role = textRole(name, transcript.Note)
+	case root == pasteCache && path.Ext(name) == ".txt":
+		at.Role = transcript.Attachment
 	default:
 		return at, false
 	}

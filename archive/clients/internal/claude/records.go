@@ -17,6 +17,12 @@ func (Client) Read(at transcript.Location, block []byte, yield func(*transcript.
 	switch at.Role {
 	case transcript.Main, transcript.Subagent:
 		return transcript.ReadJSONLines(block, decodeRecord, yield)
+	case transcript.Sidecar:
+		if path.Ext(at.Key) == ".jsonl" {
+			return transcript.ReadJSONLines(block, decodeRecord, yield)
+		}
+	case transcript.Attachment:
+		transcript.ReadText(block, transcript.Prompt, yield)
 	case transcript.Prompts:
 		return transcript.ReadJSONLines(block, decodePrompt, yield)
 	case transcript.Spill:
@@ -63,9 +69,7 @@ func decodePrompt(v *fastjson.Value, r *transcript.Record) bool {
 		isCommand := text[0] == '/' || text[0] == '!'
 		r.Events = append(r.Events, transcript.Event{Kind: transcript.Prompt, Text: text, Command: isCommand})
 	}
-	v.GetObject("pastedContents").Visit(func(_ []byte, paste *fastjson.Value) {
-		r.Add(transcript.Prompt, str(paste, "content"))
-	})
+	v.GetObject("pastedContents").Visit(func(_ []byte, paste *fastjson.Value) { addPaste(paste, r) })
 	return v.Exists("display")
 }
 

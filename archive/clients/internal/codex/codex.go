@@ -42,7 +42,7 @@ func (Client) Dir(home string) string {
 // Roots implements clients.Client. The rest of the directory holds
 // credentials, and databases that the client rebuilds from the transcripts.
 func (Client) Roots() []string {
-	return []string{"sessions", "archived_sessions", "memories", promptLog, nameLog}
+	return []string{"sessions", "archived_sessions", "memories", attachments, promptLog, nameLog}
 }
 
 // Caveat implements clients.Adviser.
@@ -89,6 +89,8 @@ func (Client) Locate(name string) (transcript.Location, bool) {
 		return locateRollout(path.Base(name))
 	case nested && root == "memories" && path.Ext(name) == ".md":
 		at.Role = transcript.Note
+	case root == attachments && isTextAttachment(name):
+		at.Role = transcript.Attachment
 	case nested || log != promptLog && log != nameLog:
 		return at, false
 	case isPart:

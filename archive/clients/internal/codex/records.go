@@ -19,13 +19,15 @@ var str = transcript.String
 func (Client) Read(at transcript.Location, block []byte, yield func(*transcript.Record) bool) transcript.Damage {
 	var damage transcript.Damage
 	switch at.Role {
-	case transcript.Main, transcript.Subagent:
+	case transcript.Main, transcript.Subagent, transcript.Sidecar:
 		if at.Whole {
 			block, damage = decompress(block)
 		}
 		damage |= transcript.ReadJSONLines(block, decodeRecord, yield)
 	case transcript.Prompts:
 		damage = transcript.ReadJSONLines(block, decodeLogLine, yield)
+	case transcript.Attachment:
+		transcript.ReadText(block, transcript.Prompt, yield)
 	case transcript.Note:
 		transcript.ReadText(block, transcript.Other, yield)
 	}
@@ -47,6 +49,7 @@ func decodeLogLine(v *fastjson.Value, r *transcript.Record) bool {
 		r.Time = time.Unix(seconds, 0)
 	}
 	if text := str(v, "text"); text != "" {
+		addAttachments(text, r)
 		isCommand := text[0] == '/' || text[0] == '!'
 		r.Events = append(r.Events, transcript.Event{Kind: transcript.Prompt, Text: text, Command: isCommand})
 	}
@@ -136,6 +139,10 @@ func decodeEvent(event *fastjson.Value, r *transcript.Record) {
 	case "thread_name_updated":
 		r.Name = str(event, "thread_name")
 		r.Add(transcript.Other, r.Name)
+	case "thread_goal_updated":
+		addAttachments(str(event, "goal", "objective"), r)
+	case "user_message":
+		addAttachments(str(event, "message"), r)
 	case "thread_rolled_back":
 		r.Events = append(r.Events, transcript.Event{Kind: transcript.Other, Mark: transcript.Rewind})
 	case "patch_apply_end":

@@ -23,6 +23,7 @@ func addUserContent(item *fastjson.Value, r *transcript.Record) {
 	labels := item.GetArray("internal_chat_message_metadata_passthrough", "content_item_kinds")
 	for i, part := range item.GetArray("content") {
 		text := str(part, "text")
+		addAttachments(text, r)
 		injected := injectedText().MatchString(text)
 		if i < len(labels) && str(labels[i]) != "unknown" {
 			injected = !strings.HasPrefix(str(labels[i]), "user.")

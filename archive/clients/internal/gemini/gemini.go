@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"scrollback/archive/transcript"
 )
 
@@ -72,6 +74,10 @@ func (Client) Locate(name string) (transcript.Location, bool) {
 	case inFolder == marker:
 		at.Role = transcript.Label
 		at.Whole = true
+	case inFolder == promptLog:
+		at.Role = transcript.PromptLog
+	case len(parts) == 1 && strings.HasPrefix(inFolder, promptLog+sessionPrompts):
+		return locatePrompts(at, inFolder[len(promptLog+sessionPrompts):])
 	case parts[0] == "chats" && (extension == ".json" || extension == ".jsonl"):
 		// Resuming a .json copies it to a .jsonl, which is its next version.
 		at.Key = strings.TrimSuffix(anyFolder, extension) + ".jsonl"
@@ -113,6 +119,12 @@ func (Client) SessionHint(key string) string {
 		return ""
 	}
 	return stem[strings.LastIndexByte(stem, '-')+1:]
+}
+
+// ResetsHistory implements source.HistoryResetter. A header or a $set that lists messages replaces all earlier ones.
+// Read yields each of those messages as a record of its own.
+func (Client) ResetsHistory(r *transcript.Record) bool {
+	return r.Type == "header" || r.Type == "set" && gjson.GetBytes(r.Raw, "$set.messages").Exists()
 }
 
 // splitFolder divides a path under tmp into the project's folder and the rest.

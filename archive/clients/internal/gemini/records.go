@@ -22,6 +22,8 @@ func (Client) Read(at transcript.Location, block []byte, yield func(*transcript.
 		return readDocument(block, yield)
 	case at.Role.IsTranscript():
 		return readLines(block, yield)
+	case at.Role == transcript.Prompts:
+		return transcript.ReadJSONLines(block, decodeLogEntry, yield)
 	case at.Role == transcript.Spill:
 		transcript.ReadText(block, transcript.ToolOutput, yield)
 	case at.Role == transcript.Note:

@@ -79,8 +79,9 @@ func (e *fileEncoder) store(c chunk, data []byte, d *difference, was chunk) erro
 // gather reads a chunk while it is at hand, which saves settle from fetching it.
 func (e *fileEncoder) gather(c chunk, data []byte) *blockFacts {
 	key := blockKey(e.client.Name(), e.at, c)
-	facts, _ := e.readFacts(key, func(yield func(*transcript.Record) bool) (transcript.Damage, error) {
-		return e.client.Read(e.at, data, yield), nil
+	facts, _ := e.readFacts(key, e.client, func(use func(Lines) bool) (transcript.Damage, error) {
+		use(Lines{At: e.at, Data: data})
+		return 0, nil
 	})
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -165,7 +165,16 @@ func (a *Archive) BlockRecords(f *File, b Block, yield func(*transcript.Record) 
 		return 0, nil
 	}
 	var inside transcript.Damage
-	skipped, err := a.BlockBytes(b, func(data []byte) { inside = client.Read(f.locationOf(b), data, yield) })
+	skipped, err := a.BlockLines(f, b, func(lines Lines) bool {
+		more := true
+		inside |= client.Read(lines.At, lines.Data, func(r *transcript.Record) bool {
+			r.Line += lines.LinesBefore
+			more = yield(r)
+			r.Line -= lines.LinesBefore // a client may go on from this record
+			return more
+		})
+		return more
+	})
 	return skipped | inside, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"scrollback/archive/clients"
 	"scrollback/archive/internal/parallel"
 	"scrollback/archive/transcript"
 	"scrollback/objects"
@@ -157,8 +158,12 @@ func (w *Writer) blockFacts(f *File, block Block) (*blockFacts, error) {
 	if facts := w.pendingFacts[key]; facts != nil {
 		return facts, nil
 	}
-	return w.readFacts(key, func(yield func(*transcript.Record) bool) (transcript.Damage, error) {
-		return w.BlockRecords(f, block, yield)
+	client := clients.Named(f.Client)
+	if client == nil {
+		return &blockFacts{}, nil
+	}
+	return w.readFacts(key, client, func(use func(Lines) bool) (transcript.Damage, error) {
+		return w.BlockLines(f, block, use)
 	})
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"scrollback/archive/clients"
+	"scrollback/archive/internal/fragments"
 	"scrollback/archive/internal/index"
 	"scrollback/archive/transcript"
 )
@@ -60,22 +62,32 @@ type blockFacts struct {
 	midChain        bool // the next record is neither the block's first, nor the first after a restart
 }
 
-// readFacts returns the facts of the block whose records read yields, and adds
-// the block to the search index in the same pass. It is safe for concurrent use.
-func (w *Writer) readFacts(
-	key index.Key, read func(yield func(*transcript.Record) bool) (transcript.Damage, error),
-) (*blockFacts, error) {
+// A blockReader passes on the content of one block, as BlockLines does.
+type blockReader func(use func(Lines) bool) (transcript.Damage, error)
+
+// readFacts returns the facts of a block, and adds the block to the search
+// index in the same pass. It is safe for concurrent use.
+func (w *Writer) readFacts(key index.Key, client clients.Client, read blockReader) (*blockFacts, error) {
 	var facts blockFacts
 	indexer := index.NewEntryBuilder()
-	damage, err := read(func(r *transcript.Record) bool {
-		facts.add(r)
-		indexer.Add(r)
+	skipped, err := read(func(lines Lines) bool {
+		damage := client.Read(lines.At, lines.Data, func(r *transcript.Record) bool {
+			facts.add(r)
+			indexer.Add(r, lines.LinesBefore)
+			return true
+		})
+		if damage&fragments.Damage != 0 {
+			for _, fragment := range fragments.Find(client, lines.At, lines.Data) {
+				indexer.AddFragment(fragment.Text)
+			}
+		}
+		facts.damage |= damage
 		return true
 	})
-	facts.damage = damage
+	facts.damage |= skipped
 	entry, fits := indexer.Finish(key)
 	// A block that was not read whole gets no entry, so that every search comes to it and says so.
-	if fits && err == nil && damage&transcript.Oversized == 0 {
+	if fits && err == nil && skipped == 0 && facts.damage&transcript.Oversized == 0 {
 		w.addToIndex(entry)
 	}
 	return &facts, err

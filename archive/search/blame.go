@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"scrollback/archive"
+	"scrollback/archive/clients"
+	"scrollback/archive/internal/fragments"
 	"scrollback/archive/internal/index"
 	"scrollback/archive/internal/parallel"
 	"scrollback/archive/transcript"
@@ -25,6 +27,8 @@ type BlameQuery struct {
 	// Suffix is matched as whole names anywhere, if no touch is under Paths.
 	Suffix string
 	Filter archive.Filter // its times apply to each touch
+	// OnlyChanges keeps only the calls that wrote, edited or deleted a file.
+	OnlyChanges bool
 }
 
 // A Touch is one tool call's access to a file.
@@ -33,9 +37,19 @@ type Touch struct {
 	File    *archive.File // the transcript that records it
 	Line    int
 	Time    time.Time
-	Action  transcript.Action
+	Action  transcript.Action // Refused or Failed if the call did not do what it tried to
 	Path    string
+	Tried   transcript.Action // what a refused or failed call would have done; otherwise empty
+
+	call    index.CallID
+	outcome index.Outcome
 }
+
+// The actions of calls that had no effect.
+const (
+	Refused transcript.Action = "refused" // a person, or a rule of theirs, did not allow it
+	Failed  transcript.Action = "failed"
+)
 
 // A Blame is the answer to a BlameQuery.
 type Blame struct {
@@ -47,8 +61,7 @@ type Blame struct {
 // FindTouches lists the tool calls that touched what q names. It takes them
 // from the index, and reads only the blocks that the index lacks.
 func FindTouches(ctx context.Context, a *archive.Archive, q BlameQuery) (Blame, error) {
-	suffix := strings.Trim(path.Clean("/"+slashed(q.Suffix)), "/")
-	b := blamer{archive: a, query: q, suffix: "/" + suffix + "/"}
+	b := newBlamer(a, q)
 	unread := b.listBlocks()
 	for entry := range index.Entries(index.Path(a.Dir())) {
 		if jobs := unread[entry.Key]; jobs != nil && b.takeEntry(entry, jobs) {
@@ -62,7 +75,10 @@ func FindTouches(ctx context.Context, a *archive.Archive, q BlameQuery) (Blame, 
 		if block.err != nil {
 			b.gaps = append(b.gaps, Gap{block.jobs[0].file, block.err})
 		}
-		b.take(block.touches, block.jobs)
+		for _, line := range block.fragments {
+			b.gaps = append(b.gaps, Gap{block.jobs[0].file, fragmentError(line)})
+		}
+		b.take(block.calls, block.jobs)
 	}
 	return b.answer(), nil
 }
@@ -74,6 +90,31 @@ type blamer struct {
 	suffix          string // the query's, with a slash at each end
 	exact, bySuffix []Touch
 	gaps            []Gap
+
+	names []string // the last name of each path that is sought
+	// strayResults holds the failures whose calls lie in other blocks.
+	strayResults map[callInFile]index.Outcome
+}
+
+type callInFile struct {
+	file *archive.File
+	id   index.CallID
+}
+
+func newBlamer(a *archive.Archive, q BlameQuery) *blamer {
+	b := &blamer{archive: a, query: q, strayResults: map[callInFile]index.Outcome{}}
+	for _, sought := range q.Paths {
+		name := path.Base(slashed(sought))
+		if name == "/" || anypath.IsWindows(sought) { // every touch may match, or may differ in case
+			name = ""
+		}
+		b.names = append(b.names, name)
+	}
+	if q.Suffix != "" {
+		b.suffix = "/" + strings.Trim(path.Clean("/"+slashed(q.Suffix)), "/") + "/"
+		b.names = append(b.names, path.Base(b.suffix))
+	}
+	return b
 }
 
 // listBlocks returns the blocks of the selected transcripts. Several files may have the same block, as forks do.
@@ -97,52 +138,77 @@ func (b *blamer) listBlocks() map[index.Key][]blockJob {
 	return blocks
 }
 
-// blockTouches is what reading one block gave.
-type blockTouches struct {
-	jobs    []blockJob // one for each file that has the block
-	touches []index.Touch
-	err     error
+// blockCalls is what reading one block gave.
+type blockCalls struct {
+	jobs      []blockJob // one for each file that has the block
+	calls     index.Calls
+	fragments []int // the damaged lines that hold a name that is sought
+	err       error
 }
 
-// readBlock gets a block's touches from its records. It is safe for concurrent use.
-func (b *blamer) readBlock(jobs []blockJob) blockTouches {
-	var touches []index.Touch
-	damage, err := b.archive.BlockRecords(jobs[0].file, jobs[0].block, func(r *transcript.Record) bool {
-		touches = index.AppendTouches(touches, r)
+// readBlock gets a block's calls from its records. It is safe for concurrent use.
+func (b *blamer) readBlock(jobs []blockJob) blockCalls {
+	file, block := jobs[0].file, jobs[0].block
+	client := clients.Named(file.Client)
+	read := blockCalls{jobs: jobs}
+	var collector index.CallCollector
+	var oversized transcript.Damage
+	skipped, err := b.archive.BlockLines(file, block, func(lines archive.Lines) bool {
+		damage := client.Read(lines.At, lines.Data, func(r *transcript.Record) bool {
+			collector.Add(r, lines.LinesBefore)
+			return true
+		})
+		oversized |= damage & transcript.Oversized
+		if damage&fragments.Damage == 0 {
+			return true
+		}
+		for _, fragment := range fragments.Find(client, lines.At, lines.Data) {
+			if b.isNamedIn(fragment.Text) {
+				read.fragments = append(read.fragments, block.LinesBefore+lines.LinesBefore+fragment.Line)
+			}
+		}
 		return true
 	})
-	if err == nil && damage&transcript.Oversized != 0 {
-		err = ErrOversized
-	}
-	return blockTouches{jobs: jobs, touches: touches, err: err}
+	read.calls = collector.Finish()
+	read.fragments = slices.Compact(read.fragments)
+	read.err = cmp.Or(err, skipError(skipped|oversized))
+	return read
 }
 
-// takeEntry takes a block's touches from its entry in the index. It returns false if they cannot be decoded.
+// isNamedIn reports whether text holds the last name of a path that is sought.
+func (b *blamer) isNamedIn(text string) bool {
+	return slices.ContainsFunc(b.names, func(name string) bool { return strings.Contains(text, name) })
+}
+
+// takeEntry takes a block's calls from its entry in the index. It returns false if the block has to be read.
 func (b *blamer) takeEntry(entry index.Entry, jobs []blockJob) bool {
 	// Most entries need no decoding: a touch that matters holds the name that
 	// is sought, unless it is relative to a project whose path holds it.
-	mentions := func(sought string) bool {
-		name := path.Base(slashed(sought))
-		return name == "/" || bytes.Contains(entry.TouchText(), []byte(name)) ||
-			slices.ContainsFunc(jobs, func(job blockJob) bool { return strings.Contains(job.session.Project, name) })
-	}
-	if !slices.ContainsFunc(b.query.Paths, mentions) && (b.query.Suffix == "" || !mentions(b.suffix)) {
+	inCalls := func(name string) bool { return bytes.Contains(entry.CallText(), []byte(name)) }
+	inProject := func(job blockJob) bool { return b.isNamedIn(job.session.Project) }
+	mayMatter := slices.ContainsFunc(b.names, inCalls) || slices.ContainsFunc(jobs, inProject)
+	if !mayMatter && entry.OnlyTouches() {
 		return true
 	}
-	touches, ok := entry.Touches()
-	if ok {
-		b.take(touches, jobs)
+	calls, ok := entry.Calls()
+	inText := func(name string) bool { return entry.Filter.MayHold(index.NewProbe(index.Fold(nil, name))) }
+	if !ok || calls.HasFragments && slices.ContainsFunc(b.names, inText) {
+		return false
 	}
-	return ok
+	b.take(calls, jobs)
+	return true
 }
 
 // take keeps those of a block's touches that the query asks for, once for each file that has the block.
-func (b *blamer) take(touches []index.Touch, jobs []blockJob) {
+func (b *blamer) take(calls index.Calls, jobs []blockJob) {
 	for _, job := range jobs {
-		for _, t := range touches {
+		for _, result := range calls.StrayResults {
+			b.strayResults[callInFile{job.file, result.Call}] = result.Outcome
+		}
+		for _, t := range calls.Touches {
 			touch := Touch{
 				Session: job.session, File: job.file, Line: job.block.LinesBefore + t.Line,
-				Time: t.Time, Action: t.Action, Path: t.Path,
+				Time: t.Time, Action: t.Action, Path: t.Path, call: t.Call, outcome: t.Outcome,
 			}
 			if dir := cmp.Or(t.Dir, job.session.Project); !anypath.IsAbs(t.Path) && dir != "" {
 				touch.Path = path.Join(slashed(dir), slashed(t.Path))
@@ -170,7 +236,29 @@ func (b *blamer) answer() Blame {
 	})
 	slices.SortFunc(blame.Touches, newestFirst)
 	blame.Touches = withoutRepeats(blame.Touches)
+	for i := range blame.Touches {
+		b.applyOutcome(&blame.Touches[i])
+	}
+	if b.query.OnlyChanges {
+		blame.Touches = slices.DeleteFunc(blame.Touches, func(t Touch) bool {
+			return t.Tried != "" || t.Action == transcript.Read
+		})
+	}
 	return blame
+}
+
+// applyOutcome changes the Action of a call that was refused or failed. A call
+// with no result keeps its own: the client may have died just after it wrote the file.
+func (b *blamer) applyOutcome(t *Touch) {
+	if t.outcome == index.NoResult {
+		t.outcome = b.strayResults[callInFile{t.File, t.call}]
+	}
+	switch t.outcome {
+	case index.Refused:
+		t.Tried, t.Action = t.Action, Refused
+	case index.Failed:
+		t.Tried, t.Action = t.Action, Failed
+	}
 }
 
 func newestFirst(a, b Touch) int {
@@ -184,20 +272,26 @@ func newestFirst(a, b Touch) int {
 }
 
 // withoutRepeats drops the touches that several versions of a transcript hold, or that it holds twice.
+// Only one of the copies may have a result, and the touch that is kept takes that.
 func withoutRepeats(touches []Touch) []Touch {
-	type call struct {
-		file   *archive.File
+	type identity struct {
+		callInFile
 		time   int64
 		action transcript.Action
 		path   string
 	}
-	seen := map[call]bool{}
-	return slices.DeleteFunc(touches, func(t Touch) bool {
-		c := call{t.File, t.Time.UnixNano(), t.Action, t.Path}
-		repeated := seen[c]
-		seen[c] = true
-		return repeated
-	})
+	kept := touches[:0]
+	positions := make(map[identity]int, len(touches))
+	for _, t := range touches {
+		id := identity{callInFile{t.File, t.call}, t.Time.UnixNano(), t.Action, t.Path}
+		if at, seen := positions[id]; seen {
+			kept[at].outcome = cmp.Or(kept[at].outcome, t.outcome)
+			continue
+		}
+		positions[id] = len(kept)
+		kept = append(kept, t)
+	}
+	return kept
 }
 
 // slashed returns path with forward slashes, whichever system it comes from.

@@ -5,16 +5,15 @@ package search
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"sync/atomic"
 	"time"
 
 	"scrollback/archive"
+	"scrollback/archive/clients"
 	"scrollback/archive/internal/index"
 	"scrollback/archive/internal/parallel"
 	"scrollback/archive/transcript"
-	"scrollback/objects"
 )
 
 // A Query is a search for lines that match any of its patterns.
@@ -22,6 +21,7 @@ type Query struct {
 	Patterns   []string // RE2
 	Fixed      bool     // the patterns are plain text
 	IgnoreCase bool
+	SmartCase  bool // ignore case unless a pattern has a capital letter
 	Word       bool
 	// Raw searches every file and field, as stored and unescaped, rather than the text that a person saw.
 	Raw   bool
@@ -58,17 +58,8 @@ type Hit struct {
 	matcher  *matcher
 }
 
-// Spans returns the byte offsets at which up to limit matches in Text start and end.
+// Spans returns the byte offsets at which up to limit matches in Text start and end. A limit of -1 gives all.
 func (h *Hit) Spans(limit int) [][2]int { return h.matcher.spans(h.Text, limit) }
-
-// A Gap is a part of a file that could not be searched.
-type Gap struct {
-	File *archive.File
-	Err  error // ErrOversized, or damage
-}
-
-// ErrOversized means that a line was skipped for its length.
-var ErrOversized = fmt.Errorf("skipped a line of over %d MiB", transcript.MaxLine>>20)
 
 // Grep passes each hit to yield until that returns false: the newest session
 // first, and in order within a file. A record is reported once for each file
@@ -80,41 +71,47 @@ func Grep(ctx context.Context, a *archive.Archive, q Query, yield func(*Hit) boo
 	}
 	g := grep{archive: a, query: q, matcher: m}
 	g.consultIndex()
-	var gaps []Gap
-	var reported deduplicator
 	for job := range parallel.Map(g.jobs(), g.scanAhead) {
-		if job.isGiant() {
-			job = g.scan(job)
+		more := true
+		if job.giant {
+			job = g.scanInTurn(job, func(part *blockJob) bool {
+				more = g.report(part, yield) && ctx.Err() == nil
+				return more
+			})
 		}
 		if job.err != nil && !isGap(job.err) || ctx.Err() != nil {
-			return gaps, errors.Join(job.err, ctx.Err())
+			return g.gaps, errors.Join(job.err, ctx.Err())
 		}
 		if job.err != nil {
-			gaps = append(gaps, Gap{job.file, job.err})
+			g.gaps = append(g.gaps, Gap{job.file, job.err})
 		}
-		for i := range job.hits {
-			hit := &job.hits[i]
-			if job.enough.Load() || !reported.isNew(hit, q.Raw) {
-				continue
-			}
-			job.count++
-			if job.count == q.MaxPerFile {
-				job.enough.Store(true)
-			}
-			if !yield(hit) {
-				return gaps, nil
-			}
-		}
-		if q.Proceed != nil && !q.Proceed() {
+		if !more || !g.report(&job, yield) {
 			break
 		}
 	}
-	return gaps, nil
+	return g.gaps, nil
 }
 
-// isGap reports whether a search goes on after err, and names the file, rather than failing.
-func isGap(err error) bool {
-	return errors.Is(err, objects.ErrDamaged) || errors.Is(err, ErrOversized)
+// report passes on what a job has found so far, and empties it. It returns false once the search is to end.
+func (g *grep) report(job *blockJob, yield func(*Hit) bool) bool {
+	for _, line := range job.fragments {
+		g.gaps = append(g.gaps, Gap{job.file, fragmentError(line)})
+	}
+	for i := range job.hits {
+		hit := &job.hits[i]
+		if job.enough.Load() || !g.reported.isNew(hit, g.query.Raw) {
+			continue
+		}
+		job.count++
+		if job.count == g.query.MaxPerFile {
+			job.enough.Store(true)
+		}
+		if !yield(hit) {
+			return false
+		}
+	}
+	job.hits, job.fragments = nil, nil
+	return g.query.Proceed == nil || g.query.Proceed()
 }
 
 // A grep is one run of Grep.
@@ -123,6 +120,10 @@ type grep struct {
 	query    Query
 	matcher  *matcher
 	ruledOut map[index.Key]bool // the blocks that cannot match; nil if the index is of no help
+
+	// These belong to the goroutine that reports.
+	reported deduplicator
+	gaps     []Gap
 }
 
 // A searchedFile is a file being searched. All its blocks' jobs share it.
@@ -138,19 +139,11 @@ type blockJob struct {
 	*searchedFile
 	version *archive.Version
 	block   archive.Block
-	hits    []Hit
-	err     error
-}
+	giant   bool // it is too large to be scanned ahead of its turn
 
-// isGiant reports whether the block holds a line so long that its hits may be as large as the line.
-func (j blockJob) isGiant() bool { return j.block.Size > 2*largestFolded }
-
-// scanAhead scans a block before its turn. It leaves a giant one for later, so that only one is in memory at a time.
-func (g *grep) scanAhead(job blockJob) blockJob {
-	if job.isGiant() {
-		return job
-	}
-	return g.scan(job)
+	hits      []Hit
+	fragments []int // the damaged lines that match
+	err       error
 }
 
 // consultIndex notes the blocks whose filters lack the text that the patterns require.
@@ -170,7 +163,12 @@ func (g *grep) consultIndex() {
 // jobs yields the blocks to search, in the order in which their hits are reported.
 func (g *grep) jobs() iter.Seq[blockJob] {
 	return func(yield func(blockJob) bool) {
+		unknownClients := map[string]bool{}
 		for session, file := range selectFiles(g.archive, g.query.Filter, g.query.Target) {
+			if !g.query.Raw && !unknownClients[file.Client] && clients.Named(file.Client) == nil {
+				unknownClients[file.Client] = true
+				g.gaps = append(g.gaps, Gap{file, unknownClientError(file.Client)})
+			}
 			if !g.query.Raw && (file.Role == transcript.Opaque || file.Role == transcript.Label) {
 				continue
 			}

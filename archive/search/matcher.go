@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
+	"sync"
+	"unicode"
 
 	"scrollback/archive/internal/index"
 )
@@ -20,8 +23,10 @@ var errLineBreak = errors.New(
 
 // A matcher finds a query's patterns in lines of text. It is safe for concurrent use.
 type matcher struct {
-	regexp      *regexp.Regexp
-	word        bool // the regexp also matches what surrounds a word, and its first group is the word
+	regexp *regexp.Regexp
+	// laterWord is set in a search for whole words. Both regexps then also match what
+	// surrounds a word, which is their first group. This one finds no word at the very start.
+	laterWord   *regexp.Regexp
 	requirement *requirement
 	exact       string // the one text that matches, if that is all there is to the query
 }
@@ -31,6 +36,7 @@ func compile(q Query) (*matcher, error) {
 	if len(q.Patterns) == 0 {
 		return nil, errors.New("give a pattern to search for")
 	}
+	ignoreCase := q.IgnoreCase || q.SmartCase && !hasCapital(q)
 	var alternatives []string
 	for _, pattern := range q.Patterns {
 		if strings.Contains(pattern, "\n") {
@@ -40,7 +46,7 @@ func compile(q Query) (*matcher, error) {
 			pattern = regexp.QuoteMeta(pattern)
 		}
 		flags := syntax.Perl
-		if q.IgnoreCase {
+		if ignoreCase {
 			flags |= syntax.FoldCase
 		}
 		// Each is parsed alone, so that one's flags or open \Q cannot reach the next.
@@ -55,17 +61,36 @@ func compile(q Query) (*matcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &matcher{word: q.Word, requirement: shapeOf(parsed.Simplify()).required()}
+	m := &matcher{requirement: shapeOf(parsed.Simplify()).required()}
 	caseSensitiveLiteral := parsed.Op == syntax.OpLiteral && parsed.Flags&syntax.FoldCase == 0
 	if caseSensitiveLiteral && !q.Word && !strings.ContainsAny(string(parsed.Rune), "\r\n\ufffd") {
 		m.exact = string(parsed.Rune)
 	}
 	if q.Word { // \b knows only ASCII
 		const notWord = `[^\pL\pN\pM_]`
-		expression = `(?:^|` + notWord + `)(` + expression + `)(?:$|` + notWord + `)`
+		word := `(` + expression + `)(?:$|` + notWord + `)`
+		if m.laterWord, err = regexp.Compile(notWord + word); err != nil {
+			return nil, err
+		}
+		expression = `(?:^|` + notWord + `)` + word
 	}
 	m.regexp, err = regexp.Compile(expression)
 	return m, err
+}
+
+// regexpSyntax matches the parts of a pattern whose capitals are not text, such as \W, \p{Greek} and (?P<Name>.
+var regexpSyntax = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\.|\(\?P?<\w*>|\(\?[a-zA-Z-]*[:)]`)
+})
+
+// hasCapital reports whether any of the query's patterns asks for a capital letter.
+func hasCapital(q Query) bool {
+	return slices.ContainsFunc(q.Patterns, func(pattern string) bool {
+		if !q.Fixed {
+			pattern = regexpSyntax().ReplaceAllString(pattern, "")
+		}
+		return strings.ContainsFunc(pattern, unicode.IsUpper)
+	})
 }
 
 // eachLine calls found with the number, from 0, and the offset of each line of
@@ -119,15 +144,24 @@ func trimLineEnd(line string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 }
 
-// spans returns where the first matches in line start and end.
+// spans returns where the first matches in line start and end. A limit of -1 gives all.
 func (m *matcher) spans(line string, limit int) [][2]int {
-	group := 0
-	if m.word {
-		group = 2
-	}
 	var spans [][2]int
-	for _, match := range m.regexp.FindAllStringSubmatchIndex(line, limit) {
-		spans = append(spans, [2]int{match[group], match[group+1]})
+	if m.laterWord == nil {
+		for _, match := range m.regexp.FindAllStringIndex(line, limit) {
+			spans = append(spans, [2]int{match[0], match[1]})
+		}
+		return spans
+	}
+	// One space can both end a word and start the next, so each search goes on from the end of the word itself.
+	from := 0
+	for next := m.regexp; len(spans) != limit; next = m.laterWord {
+		match := next.FindStringSubmatchIndex(line[from:])
+		if match == nil {
+			break
+		}
+		spans = append(spans, [2]int{from + match[2], from + match[3]})
+		from += match[3]
 	}
 	return spans
 }

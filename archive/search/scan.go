@@ -1,12 +1,16 @@
 package search
 
 import (
+	"cmp"
 	"hash/maphash"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"scrollback/archive"
+	"scrollback/archive/clients"
+	"scrollback/archive/internal/fragments"
 	"scrollback/archive/transcript"
 )
 
@@ -17,36 +21,100 @@ var (
 
 func hashText(text string) uint64 { return maphash.String(seed, text) }
 
+// giantSize is the most content that is scanned ahead of its turn. The hits in
+// a block can be as large as the block, and several wait to be reported at once.
+const giantSize = 2 * largestFolded
+
 // A scan is the search of one block.
 type scan struct {
 	*grep
 	blockJob
-	scratch *[]byte // for folded text
+	client  clients.Client // nil if this release does not know it
+	lines   archive.Lines  // the part of the block that is being searched
+	scratch *[]byte        // for folded text
 }
 
-// scan searches the block of p, and returns p with its hits or its error.
-func (g *grep) scan(p blockJob) blockJob {
-	if p.err != nil || p.enough.Load() {
-		return p
+// scanAhead searches a block before its turn comes, unless it is giant. A compressed
+// file shows that only as it is read, and what was found in it until then is dropped.
+func (g *grep) scanAhead(job blockJob) blockJob {
+	size := 0
+	job.giant = job.block.Size > giantSize
+	if job.giant {
+		return job
 	}
-	s := scan{grep: g, blockJob: p, scratch: foldBuffers.Get().(*[]byte)}
+	return g.scan(job, func(s *scan) bool {
+		size += len(s.lines.Data)
+		if size > giantSize {
+			s.giant = true
+			s.hits, s.fragments = nil, nil
+			return false
+		}
+		s.search()
+		return true
+	})
+}
+
+// scanInTurn searches a giant block, and has the hits of each part reported before it reads the next.
+func (g *grep) scanInTurn(job blockJob, report func(*blockJob) bool) blockJob {
+	job.err = nil // from any first attempt
+	return g.scan(job, func(s *scan) bool {
+		s.search()
+		return report(&s.blockJob) && !s.enough.Load()
+	})
+}
+
+// scan reads the block of job, calls visit for each part of it, and returns the job with what was found.
+func (g *grep) scan(job blockJob, visit func(*scan) bool) blockJob {
+	if job.err != nil || job.enough.Load() {
+		return job
+	}
+	s := scan{grep: g, blockJob: job, client: clients.Named(job.file.Client), scratch: foldBuffers.Get().(*[]byte)}
 	defer foldBuffers.Put(s.scratch)
-	var damage transcript.Damage
-	switch {
-	case !g.query.Raw && s.canPrefilter():
-		damage, s.err = g.archive.BlockBytes(p.block, s.prefilter)
-	case !g.query.Raw:
-		damage, s.err = g.archive.BlockRecords(p.file, p.block, s.record)
-	case p.version.Whole:
-		damage, s.err = g.archive.BlockBytes(p.block, s.rawDocument)
-	default:
-		damage, s.err = g.archive.BlockBytes(p.block, s.raw)
+	size := 0
+	skipped, err := g.archive.BlockLines(job.file, job.block, func(lines archive.Lines) bool {
+		s.lines = lines
+		size += len(lines.Data)
+		return visit(&s)
+	})
+	if g.query.Raw && skipped&transcript.Broken != 0 && size == 0 {
+		// It may not be compressed at all, whatever its name says.
+		_, err = g.archive.BlockBytes(job.block, func(stored []byte) {
+			s.lines = archive.Lines{Data: stored}
+			visit(&s)
+		})
 	}
-	if damage&transcript.Oversized != 0 && s.err == nil {
-		s.err = ErrOversized
-	}
+	s.err = cmp.Or(err, skipError(skipped), s.err)
 	return s.blockJob
 }
+
+// search adds the hits in s.lines, and notes the damaged lines there that match.
+func (s *scan) search() {
+	var damage transcript.Damage
+	switch {
+	case s.query.Raw:
+		s.raw(s.lines.Data)
+	case s.canPrefilter():
+		damage = s.prefilter()
+	default:
+		damage = s.client.Read(s.lines.At, s.lines.Data, s.record)
+	}
+	if damage&transcript.Oversized != 0 {
+		s.err = ErrOversized
+	}
+	if damage&fragments.Damage == 0 {
+		return
+	}
+	for _, fragment := range fragments.Find(s.client, s.lines.At, s.lines.Data) {
+		matches := false
+		s.matcher.eachLine(fragment.Text, s.scratch, func(int, int, string) { matches = true })
+		if line := s.lineInFile(fragment.Line); matches && !slices.Contains(s.fragments, line) {
+			s.fragments = append(s.fragments, line)
+		}
+	}
+}
+
+// lineInFile turns the number of a line in s.lines into its number in the file.
+func (s *scan) lineInFile(line int) int { return s.block.LinesBefore + s.lines.LinesBefore + line }
 
 // wants reports whether the query covers text of this kind and time.
 func (s *scan) wants(kind transcript.Kind, at time.Time) bool {
@@ -64,10 +132,10 @@ func (s *scan) timeOf(own time.Time) time.Time {
 	return s.version.ModTime
 }
 
-// add appends a hit on a line of the block. Hits with the same identity are repeats of each other.
+// add appends a hit on a line of s.lines. Hits with the same identity are repeats of each other.
 func (s *scan) add(line int, kind transcript.Kind, at time.Time, text string, identity uint64) *Hit {
 	s.hits = append(s.hits, Hit{
-		Session: s.session, File: s.file, Version: s.version, Line: s.block.LinesBefore + line,
+		Session: s.session, File: s.file, Version: s.version, Line: s.lineInFile(line),
 		Kind: kind, Time: at, Text: text, identity: identity, matcher: s.matcher,
 	})
 	return &s.hits[len(s.hits)-1]

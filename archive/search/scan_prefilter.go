@@ -3,23 +3,19 @@ package search
 import (
 	"bytes"
 
-	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
 )
 
 // canPrefilter reports whether prefilter may stand in for reading every record of the block.
 // That takes a case-sensitive literal: for other patterns, folding a line costs about what parsing it does.
 func (s *scan) canPrefilter() bool {
-	return s.matcher.exact != "" && s.file.Role.IsTranscript() && !s.version.Whole &&
-		s.block.Size <= largestFolded && clients.Named(s.file.Client) != nil
+	return s.matcher.exact != "" && s.file.Role.IsTranscript() && !s.lines.At.Whole && len(s.lines.Data) <= largestFolded
 }
 
-// prefilter searches a block, but parses only the runs of lines whose stored
+// prefilter searches s.lines, but parses only the runs of lines whose stored
 // bytes may hold the text that is sought. Parsing is most of a scan's time.
-func (s *scan) prefilter(block []byte) {
-	client := clients.Named(s.file.Client)
-	location := s.file.Location
-	location.Whole = false
+func (s *scan) prefilter() (damage transcript.Damage) {
+	block := s.lines.Data
 	exact := []byte(s.matcher.exact)
 
 	var start, end int // the run is block[start:end]
@@ -28,7 +24,7 @@ func (s *scan) prefilter(block []byte) {
 		if start == end {
 			return
 		}
-		client.Read(location, block[start:end], func(r *transcript.Record) bool {
+		damage |= s.client.Read(s.lines.At, block[start:end], func(r *transcript.Record) bool {
 			numbered := *r
 			numbered.Line += linesBefore
 			return s.record(&numbered)
@@ -45,4 +41,5 @@ func (s *scan) prefilter(block []byte) {
 		end += len(line)
 	}
 	searchRun()
+	return damage
 }

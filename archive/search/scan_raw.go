@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
 )
 
@@ -57,34 +56,14 @@ func detached(line, text string) string {
 	return line
 }
 
-// rawDocument searches a file that is one document. If its bytes do not match it
-// searches its records too, since the document may be compressed.
-func (s *scan) rawDocument(document []byte) {
-	client := clients.Named(s.file.Client)
-	s.raw(document)
-	if len(s.hits) > 0 || client == nil {
-		return
-	}
-	at := s.file.Location
-	at.Whole = true
-	client.Read(at, document, func(r *transcript.Record) bool {
-		before := len(s.hits)
-		s.raw(r.Raw)
-		for i := range s.hits[before:] {
-			s.hits[before+i].Line += r.Line - 1
-		}
-		return true
-	})
-}
-
 // describe returns the kind and the time of a stored line that matches. The
 // kind is Other unless the match is in text that a person saw.
 func (s *scan) describe(line []byte) (transcript.Kind, time.Time) {
 	kind, at := transcript.Other, time.Time{}
-	if client := clients.Named(s.file.Client); client != nil && s.file.Role != transcript.Opaque {
+	if s.client != nil && s.file.Role != transcript.Opaque {
 		location := s.file.Location
 		location.Whole = false
-		client.Read(location, line, func(r *transcript.Record) bool {
+		s.client.Read(location, line, func(r *transcript.Record) bool {
 			at = r.Time
 			for _, e := range r.Events {
 				s.matcher.eachLine(e.Text, s.scratch, func(int, int, string) { kind = e.Kind })

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"scrollback/archive/search"
@@ -11,18 +12,21 @@ import (
 	"scrollback/cmd/scrollback/internal/query"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
+	"scrollback/cmd/scrollback/internal/wording"
 )
 
 type blameCmd struct {
 	Path     string `arg:"" help:"A file or directory, which need not exist any more."`
 	MaxCount uint   `short:"n" placeholder:"N" help:"List only the newest N."`
 	Reverse  bool   `help:"List the oldest first, as a timeline."`
+	Writes   bool   `help:"Only the calls that changed a file: no reads, and none that was refused or failed."`
 	timeFlags
 	jsonFlag
 }
 
 func (blameCmd) Help() string {
 	return "A relative path with no hit here matches the end of a path in any project. " +
+		`LINE is that of the call in the transcript, as "show --lines" takes it. ` +
 		"What a shell command did to a file is not known; grep finds that."
 }
 
@@ -34,10 +38,12 @@ type touchJSON struct {
 	Path    string            `json:"path"`
 	Line    int               `json:"line"`
 	Client  string            `json:"client"`
+	Title   string            `json:"title"`
+	Tried   transcript.Action `json:"tried,omitempty"`
 }
 
 func (c *blameCmd) Run(a *app) (err error) {
-	q := search.BlameQuery{Suffix: query.Suffix(c.Path)}
+	q := search.BlameQuery{Suffix: query.Suffix(c.Path), OnlyChanges: c.Writes}
 	if q.Filter, err = c.filter(); err != nil {
 		return err
 	}
@@ -52,7 +58,9 @@ func (c *blameCmd) Run(a *app) (err error) {
 	if err != nil {
 		return err
 	}
-	if len(blame.Touches) == 0 {
+	if len(blame.Touches) == 0 && c.Writes {
+		a.notef("no tool call changed %s; `scrollback grep -F` also looks in shell commands", c.Path)
+	} else if len(blame.Touches) == 0 {
 		a.notef("no tool call names %s; `scrollback grep -F` also looks in shell commands", c.Path)
 	} else if blame.BySuffix && !c.JSON {
 		a.notef("nothing at %s, so these are the paths that end in %s", a.tilde(q.Paths[0]), c.Path)
@@ -87,15 +95,17 @@ func (c *blameCmd) print(a *app, touches []search.Touch) {
 			a.out.JSON(touchJSON{
 				Session: t.Session.ID, Agent: agentOf(t.File), Time: jsonTime(t.Time),
 				Action: t.Action, Path: t.Path, Line: t.Line, Client: t.Session.Client,
+				Title: t.Session.Title, Tried: t.Tried,
 			})
 			continue
 		}
-		action := string(t.Action)
+		action := wording.Action(t.Touch)
 		if t.length > 1 {
 			action += fmt.Sprintf(" ×%d", t.length)
 		}
 		rows = append(rows, []string{
 			when.Minute(t.Time), handle(t.Session, t.File), action, a.tilde(t.Path), title(t.Session),
+			a.lineCell(t.Line),
 		})
 	}
 	a.out.Table([]term.Column{
@@ -104,7 +114,16 @@ func (c *blameCmd) print(a *app, touches []search.Touch) {
 		{Heading: "ACTION"},
 		{Heading: "PATH", Style: term.Blue, Least: 16, KeepEnd: true},
 		{Heading: "SESSION", Least: 16, Optional: true},
+		{Heading: "LINE", Right: true},
 	}, rows)
+}
+
+// lineCell words a line of a transcript. Only a terminal has a heading that says what the number is.
+func (a *app) lineCell(line int) string {
+	if a.out.Terminal {
+		return strconv.Itoa(line)
+	}
+	return "line " + strconv.Itoa(line)
 }
 
 // A touchRun is the newest of some touches in a row in which one transcript does the same to one path.
@@ -114,5 +133,5 @@ type touchRun struct {
 }
 
 func (r touchRun) repeatedBy(t search.Touch) bool {
-	return r.File == t.File && r.Action == t.Action && r.Path == t.Path
+	return r.File == t.File && r.Action == t.Action && r.Tried == t.Tried && r.Path == t.Path
 }

@@ -10,6 +10,7 @@ import (
 	"scrollback/archive"
 	"scrollback/archive/search"
 	"scrollback/cmd/scrollback/internal/query"
+	"scrollback/objects"
 )
 
 type grepCmd struct {
@@ -18,7 +19,9 @@ type grepCmd struct {
 	Regexp           verbatim `short:"e" placeholder:"PATTERN" help:"A pattern, which may start with a dash. Repeat it to match any of several."`
 	FixedStrings     bool     `short:"F" help:"Take patterns as plain text."`
 	IgnoreCase       bool     `short:"i" help:"Ignore letter case."`
+	SmartCase        bool     `short:"S" help:"Ignore letter case unless a pattern has a capital letter."`
 	WordRegexp       bool     `short:"w" help:"Match only whole words."`
+	OnlyMatching     bool     `short:"o" help:"Print each match alone, without the rest of its line or any context."`
 	FilesWithMatches bool     `short:"l" xor:"summary" help:"List each transcript or file that matches, once."`
 	Count            bool     `short:"c" xor:"summary" help:"Count the matching lines of each transcript or file."`
 	MaxCount         *uint    `short:"m" placeholder:"N" help:"Stop after N matching lines in each transcript or file."`
@@ -50,12 +53,12 @@ func (c *grepCmd) query(a *app) (q search.Query, err error) {
 	}
 	q = search.Query{
 		Patterns: slices.Concat(c.Pattern, c.Regexp), Fixed: c.FixedStrings,
-		IgnoreCase: c.IgnoreCase, Word: c.WordRegexp, Raw: c.Raw,
+		IgnoreCase: c.IgnoreCase, SmartCase: c.SmartCase, Word: c.WordRegexp, Raw: c.Raw,
 		MaxPerFile: countFlag(c.MaxCount, 0),
 	}
 	if c.FilesWithMatches {
 		q.MaxPerFile = 1
-	} else if !c.Count {
+	} else if !c.Count && !c.OnlyMatching {
 		q.Before = countFlag(c.BeforeContext, c.Context)
 		q.After = countFlag(c.AfterContext, c.Context)
 	}
@@ -108,8 +111,14 @@ func (c *grepCmd) Run(a *app) error {
 		}
 		return a.out.Err() == nil
 	}
+	matched := false
 	gaps, err := search.Grep(context.Background(), opened, q, func(hit *search.Hit) bool {
-		printer.print(hit)
+		if c.OnlyMatching && !c.FilesWithMatches {
+			printer.printMatches(hit)
+		} else {
+			printer.print(hit)
+		}
+		matched = true
 		if c.FilesWithMatches {
 			printer.endFile()
 		}
@@ -122,7 +131,7 @@ func (c *grepCmd) Run(a *app) error {
 		return err
 	case damaged:
 		return exitStatus(exitGrepFailed)
-	case printer.file == nil:
+	case !matched:
 		inProject := archive.Filter{Projects: q.Filter.Projects}
 		if c.Project != "" && !slices.ContainsFunc(opened.Sessions(), inProject.Match) {
 			a.notef("no sessions in %s", a.tilde(q.Filter.Projects[0]))
@@ -134,14 +143,17 @@ func (c *grepCmd) Run(a *app) error {
 	return nil
 }
 
-// noteGaps names what a search could not read, and reports whether any of it is damaged.
+// noteGaps names what a search could not read, and reports whether the archive is damaged there.
 func (a *app) noteGaps(opened *archive.Archive, gaps []search.Gap) (damaged bool) {
-	for _, gap := range gaps {
+	for _, gap := range slices.CompactFunc(gaps, sameGap) {
 		a.notef("%s: %v", opened.Latest(gap.File).Path, gap.Err)
-		damaged = damaged || !errors.Is(gap.Err, search.ErrOversized)
+		damaged = damaged || errors.Is(gap.Err, objects.ErrDamaged)
 	}
 	if damaged {
 		a.notef("not everything could be searched; run `scrollback verify --repair`")
 	}
 	return damaged
 }
+
+// sameGap reports whether two gaps read the same, as those in two versions of a file may.
+func sameGap(a, b search.Gap) bool { return a.File == b.File && a.Err.Error() == b.Err.Error() }

@@ -29,6 +29,7 @@ type hitJSON struct {
 	Before  []string        `json:"before,omitempty"`
 	After   []string        `json:"after,omitempty"`
 	Count   int             `json:"count,omitempty"`
+	Title   string          `json:"title"`
 }
 
 // A hitPrinter lays out hits, which come grouped by session and file.
@@ -76,6 +77,17 @@ func (p *hitPrinter) print(hit *search.Hit) {
 	p.hits++
 }
 
+// printMatches prints each match in a hit as a hit of its own, for -o.
+func (p *hitPrinter) printMatches(hit *search.Hit) {
+	for _, span := range hit.Spans(-1) {
+		if span[0] < span[1] {
+			match := *hit
+			match.Text = hit.Text[span[0]:span[1]]
+			p.print(&match)
+		}
+	}
+}
+
 // endFile prints the line that -l and -c give a file.
 func (p *hitPrinter) endFile() {
 	if p.hits == 0 || !p.command.Count && !p.command.FilesWithMatches {
@@ -95,7 +107,9 @@ func (p *hitPrinter) endFile() {
 		}
 		p.out.JSON(row)
 	case p.out.Terminal && hit.Session != nil:
-		if p.command.Count {
+		if p.command.Count && p.command.OnlyMatching {
+			total = "  " + count(p.hits, "match")
+		} else if p.command.Count {
 			total = "  " + count(p.hits, "line")
 		}
 		about := p.describe(hit.Session, p.out.Columns-term.Width(name+total)-2)
@@ -115,6 +129,7 @@ func (p *hitPrinter) asJSON(hit *search.Hit) hitJSON {
 	}
 	if hit.Session != nil {
 		row.Session = hit.Session.ID
+		row.Title = hit.Session.Title
 	}
 	return row
 }

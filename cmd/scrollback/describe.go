@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
 	"scrollback/archive"
 	"scrollback/archive/transcript"
@@ -16,10 +15,11 @@ import (
 
 // Short names for the wording that most verbs use.
 var (
-	size   = wording.Size
-	count  = wording.Count
-	title  = wording.Title
-	handle = conversation.Handle
+	size     = wording.Size
+	count    = wording.Count
+	title    = wording.Title
+	handle   = conversation.Handle
+	jsonTime = when.ForJSON
 )
 
 // agentOf returns the id of the subagent whose transcript f is, or "".
@@ -28,15 +28,6 @@ func agentOf(f *archive.File) string {
 		return f.Agent
 	}
 	return ""
-}
-
-// jsonTime returns t for a JSON field: in UTC, or nil if it is unknown or JSON cannot hold it.
-func jsonTime(t time.Time) *time.Time {
-	t = t.UTC()
-	if t.IsZero() || t.Year() > 9999 || t.Year() < 0 {
-		return nil
-	}
-	return &t
 }
 
 // listCandidates words an ambiguous id, with a line for each thing that it could name.

@@ -16,13 +16,13 @@ import (
 )
 
 // Version must change whenever the same records would give another entry: with
-// the layout, the filter, the folding or the touches. The next writer then
+// the layout, the filter, the folding or the calls. The next writer then
 // rebuilds the index, and leaves the catalog as it is. Until then, searches read every block.
-const Version = 1
+const Version = 2
 
 // headerSize is the size of the fixed part of an entry. In the file an entry is, with little-endian numbers:
 //
-//	checksum of the rest (4), filter length (4), touches length (4), key (16), filter, touches
+//	checksum of the rest (4), filter length (4), calls length (4), key (16), filter, calls
 const headerSize = 28
 
 // Path returns where the archive in dir keeps its index.
@@ -33,10 +33,10 @@ func (e Entry) AppendTo(out []byte) []byte {
 	start := len(out)
 	out = binary.LittleEndian.AppendUint32(out, 0) // the checksum goes here
 	out = binary.LittleEndian.AppendUint32(out, uint32(len(e.Filter)))
-	out = binary.LittleEndian.AppendUint32(out, uint32(len(e.touches)))
+	out = binary.LittleEndian.AppendUint32(out, uint32(len(e.calls)))
 	out = append(out, e.Key[:]...)
 	out = append(out, e.Filter...)
-	out = append(out, e.touches...)
+	out = append(out, e.calls...)
 	binary.LittleEndian.PutUint32(out[start:], checksum(out[start+4:]))
 	return out
 }
@@ -73,19 +73,19 @@ func peekEntry(in *bufio.Reader) (entry Entry, size int) {
 		return Entry{}, 0
 	}
 	filterSize := int(binary.LittleEndian.Uint32(header[4:]))
-	touchesSize := int(binary.LittleEndian.Uint32(header[8:]))
-	data, err := in.Peek(headerSize + filterSize + touchesSize)
+	callsSize := int(binary.LittleEndian.Uint32(header[8:]))
+	data, err := in.Peek(headerSize + filterSize + callsSize)
 	if err != nil || filterSize == 0 || checksum(data[4:]) != binary.LittleEndian.Uint32(data) {
 		return Entry{}, 0
 	}
 	filterEnd := headerSize + filterSize
-	return Entry{Key: Key(data[12:]), Filter: data[headerSize:filterEnd], touches: data[filterEnd:]}, len(data)
+	return Entry{Key: Key(data[12:]), Filter: data[headerSize:filterEnd], calls: data[filterEnd:]}, len(data)
 }
 
 // SoundSize returns how much of the file comes before any damage.
 func SoundSize(path string) (size int64) {
 	for entry := range Entries(path) {
-		size += int64(headerSize + len(entry.Filter) + len(entry.touches))
+		size += int64(headerSize + len(entry.Filter) + len(entry.calls))
 	}
 	return size
 }

@@ -58,7 +58,7 @@ func TestFilterHoldsEverySubstringAndLittleElse(t *testing.T) {
 }
 
 func FuzzEntries(f *testing.F) {
-	f.Add(NewEntry(Key{1}, make(Filter, 8), []Touch{{Dir: "/src", Line: 3}}).AppendTo(nil))
+	f.Add(NewEntry(Key{1}, make(Filter, 8), Calls{Touches: []Touch{{Dir: "/src", Line: 3}}}).AppendTo(nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		path := filepath.Join(t.TempDir(), "index")
 		if err := os.WriteFile(path, data, 0o600); err != nil {
@@ -67,7 +67,7 @@ func FuzzEntries(f *testing.F) {
 		var again []byte
 		for entry := range Entries(path) {
 			entry.Filter.MayHold(Probe{1<<20 - 1})
-			entry.Touches()
+			entry.Calls()
 			again = entry.AppendTo(again)
 		}
 		if !bytes.HasPrefix(data, again) {

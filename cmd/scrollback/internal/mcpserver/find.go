@@ -156,13 +156,14 @@ func gapNotes(gaps []search.Gap) []string {
 }
 
 type blameInput struct {
-	Path string `json:"path" jsonschema:"A file or directory, which need not exist any more. A relative path with no hit here matches the end of a path in any project."`
+	Path   string `json:"path" jsonschema:"A file or directory, which need not exist any more. A relative path with no hit here matches the end of a path in any project."`
+	Writes bool   `json:"writes,omitempty" jsonschema:"Only the calls that changed a file."`
 	filterInput
 	pageInput
 }
 
 func (r *request) blame(in blameInput) (_ string, err error) {
-	q := search.BlameQuery{Suffix: query.Suffix(in.Path)}
+	q := search.BlameQuery{Suffix: query.Suffix(in.Path), OnlyChanges: in.Writes}
 	if q.Filter, err = r.filter(in.filterInput); err != nil {
 		return "", err
 	}
@@ -173,7 +174,8 @@ func (r *request) blame(in blameInput) (_ string, err error) {
 	page := r.page(in.pageInput)
 	for _, t := range blame.Touches {
 		id := term.Line(conversation.Handle(t.Session, t.File))
-		if !page.row("%s  %s:%d  %s  %s", when.Minute(t.Time), id, t.Line, t.Action, term.Line(r.Filter(t.Path))) {
+		path := term.Line(r.Filter(t.Path))
+		if !page.row("%s  %s:%d  %s  %s", when.Minute(t.Time), id, t.Line, wording.Action(t), path) {
 			break
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"scrollback/archive"
+	"scrollback/archive/search"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/internal/textutil"
 )
@@ -34,6 +35,14 @@ func Title(s *archive.Session) string {
 		return "(empty)"
 	}
 	return "(no prompt)"
+}
+
+// Action says what a tool call did to a file, such as "edit" or "refused write".
+func Action(t search.Touch) string {
+	if t.Tried != "" {
+		return string(t.Action) + " " + string(t.Tried)
+	}
+	return string(t.Action)
 }
 
 // Opening returns text's first words on one safe line of at most width columns.

@@ -1,0 +1,134 @@
+package index
+
+import (
+	"hash/crc32"
+	"path/filepath"
+	"time"
+
+	"scrollback/archive/internal/wire"
+	"scrollback/archive/transcript"
+	"scrollback/internal/pairing"
+)
+
+// Calls is what one block says of the tool calls that touch files.
+type Calls struct {
+	// HasFragments says that the block has damaged lines, in which there may be more calls.
+	HasFragments bool
+	// StrayResults are the refusals and failures whose calls are not in this block.
+	StrayResults []StrayResult
+	Touches      []Touch
+}
+
+// A CallID is a hash of a call's id, enough to tell it from the others in its transcript.
+type CallID uint32
+
+func hashCallID(id string) CallID { return CallID(crc32.ChecksumIEEE([]byte(id))) }
+
+// An Outcome is how a call ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	NoResult Outcome = iota // in this block
+	Succeeded
+	Failed
+	Refused
+)
+
+// A StrayResult is the outcome of a call in another block.
+type StrayResult struct {
+	Call    CallID
+	Outcome Outcome
+}
+
+// A Touch is a tool's access to a file, and where the transcript says so.
+type Touch struct {
+	transcript.Touch
+	Dir     string // the record's working directory, if Path is relative
+	Time    time.Time
+	Line    int // within the block
+	Call    CallID
+	Outcome Outcome
+}
+
+// code starts with the two fields that are usually empty, for Entry.OnlyTouches.
+func (calls *Calls) code(c *wire.Codec) {
+	c.Bool(&calls.HasFragments)
+	wire.Slice(c, &calls.StrayResults, func(r *StrayResult, c *wire.Codec) {
+		wire.Int(c, &r.Call)
+		wire.Int(c, &r.Outcome)
+	})
+	wire.Slice(c, &calls.Touches, func(t *Touch, c *wire.Codec) {
+		c.String((*string)(&t.Action), &t.Path, &t.Dir)
+		c.Time(&t.Time)
+		wire.Int(c, &t.Line)
+		wire.Int(c, &t.Call)
+		wire.Int(c, &t.Outcome)
+	})
+}
+
+// A CallCollector gathers the Calls of a block from its records. The zero value is ready for use.
+type CallCollector struct {
+	calls Calls
+	pairs pairing.Table[touchRange, Outcome]
+}
+
+// A touchRange is where one call's touches lie in Calls.Touches.
+type touchRange struct{ from, to int }
+
+// Add takes in the next record, which is numbered from the end of the block's first linesBefore lines.
+func (c *CallCollector) Add(r *transcript.Record, linesBefore int) {
+	for _, e := range r.Events {
+		switch {
+		case e.Call != nil:
+			touches := c.addTouches(e.Call, r, linesBefore)
+			if outcome, early := c.pairs.Call(e.Call.ID, touches); early {
+				c.setOutcome(touches, outcome)
+			}
+		case e.Result != nil:
+			outcome := outcomeOf(e.Result)
+			for _, touches := range c.pairs.Result(e.Result.CallID, outcome) {
+				c.setOutcome(touches, outcome)
+			}
+		}
+	}
+}
+
+// NoteFragment records that the block has a damaged line.
+func (c *CallCollector) NoteFragment() { c.calls.HasFragments = true }
+
+// Finish returns what was gathered.
+func (c *CallCollector) Finish() Calls {
+	for id, outcome := range c.pairs.Unpaired() {
+		if outcome != Succeeded {
+			c.calls.StrayResults = append(c.calls.StrayResults, StrayResult{hashCallID(id), outcome})
+		}
+	}
+	return c.calls
+}
+
+func (c *CallCollector) addTouches(call *transcript.Call, r *transcript.Record, linesBefore int) touchRange {
+	from := len(c.calls.Touches)
+	for _, touch := range call.Touches {
+		t := Touch{Touch: touch, Time: r.Time, Line: linesBefore + r.Line, Call: hashCallID(call.ID)}
+		if !filepath.IsAbs(touch.Path) {
+			t.Dir = r.Dir
+		}
+		c.calls.Touches = append(c.calls.Touches, t)
+	}
+	return touchRange{from, len(c.calls.Touches)}
+}
+
+func (c *CallCollector) setOutcome(touches touchRange, outcome Outcome) {
+	for i := touches.from; i < touches.to; i++ {
+		c.calls.Touches[i].Outcome = outcome
+	}
+}
+
+func outcomeOf(result *transcript.Result) Outcome {
+	switch {
+	case result.Failed:
+		return Failed
+	}
+	return Succeeded
+}

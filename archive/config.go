@@ -68,6 +68,10 @@ func describeTOMLError(path string, err error) error {
 	}
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := malformed.Position()
+		if strings.Contains(err.Error(), "archive.") { // the decoder names a Go type, which would help nobody
+			const forms = `host = "NAME", exclude = ["DIR"] and [[source]] with dir = "DIR"`
+			return fmt.Errorf("%s:%d: this setting has the wrong form; the forms are %s", path, line, forms)
+		}
 		return fmt.Errorf("%s:%d: %w", path, line, err)
 	}
 	return fmt.Errorf("%s: %w", path, err)

@@ -50,7 +50,18 @@ const mostRepairRounds = 8
 // repair checks the files in scope and repairs them. It takes the writer lock
 // only for short steps, so that snapshots go on meanwhile.
 func repair(dir string, files scope, options RepairOptions, caches cachePolicy) (*Report, error) {
-	if err := withBareWriter(dir, (*Writer).repairStoreAndCommits); err != nil {
+	err := withBareWriter(dir, func(w *Writer) error {
+		salvaged, err := w.salvageIfBroken()
+		if err != nil {
+			return err
+		}
+		regained, err := w.repairCommits()
+		if salvaged || regained {
+			files = nil // either may bear on any file
+		}
+		return err
+	})
+	if err != nil {
 		recordFailedCheck(dir, err)
 		return nil, err
 	}
@@ -121,51 +132,52 @@ func repairFormat(dir string, cause error) error {
 	return writeFormat(dir)
 }
 
-// repairStoreAndCommits salvages the store if its own files are damaged, and
-// gives every commit that has a sound copy anywhere both of its copies again.
-func (w *Writer) repairStoreAndCommits() error {
+// salvageIfBroken salvages the store if its own files are damaged, and reports whether it did.
+func (w *Writer) salvageIfBroken() (bool, error) {
 	err := w.store.CheckFiles()
-	if errors.Is(err, objects.ErrBroken) {
-		err = w.store.Salvage()
+	if !errors.Is(err, objects.ErrBroken) {
+		return false, err
 	}
-	if err != nil {
-		return err
-	}
+	return true, w.store.Salvage()
+}
+
+// repairCommits gives every commit that has a sound copy anywhere both of its
+// copies again. It reports whether any had been left only in a set-aside store.
+func (w *Writer) repairCommits() (bool, error) {
 	if err := w.load(); err != nil {
-		return err
+		return false, err
 	}
 	h, err := w.readHistory()
 	if err != nil {
-		return err
+		return false, err
 	}
 	regained, err := w.readSetAsideCommits(h.commits)
 	if err != nil {
-		return err
+		return false, err
 	}
 	damaged, err := w.commitsDamagedInStore(h.commits)
 	if err != nil {
-		return err
+		return false, err
 	}
 	toStore := slices.Concat(h.notInStore, damaged, regained)
 	if len(toStore)+len(h.notInJournal)+h.badLines == 0 {
-		return nil
+		return false, nil
 	}
 	if h.badLines > 0 {
 		if err := setJournalAside(w.dir); err != nil {
-			return err
+			return false, err
 		}
 	}
 	if _, err := w.storeCommits(nil, toStore...); err != nil {
-		return err
+		return false, err
 	}
 	if err := durable.WriteFile(journalPath(w.dir), journalLines(slices.Concat(h.commits, regained))); err != nil {
-		return err
+		return false, err
 	}
-	// While commits are still lost, the catalog may be the only thing that knows their files.
 	if len(regained) == 0 {
-		return w.load()
+		return false, w.load()
 	}
-	return w.replayAll()
+	return true, w.replayAll()
 }
 
 // commitsDamagedInStore returns those of commits whose copy in the store is damaged.

@@ -33,9 +33,10 @@ type jsonFlag struct {
 
 // An app is what every verb needs: the directories, the settings and the output.
 type app struct {
-	out  *term.Output
-	home string
-	dir  string // the archive's, absolute
+	out      *term.Output
+	home     string
+	dir      string // the archive's, absolute
+	dirGiven bool   // dir came from --archive
 
 	config    archive.Config
 	configErr error // a mistake in config.toml; config then has no exclusions, and may lack sources
@@ -57,6 +58,7 @@ func (a *app) configure(flags globals) error {
 		return fmt.Errorf("%w: set it, or give --archive and --claude-dir", err)
 	}
 	a.home = home
+	a.dirGiven = flags.Archive != ""
 	a.claudeDirGiven = flags.ClaudeDir != ""
 
 	dataHome := os.Getenv("XDG_DATA_HOME")

@@ -3,9 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"scrollback/archive"
 	"scrollback/cmd/scrollback/internal/runlog"
@@ -24,7 +24,7 @@ type protectVerbs struct {
 type snapshotCmd struct {
 	DryRun bool `help:"List what would be archived, and change nothing."`
 	Quiet  bool `short:"q" help:"Print only failures."`
-	Rehash bool `help:"Read every file, even those whose size and times are as before, and heal any damage in the archive."`
+	Rehash bool `help:"Read every file, even those whose size and times are as before, and repair any damage in the archive."`
 	Push   bool `help:"Then push and pull, if there is a remote. Failing to reach it is only a warning."`
 	Hook   bool `help:"For the client's hooks: print nothing, exit 0 at once, and work in the background."` // see runUnparsed
 	jsonFlag
@@ -33,7 +33,9 @@ type snapshotCmd struct {
 }
 
 func (snapshotCmd) Help() string {
-	return "It only reads the clients' files, and stores only new bytes. The exit status is 3 if a file could not be read and all else was archived."
+	return "It only reads the clients' files, and stores only new bytes. " +
+		"The exit status is 3 if a file could not be read and all else was archived.\n\n" +
+		"With both --push and --quiet it is the hourly run, which then also checks a slice of the archive and repairs what it finds."
 }
 
 type snapshotJSON struct {
@@ -45,24 +47,29 @@ type snapshotJSON struct {
 }
 
 func (c *snapshotCmd) Run(a *app) error {
+	if c.Push && c.Quiet && !c.DryRun {
+		return c.runScheduled(a)
+	}
 	ctx, stop := interruptible()
 	defer stop()
+	return c.snapshotAndPush(ctx, a)
+}
+
+// snapshotAndPush takes a snapshot and reports it, and then pushes if asked to.
+func (c *snapshotCmd) snapshotAndPush(ctx context.Context, a *app) error {
 	result, err := c.take(ctx, a)
-	if a.reportTrouble(result); err == nil {
-		c.report(a, result)
-	}
-	if c.Push && !c.DryRun {
+	a.reportTrouble(result)
+	pushing := c.Push && !c.DryRun
+	if pushing {
 		a.mark(runlog.ScheduledRun)
 	}
 	if err != nil {
 		return err
 	}
-	if c.Push && !c.DryRun {
+	c.report(a, result)
+	if pushing {
 		_ = a.out.Flush() // finish reports a failure
-		if err := a.syncAfterSnapshot(ctx); err != nil {
-			a.logFailure(runlog.StepPush, err)
-			warnf("the snapshot is safe on this machine, but the remote is not up to date: %v", err)
-		}
+		a.pushOrWarn(ctx)
 	}
 	if len(result.Unreadable) > 0 || result.Repair != nil && len(result.Repair.Losses) > 0 {
 		return exitStatus(exitPartial)
@@ -70,36 +77,49 @@ func (c *snapshotCmd) Run(a *app) error {
 	return nil
 }
 
+// pushOrWarn pushes if there is a remote. A failure is logged, and is only a warning.
+func (a *app) pushOrWarn(ctx context.Context) {
+	if err := a.syncAfterSnapshot(ctx); err != nil {
+		a.logFailure(runlog.StepPush, err)
+		warnf("the snapshot is safe on this machine, but the remote is not up to date: %v", err)
+	}
+}
+
+// take takes the snapshot and logs how it went, or only previews it in a dry run.
 func (c *snapshotCmd) take(ctx context.Context, a *app) (snapshot.Result, error) {
 	options := snapshot.Options{Sources: a.sources, Rehash: c.Rehash}
-	if progress := term.NewProgress("archiving", true); !c.Quiet {
+	if !c.Quiet {
+		progress := term.NewProgress("archiving", true)
 		defer progress.Clear()
 		options.Progress = progress.Update
 	}
 	if c.DryRun {
-		if a.configErr != nil {
-			return snapshot.Result{}, a.configErr
-		}
-		opened, err := archive.Open(a.dir)
-		if errors.Is(err, archive.ErrNoArchive) {
-			opened = archive.Empty()
-		} else if err != nil {
-			return snapshot.Result{}, err
-		}
-		a.opened = opened
-		return snapshot.Preview(ctx, opened, a.config, options)
-	}
-	if !c.Quiet && term.IsTerminal(os.Stderr) && archive.Busy(a.dir) {
-		warnf("waiting for another run to finish")
+		return a.previewSnapshot(ctx, options)
 	}
 	result, err := snapshot.Take(ctx, a.dir, options)
 	if errors.Is(err, context.Canceled) {
-		return result, errors.New("interrupted; the " + count(result.FilesChanged, "file") + " archived so far stay, and the next snapshot goes on from there")
+		return result, fmt.Errorf("interrupted; the %s archived so far stay, and the next snapshot goes on from there",
+			count(result.FilesChanged, "file"))
 	}
 	a.logSnapshot(result, err)
 	return result, err
 }
 
+func (a *app) previewSnapshot(ctx context.Context, options snapshot.Options) (snapshot.Result, error) {
+	if a.configErr != nil {
+		return snapshot.Result{}, a.configErr
+	}
+	opened, err := archive.Open(a.dir)
+	if errors.Is(err, archive.ErrNoArchive) {
+		opened = archive.Empty()
+	} else if err != nil {
+		return snapshot.Result{}, err
+	}
+	a.opened = opened
+	return snapshot.Preview(ctx, opened, a.config, options)
+}
+
+// reportTrouble warns of the files that a snapshot could not read, and of any repair that it made.
 func (a *app) reportTrouble(result snapshot.Result) {
 	for _, err := range result.Unreadable {
 		warnf("not archived: %v", err)
@@ -109,6 +129,7 @@ func (a *app) reportTrouble(result snapshot.Result) {
 	}
 }
 
+// report prints what a snapshot did, or would do.
 func (c *snapshotCmd) report(a *app, result snapshot.Result) {
 	var commit string
 	if result.Commit != (objects.ID{}) {
@@ -120,31 +141,43 @@ func (c *snapshotCmd) report(a *app, result snapshot.Result) {
 	if c.JSON || c.Quiet {
 		return
 	}
-	if a.claudeDirGiven && !isDir(a.clientDir) || result.Files == 0 && !slices.ContainsFunc(a.sources, func(s archive.Source) bool { _, err := os.Stat(s.Dir); return err == nil }) {
-		warnf("there is no %s; --claude-dir names another directory", a.tilde(a.clientDir))
+	a.warnOfMissingSources(result)
+	if c.DryRun && !c.brief {
+		for _, file := range result.Changed {
+			a.say("%s", a.tilde(file.Abs()))
+		}
 	}
-	var facts []string
+	var summary string
+	changed := count(result.FilesChanged, "file")
 	switch {
 	case c.DryRun:
-		for _, file := range result.Changed {
-			if !c.brief {
-				a.say("%s", a.tilde(file.Abs()))
-			}
-		}
-		facts = append(facts, "would archive "+count(result.FilesChanged, "file"), size(result.BytesNew)+" new")
+		summary = fmt.Sprintf("would archive %s, %s new", changed, size(result.BytesNew))
 	case commit == "":
-		facts = append(facts, "nothing new in "+count(result.Files, "file"))
+		summary = "nothing new in " + count(result.Files, "file")
 	default:
-		facts = append(facts, "snapshot "+commit+": "+count(result.FilesChanged, "file")+" changed", size(result.BytesNew)+" new", size(result.BytesStored)+" stored")
+		summary = fmt.Sprintf("snapshot %s: %s changed, %s new, %s stored",
+			commit, changed, size(result.BytesNew), size(result.BytesStored))
 	}
 	note := func(n int, what string) {
 		if n > 0 {
-			facts = append(facts, count(n, "file")+" "+what)
+			summary += ", " + count(n, "file") + " " + what
 		}
 	}
 	note(result.FilesGone, "gone from the source and kept")
 	note(len(result.Unreadable), "unreadable")
 	note(result.Excluded, "excluded")
 	note(len(result.Forgotten), "forgotten")
-	a.out.Printf("%s\n", strings.Join(facts, ", "))
+	a.out.Printf("%s\n", summary)
+}
+
+// warnOfMissingSources warns if the directory that --claude-dir names is not there, or no client's is.
+func (a *app) warnOfMissingSources(result snapshot.Result) {
+	present := func(source archive.Source) bool {
+		_, err := os.Stat(source.Dir)
+		return err == nil
+	}
+	givenIsMissing := a.claudeDirGiven && !isDir(a.clientDir)
+	if givenIsMissing || result.Files == 0 && !slices.ContainsFunc(a.sources, present) {
+		warnf("there is no %s; --claude-dir names another directory", a.tilde(a.clientDir))
+	}
 }

@@ -17,6 +17,7 @@ type machine struct {
 	home    string
 	rng     *rand.Rand
 	records int
+	gitDir  string // on PATH after the stand-ins, if set
 }
 
 func newMachine(t *testing.T) *machine {
@@ -44,8 +45,20 @@ func (m *machine) transcript(session string) string {
 // command runs with nothing on PATH but scrollback and the stand-ins.
 func (m *machine) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(m.Context(), "scrollback", args...)
-	cmd.Dir, cmd.Env = m.home, []string{"HOME=" + m.home, "PATH=" + filepath.Dir(cmd.Path), "GORACE=atexit_sleep_ms=0"}
+	path := filepath.Dir(cmd.Path)
+	if m.gitDir != "" {
+		path += ":" + m.gitDir
+	}
+	cmd.Dir = m.home
+	cmd.Env = []string{"HOME=" + m.home, "PATH=" + path, "GORACE=atexit_sleep_ms=0"}
 	return cmd
+}
+
+// lendGit puts git on the PATH of later commands, as a remote on a local path needs.
+func (m *machine) lendGit() {
+	git, err := exec.LookPath("git")
+	m.must(err)
+	m.gitDir = filepath.Dir(git)
 }
 
 func (m *machine) try(args ...string) (stdout, stderr string, status int) {

@@ -22,6 +22,7 @@ const (
 const (
 	StepSnapshot = "snapshot"
 	StepRead     = "read"
+	StepCheck    = "check"
 	StepRepair   = "repair"
 	StepPush     = "push"
 	StepHook     = "hook"

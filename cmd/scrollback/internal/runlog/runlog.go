@@ -148,6 +148,9 @@ func (l Log) RecordSnapshot(result snapshot.Result, err error) {
 // RepairSummary says in one line what a repair during a snapshot did.
 func RepairSummary(report *archive.Report) string {
 	summary := "the archive was damaged, and was repaired"
+	if !report.Clean() {
+		summary += " as far as it can be"
+	}
 	if len(report.SetAside) > 0 {
 		summary += ", with the old store set aside"
 	}

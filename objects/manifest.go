@@ -27,11 +27,6 @@ const (
 	recordHeaderSize   = 8
 )
 
-// shortenAt is the number of deletions at which a writer shortens the MANIFEST,
-// which every open replays. Badger itself waits for 10,000, and has no call or
-// option to do so sooner.
-const shortenAt = 64
-
 // readManifest replays the MANIFEST at path, with Badger's own reader.
 func readManifest(path string) (manifest badger.Manifest, err error) {
 	file, err := os.Open(path)
@@ -46,16 +41,16 @@ func readManifest(path string) (manifest badger.Manifest, err error) {
 	return manifest, err
 }
 
-// shortenManifest replaces the MANIFEST with one that only lists its present
-// tables, once Badger has read the same from both. A crash leaves one or the
-// other. The caller holds the exclusive lock, and the database is closed.
-func shortenManifest(dir string, manifest badger.Manifest) error {
+// replaceManifest replaces the MANIFEST with one that lists tables, once Badger
+// has read that back. A crash leaves one or the other. It also drops the history
+// that every open replays. The caller holds the exclusive lock, and the database is closed.
+func replaceManifest(dir string, tables map[uint64]badger.TableManifest) error {
 	path := filepath.Join(dir, badger.ManifestFilename)
 	header, err := manifestHeader(path)
 	if err != nil {
 		return err
 	}
-	data, err := appendCreations(header, manifest.Tables)
+	data, err := appendCreations(header, tables)
 	if err != nil {
 		return err
 	}
@@ -65,7 +60,7 @@ func shortenManifest(dir string, manifest badger.Manifest) error {
 		}
 		// The store is sound whatever the draft holds, so this must not be ErrBroken.
 		drafted, err := readManifest(draft.Name())
-		if err != nil || !maps.Equal(drafted.Tables, manifest.Tables) {
+		if err != nil || !maps.Equal(drafted.Tables, tables) {
 			return fmt.Errorf("%s does not read back as it was written", draft.Name())
 		}
 		return draft.Sync()

@@ -66,8 +66,7 @@ func baseOptions(dir string) badger.Options {
 	o.SyncWrites = true
 	o.VerifyValueChecksum = true
 	o.ChecksumVerificationMode = options.OnBlockRead
-	// Compaction drops all that follows a damaged block, so it never runs in
-	// the background: only on close, after the tables have been checked.
+	// Badger's compaction can lose data, so it never runs: see compact.
 	o.NumCompactors = 0
 	o.NumLevelZeroTablesStall = 1 << 20
 	return o
@@ -155,8 +154,8 @@ func (s *Store) prepareToRead() (badger.Options, error) {
 	return baseOptions(s.dir).WithReadOnly(true), err
 }
 
-// prepareToWrite checks the files and the room on the disk, does the upkeep
-// that needs a closed database, and sets the open marker.
+// prepareToWrite checks the files and the room on the disk, sets the open
+// marker, and does the upkeep that needs a closed database.
 func (s *Store) prepareToWrite(batchSize int) (badger.Options, error) {
 	o := baseOptions(s.dir)
 	if err := undoFailedChange(s.dir); err != nil {
@@ -170,28 +169,29 @@ func (s *Store) prepareToWrite(batchSize int) (badger.Options, error) {
 		o.ValueThreshold = 1 << 10
 	}
 	room := 2 * int64(batchSize)
-	if files.levelZero >= compactAt {
+	// Only a store that was closed has had its MANIFEST checked against its tables.
+	compactionDue := files.levelZero >= compactAt && !files.unclosed
+	if compactionDue {
 		if err := files.checkBlocks(); err != nil {
 			return o, err
 		}
-		o.CompactL0OnClose = true
 		room += files.tableBytes
 	}
 	if err := needRoom(s.dir, room); err != nil {
 		return o, err
-	}
-	// Only a store that was closed has had its MANIFEST checked against its tables.
-	if files.manifest.Deletions >= shortenAt && !files.unclosed {
-		if err := shortenManifest(s.dir, files.manifest); err != nil {
-			return o, err
-		}
 	}
 	for _, path := range files.useless {
 		if err := os.Remove(path); err != nil {
 			return o, err
 		}
 	}
-	return o, os.WriteFile(filepath.Join(s.dir, openMarker), nil, 0o600)
+	if err := os.WriteFile(filepath.Join(s.dir, openMarker), nil, 0o600); err != nil {
+		return o, err
+	}
+	if compactionDue {
+		return o, files.compact()
+	}
+	return o, nil
 }
 
 // lock waits for a turn at the database, through lockfile.Lock or RLock.

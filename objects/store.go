@@ -28,7 +28,8 @@ const (
 	replicaSpace = 's'
 	refSpace     = 'r'
 	// The fences are two empty keys that every batch writes. They make each
-	// table overlap every other, without which Badger never merges them.
+	// table overlap every other, which Badger's own compaction needs. An earlier
+	// release that opens this store runs that.
 	lowFence  = 0x00
 	highFence = 0xff
 )

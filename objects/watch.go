@@ -11,7 +11,7 @@ import (
 const flushFailure = "error flushing memtable to disk"
 
 // A faultWatcher is the logger of a database that is open for writing. Badger
-// only logs some failures, such as to sync a value log or to compact, and then
+// only logs some failures, such as to sync a value log, and then
 // reports success. The watcher keeps the first, for the writer to return.
 type faultWatcher struct {
 	mu    sync.Mutex

@@ -6,6 +6,8 @@ import (
 	"flag"
 	"fmt"
 	"hash/crc32"
+	"io/fs"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,12 +25,17 @@ var (
 // A step identifies an operation from one run to the next. Its position in the
 // whole run would not, because the program's threads overtake each other.
 type step struct {
-	operation     // with a path relative to the home, and "*" for its random parts
+	operation     // with the stableName of its path
 	nth       int // 1 for the first operation of this kind on this path
 }
 
 // randomPart matches the ids and temporary names in a path. It spares the six digits of the store's files.
 var randomPart = regexp.MustCompile(`[0-9a-f]{7,}|[0-9A-Z]{16,}`)
+
+// stableName returns a path in a home in a form that is the same in every run.
+func stableName(home, path string) string {
+	return "~" + randomPart.ReplaceAllString(strings.TrimPrefix(path, home), "*")
+}
 
 // A stepCounter numbers the operations of one run.
 type stepCounter struct {
@@ -41,7 +48,7 @@ func newStepCounter(home string) stepCounter {
 }
 
 func (c stepCounter) next(op operation) step {
-	op.path = "~" + randomPart.ReplaceAllString(strings.TrimPrefix(op.path, c.home), "*")
+	op.path = stableName(c.home, op.path)
 	c.seen[op]++
 	return step{operation: op, nth: c.seen[op]}
 }
@@ -126,33 +133,54 @@ func testFileErrors(t *testing.T, s scenario) {
 	steps := recordSteps(t, w.here, j)
 
 	faults := selectFaults(faultsAt(steps))
-	var struck, stopped int
+	var struck, failed, followed int
+	passed := map[string]bool{} // the aftermaths of failed runs that have passed their checks
 	for _, f := range faults {
 		must(t, saved.reset())
-		result, reached, err := runWithFault(t, w.here, j, f)
-		if err == nil {
-			err = result.checkOrderly()
-		}
-		if err == nil {
-			err = j.checkAftermath(w.here, result.status == 0, f.lot()%2 == 0)
-		}
-		if err != nil {
-			report := fmt.Sprintf("%v: %v; the run with the fault ended with %v", f, err, result)
-			t.Error(strings.ReplaceAll(report, w.here.home, "~"))
-		}
-		if reached {
+		run, err := runWithFault(t, w.here, j, f)
+		if run.struck {
 			struck++
 		}
-		if result.status != 0 {
-			stopped++
+		if run.status != 0 {
+			failed++
+		}
+		// Most faults stop a run between the same two changes as many others do. Following up a run
+		// costs several times as much as making it, so each such aftermath is checked once in each order.
+		readFirst := f.lot()%2 == 0
+		aftermath := fmt.Sprint(readFirst, run.status, run.changes, listFiles(t, w.here.home))
+		if err == nil && (run.status == 0 || !passed[aftermath]) {
+			followed++
+			err = j.checkAftermath(w.here, run.status == 0, readFirst)
+			passed[aftermath] = err == nil
+		}
+		if err != nil {
+			report := fmt.Sprintf("%v: %v; the run with the fault ended with %v", f, err, run.outcome)
+			t.Error(strings.ReplaceAll(report, w.here.home, "~"))
 		}
 	}
-	t.Logf("%d operations; %d faults tried, of which %d struck and %d made the run report a failure",
-		len(steps), len(faults), struck, stopped)
+	t.Logf("%d operations; %d faults, of which %d struck and %d made the run fail; %d aftermaths checked",
+		len(steps), len(faults), struck, failed, followed)
 	// A few steps depend on timing, such as opening the store again when a reader's lease has run out.
 	if struck < len(faults)/2 {
 		t.Errorf("only %d of %d faults struck, so the runs are not alike enough to be tested", struck, len(faults))
 	}
+}
+
+// listFiles returns the size of each file in a home. It gives 0 for those that quote the error itself.
+func listFiles(t *testing.T, home string) map[string]int64 {
+	sizes := map[string]int64{}
+	must(t, filepath.Walk(home, func(path string, info fs.FileInfo, err error) error {
+		if err != nil {
+			return err
+		}
+		name := stableName(home, path)
+		sizes[name] = info.Size()
+		if strings.Contains(name, "/scrollback/log/") || strings.Contains(name, "/scrollback/remote/state") {
+			sizes[name] = 0
+		}
+		return nil
+	}))
+	return sizes
 }
 
 // recordSteps lists the operations of an undisturbed run, which must pass the same checks as the others.
@@ -171,15 +199,35 @@ func recordSteps(t *testing.T, m machine, j job) []step {
 	return steps
 }
 
-// runWithFault runs a job, and reports whether it came to the step at which the fault strikes.
-func runWithFault(t *testing.T, m machine, j job, f fault) (result outcome, reached bool, err error) {
+// A faultyRun is what a run did when a fault lay in wait for it.
+type faultyRun struct {
+	outcome
+	struck  bool              // it came to the step at which the fault strikes
+	changes map[operation]int // how often it was allowed each operation that changes a file
+}
+
+// changingKinds are the kinds of operation that alter what a later run sees.
+var changingKinds = []string{"create", "write", "truncate", "rename", "link", "unlink", "mkdir", "chmod", "utimes"}
+
+// runWithFault runs a job. It is an error if the run hangs, crashes or speaks of damage.
+func runWithFault(t *testing.T, m machine, j job, f fault) (faultyRun, error) {
+	run := faultyRun{changes: map[operation]int{}}
 	counter := newStepCounter(m.home)
-	result, err = trace(m.command(t.Context(), programPath(), j.args...), m.home, func(op operation) verdict {
-		if reached {
-			return verdict{skip: f.lasting && affects(f.errno, op.kind), errno: f.errno}
+	judge := func(op operation) verdict {
+		at := counter.next(op)
+		if at == f.at || run.struck && f.lasting && affects(f.errno, op.kind) {
+			run.struck = true
+			return verdict{skip: true, errno: f.errno}
 		}
-		reached = counter.next(op) == f.at
-		return verdict{skip: reached, errno: f.errno}
-	})
-	return result, reached, err
+		if slices.Contains(changingKinds, op.kind) {
+			run.changes[at.operation]++
+		}
+		return verdict{}
+	}
+	result, err := trace(m.command(t.Context(), programPath(), j.args...), m.home, judge)
+	run.outcome = result
+	if err != nil {
+		return run, err
+	}
+	return run, result.checkOrderly()
 }

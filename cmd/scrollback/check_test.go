@@ -269,8 +269,8 @@ func TestARepairDrawsOnSetAsideStores(t *testing.T) {
 			if !m.restoresAll(want) {
 				t.Fatal("not everything restores")
 			}
-			// The turns are deltas again, and not each a chunk of its own.
-			if after := m.storeSize(); after > before+before/10 {
+			// Stored whole, the turns would more than double it. As deltas, they cost one more chunk for each file.
+			if after := m.storeSize(); after > before+before/2 {
 				t.Fatalf("the store took %d bytes, and takes %d after the repair", before, after)
 			}
 		})

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/alecthomas/kong"
-
 	"scrollback/archive"
 	"scrollback/archive/clients"
 	"scrollback/cmd/scrollback/internal/health"
@@ -18,18 +16,6 @@ import (
 	"scrollback/internal/osutil"
 	"scrollback/objects"
 )
-
-// globals are the flags that every verb takes.
-type globals struct {
-	Archive   string           `placeholder:"DIR" help:"The archive. The default is $SCROLLBACK_DIR, else ~/.local/share/scrollback."`
-	ClaudeDir string           `placeholder:"DIR" help:"Claude Code's directory. The default is $CLAUDE_CONFIG_DIR, else ~/.claude."`
-	Version   kong.VersionFlag `help:"Print the version."`
-}
-
-// jsonFlag is embedded in every verb that reports something.
-type jsonFlag struct {
-	JSON bool `help:"Print one JSON object a line."`
-}
 
 // An app is what every verb needs: the directories, the settings and the output.
 type app struct {

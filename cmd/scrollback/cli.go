@@ -1,75 +1,113 @@
 package main
 
 import (
-	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
 )
 
-const description = `Keeps every Claude Code, Codex CLI and Gemini CLI transcript, finds anything in them, and puts a session back so that it resumes.
+const description = "Keeps every Claude Code, Codex CLI and Gemini CLI transcript, finds anything in them, " +
+	"and puts a session back so that it resumes.\n\n" +
+	`Start with "scrollback install". On a terminal, "scrollback" alone opens a picker.`
 
-Start with "scrollback install". On a terminal, "scrollback" alone opens a picker.`
+// A verb is one command of the program.
+type verb struct {
+	name    string
+	heading string // under which the help lists it
+	// command points to a struct in cmd_NAME.go. The parser fills in its flags and arguments, and calls its Run method.
+	command any
+	help    string
+}
 
-type commonFlags struct {
+// verbs lists every verb, in the order of the help.
+func verbs() []verb {
+	const (
+		find    = "Find a session:"
+		read    = "Read it:"
+		getBack = "Get it back:"
+		keep    = "Keep everything:"
+		share   = "Back up, and share between machines:"
+		remove  = "Remove:"
+		tools   = "Use it from other programs:"
+	)
+	return []verb{
+		{"log", find, &logCmd{}, "List a project's sessions, newest first."},
+		{"grep", find, &grepCmd{}, "Search the text of every session, subagent and version."},
+		{"blame", find, &blameCmd{}, "List the sessions that read, wrote or edited a file."},
+		{"versions", find, &versionsCmd{}, "List the archived versions of a session."},
+
+		{"show", read, &showCmd{}, "Print a session or subagent."},
+		{"brief", read, &briefCmd{}, "Write a handover to paste into a new session of any client."},
+		{"export", read, &exportCmd{}, "Write sessions as web pages, Markdown or their exact files."},
+
+		{"resume", getBack, &resumeCmd{}, "Restore a session if need be, and continue it in its client."},
+		{"restore", getBack, &restoreCmd{}, "Put sessions back where the client looks for them."},
+
+		{"install", keep, &installCmd{}, "Take a snapshot now, after every turn and every hour."},
+		{"status", keep, &statusCmd{}, "Say whether everything is safe, and what needs a look."},
+		{"snapshot", keep, &snapshotCmd{}, "Archive what is new in the clients' directories."},
+		{"uninstall", keep, &uninstallCmd{}, "Remove the hooks and the hourly run, and keep the archive."},
+		{"verify", keep, &verifyCmd{}, "Read and hash the whole archive."},
+
+		{"remote", share, &remoteCmd{}, "Add, show or remove the git repository that holds the backup."},
+		{"push", share, &pushCmd{}, "Send what the remote lacks."},
+		{"pull", share, &pullCmd{}, "Bring in other machines' snapshots."},
+		{"clone", share, &cloneCmd{}, "Rebuild the archive from a remote."},
+
+		{"forget", remove, &forgetCmd{}, "Remove sessions or files for good, and keep them out."},
+		{"prune", remove, &pruneCmd{}, "Remove old sessions that the client no longer has."},
+		{"exclude", remove, &excludeCmd{}, "Keep project directories out of future snapshots."},
+
+		{"mcp", tools, &mcpCmd{}, "Let an agent search and read the archive, as an MCP server."},
+		{"completion", tools, &completionCmd{}, "Print a script that completes verbs, flags and session ids."},
+	}
+}
+
+// globals are the flags that every verb takes.
+type globals struct {
+	Archive   string           `placeholder:"DIR" help:"The archive. The default is $SCROLLBACK_DIR, else ~/.local/share/scrollback."`
+	ClaudeDir string           `placeholder:"DIR" help:"Claude Code's directory. The default is $CLAUDE_CONFIG_DIR, else ~/.claude."`
+	Version   kong.VersionFlag `help:"Print the version."`
+}
+
+// A commandLine receives the flags that belong to no one verb.
+type commandLine struct {
 	Globals globals `embed:"" group:"Flags of every verb:"`
 }
 
-type commandLine struct {
-	commonFlags
-
-	Find    findVerbs    `embed:"" group:"Find a session:"`
-	Read    readVerbs    `embed:"" group:"Read it:"`
-	Recover recoverVerbs `embed:"" group:"Get it back:"`
-	Protect protectVerbs `embed:"" group:"Keep everything:"`
-	Keep    keepVerbs    `embed:"" group:"Keep everything:"`
-	Remote  remoteVerbs  `embed:"" group:"Back up, and share between machines:"`
-	Remove  removeVerbs  `embed:"" group:"Remove:"`
-	Tools   toolVerbs    `embed:"" group:"Use it from other programs:"`
-	Shell   shellVerbs   `embed:"" group:"Use it from other programs:"`
-}
-
-type findVerbs struct {
-	Log      logCmd      `cmd:"" help:"List a project's sessions, newest first."`
-	Grep     grepCmd     `cmd:"" help:"Search the text of every session, subagent and version."`
-	Blame    blameCmd    `cmd:"" help:"List the sessions that read, wrote or edited a file."`
-	Versions versionsCmd `cmd:"" help:"List the archived versions of a session."`
-}
-
-type recoverVerbs struct {
-	Resume  resumeCmd  `cmd:"" help:"Restore a session if need be, and continue it in its client."`
-	Restore restoreCmd `cmd:"" help:"Put sessions back where the client looks for them."`
-}
-
-type keepVerbs struct {
-	Verify verifyCmd `cmd:"" help:"Read and hash the whole archive."`
-}
-
-// parser returns a parser for args that fills in c.Globals. If args start with
-// a verb it knows only that one, since building the rest is a sixth of a quick run.
+// parser returns a parser for args that fills in c. If args start with a verb,
+// the parser knows only that one: preparing all would add milliseconds to every run.
 func (c *commandLine) parser(args []string) *kong.Kong {
+	known := verbs()
+	if i := slices.IndexFunc(known, func(v verb) bool { return len(args) > 0 && v.name == args[0] }); i >= 0 {
+		known = known[i : i+1]
+	}
 	options := []kong.Option{
-		kong.Name("scrollback"), kong.Description(description), kong.Vars{"version": version()},
+		kong.Name("scrollback"),
+		kong.Description(description),
+		kong.Vars{"version": version()},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true, NoExpandSubcommands: true, WrapUpperBound: 100}),
 	}
-	for group := range reflect.TypeFor[commandLine]().Fields() {
-		for verb := range group.Type.Fields() {
-			if _, isVerb := verb.Tag.Lookup("cmd"); isVerb && len(args) > 0 && args[0] == strings.ToLower(verb.Name) {
-				only := kong.DynamicCommand(args[0], verb.Tag.Get("help"), "", reflect.New(verb.Type).Interface())
-				return kong.Must(&c.commonFlags, append(options, only)...)
-			}
+	for _, v := range known {
+		heading := v.heading
+		if len(known) == 1 {
+			heading = "" // it would be repeated in the verb's own help
 		}
+		options = append(options, kong.DynamicCommand(v.name, v.help, heading, v.command))
 	}
 	return kong.Must(c, options...)
 }
 
+// verbOf returns the verb that was parsed, such as "log" or "remote add", or "" if there is none.
 func verbOf(parsed *kong.Context) string {
+	if parsed == nil {
+		return ""
+	}
 	var words []string
-	if parsed != nil {
-		for _, step := range parsed.Path {
-			if step.Command != nil {
-				words = append(words, step.Command.Name)
-			}
+	for _, step := range parsed.Path {
+		if step.Command != nil {
+			words = append(words, step.Command.Name)
 		}
 	}
 	return strings.Join(words, " ")

@@ -16,10 +16,6 @@ import (
 	"scrollback/cmd/scrollback/internal/when"
 )
 
-type shellVerbs struct {
-	Completion completionCmd `cmd:"" help:"Print a script that completes verbs, flags and session ids."`
-}
-
 type completionCmd struct {
 	Shell string `arg:"" enum:"bash,zsh,fish" help:"One of bash, zsh and fish."`
 }
@@ -68,7 +64,7 @@ func (a *app) complete(typed []string) {
 	if name, value, joined := strings.Cut(current, "="); joined && strings.HasPrefix(name, "--") {
 		before, current, flagPrefix = append(before, name), value, name+"="
 	}
-	at := findPosition(kong.Must(&commandLine{}, kong.Vars{"version": ""}).Model.Node, before)
+	at := findPosition(new(commandLine).parser(nil).Model.Node, before)
 	var candidates []candidate
 	switch value := at.value(); {
 	case at.flag == nil && !at.flagsEnded && strings.HasPrefix(current, "-"):

@@ -16,12 +16,6 @@ import (
 	"scrollback/internal/source"
 )
 
-type removeVerbs struct {
-	Forget  forgetCmd  `cmd:"" help:"Remove sessions or files for good, and keep them out."`
-	Prune   pruneCmd   `cmd:"" help:"Remove old sessions that the client no longer has."`
-	Exclude excludeCmd `cmd:"" help:"Keep project directories out of future snapshots."`
-}
-
 type forgetCmd struct {
 	IDs     []string `arg:"" name:"id" optional:"" sep:"none" help:"Sessions, subagents, or any other name that grep -l prints."`
 	File    []string `sep:"none" placeholder:"PATH" help:"A file or directory, such as memory or a plan: absolute, or as grep prints it."`

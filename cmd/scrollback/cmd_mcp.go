@@ -10,10 +10,6 @@ import (
 	"scrollback/cmd/scrollback/internal/term"
 )
 
-type toolVerbs struct {
-	MCP mcpCmd `cmd:"" name:"mcp" help:"Let an agent search and read the archive, as an MCP server."`
-}
-
 type mcpCmd struct{ maskFlag }
 
 func (mcpCmd) Help() string {

@@ -10,12 +10,6 @@ import (
 	"scrollback/internal/conversation"
 )
 
-type readVerbs struct {
-	Show   showCmd   `cmd:"" help:"Print a session or subagent."`
-	Brief  briefCmd  `cmd:"" help:"Write a handover to paste into a new session of any client."`
-	Export exportCmd `cmd:"" help:"Write sessions as web pages, Markdown or their exact files."`
-}
-
 type showCmd struct {
 	ID      string `arg:"" help:"A session or subagent: its id, the start of that, or a session's name. Or a side file, as grep names it."`
 	Full    bool   `help:"Unfold tool calls, their whole results, thinking and the client's notes."`

@@ -14,13 +14,6 @@ import (
 	"scrollback/snapshot"
 )
 
-type protectVerbs struct {
-	Install   installCmd   `cmd:"" help:"Take a snapshot now, after every turn and every hour."`
-	Status    statusCmd    `cmd:"" help:"Say whether everything is safe, and what needs a look."`
-	Snapshot  snapshotCmd  `cmd:"" help:"Archive what is new in the clients' directories."`
-	Uninstall uninstallCmd `cmd:"" help:"Remove the hooks and the hourly run, and keep the archive."`
-}
-
 type snapshotCmd struct {
 	DryRun bool `help:"List what would be archived, and change nothing."`
 	Quiet  bool `short:"q" help:"Print only failures."`

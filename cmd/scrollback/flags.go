@@ -7,6 +7,11 @@ import (
 	"github.com/alecthomas/kong"
 )
 
+// jsonFlag is embedded in every verb that reports something.
+type jsonFlag struct {
+	JSON bool `help:"Print one JSON object a line."`
+}
+
 // A verbatim flag takes the next argument even if that looks like a flag.
 type verbatim []string
 

@@ -53,7 +53,7 @@ func Add(ctx context.Context, dir string, setup Setup, options Options) (started
 	} else if !errors.Is(err, ErrNoRemote) {
 		return false, err
 	}
-	v, err := newVisit(ctx, dir, &state{Format: formatVersion, URL: url, Key: noKey}, options)
+	v, err := newConn(ctx, dir, &state{Format: formatVersion, URL: url, Key: noKey}, options)
 	if err != nil {
 		return false, err
 	}
@@ -89,7 +89,7 @@ func (setup Setup) expects(encrypted bool) error {
 	return nil
 }
 
-func (v *visit) join(setup Setup) (started bool, err error) {
+func (v *conn) join(setup Setup) (started bool, err error) {
 	session, err := v.client.Dial(v.ctx, git.Fetching)
 	if err != nil {
 		return false, err
@@ -129,7 +129,7 @@ func (v *visit) join(setup Setup) (started bool, err error) {
 			return false, err
 		}
 	}
-	// On joining, the ledger stays empty, so that the first pull reads which branches the root demands.
+	// On joining, the remoteIndex stays empty, so that the first pull reads which branches the root demands.
 	v.state.Heads = map[string]head{rootRef: {root.tip().count, root.tip().commit.String()}}
 	if err := errors.Join(os.RemoveAll(stateDir(v.dir)), os.Mkdir(stateDir(v.dir), 0o700)); err != nil {
 		return false, err
@@ -137,7 +137,7 @@ func (v *visit) join(setup Setup) (started bool, err error) {
 	if err := v.state.save(v.dir); err != nil || first == nil {
 		return false, err
 	}
-	return true, v.ledger.save(v.dir)
+	return true, v.index.save(v.dir)
 }
 
 func createArchive(dir string) error {
@@ -148,13 +148,13 @@ func createArchive(dir string) error {
 	return w.Close()
 }
 
-func (v *visit) useKey(secret string) (err error) {
+func (v *conn) useKey(secret string) (err error) {
 	v.state.Key = secret
 	v.keys, err = parseKey(secret)
 	return err
 }
 
-func (v *visit) newRoot(out *git.Outgoing, setup Setup) (*branch, error) {
+func (v *conn) newRoot(out *git.Outgoing, setup Setup) (*branch, error) {
 	files := []git.File{{Name: readmeFile, Blob: out.Blob([]byte(readme))}}
 	if setup.Passphrase != nil {
 		passphrase, err := setup.Passphrase(true)
@@ -174,12 +174,12 @@ func (v *visit) newRoot(out *git.Outgoing, setup Setup) (*branch, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, err := v.keys.writeLink(out, rootRef, git.Hash{}, link{tree: tree, count: 1}, nil)
-	return &branch{rootRef, []*link{l}}, err
+	l, err := v.keys.writeCommit(out, rootRef, git.Hash{}, signedCommit{tree: tree, count: 1}, nil)
+	return &branch{rootRef, []*signedCommit{l}}, err
 }
 
 // readRoot takes the key from the root branch, and returns the branch's tip, checked.
-func (v *visit) readRoot(session *git.Session, tip git.Hash, setup Setup) (*branch, error) {
+func (v *conn) readRoot(session *git.Session, tip git.Hash, setup Setup) (*branch, error) {
 	pack, err := session.Fetch([]git.Hash{tip}, nil, os.TempDir(), func(int, int) {})
 	if err != nil {
 		return nil, err
@@ -205,11 +205,11 @@ func (v *visit) readRoot(session *git.Session, tip git.Hash, setup Setup) (*bran
 			return nil, err
 		}
 	}
-	l, _, err := v.keys.readLink(rootRef, tip, c)
-	return &branch{rootRef, []*link{l}}, err
+	l, _, err := v.keys.readCommit(rootRef, tip, c)
+	return &branch{rootRef, []*signedCommit{l}}, err
 }
 
-func (v *visit) unwrap(pack *git.Pack, blob git.Hash, setup Setup) error {
+func (v *conn) unwrap(pack *git.Pack, blob git.Hash, setup Setup) error {
 	wrapped, err := pack.Blob(blob)
 	if err != nil {
 		return err

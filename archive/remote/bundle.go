@@ -32,7 +32,7 @@ type kind uint8
 const (
 	kindObject kind = iota
 	kindCommit
-	kindSpare // a second copy of a base that many share; it stands alone
+	kindReplica // a second copy of a base that many share; it stands alone
 )
 
 var kindNames = []string{"object", "commit", "spare"}
@@ -70,14 +70,14 @@ func (b *bundleWriter) add(k kind, object objects.Object) (entry, error) {
 	return e, errors.Join(lineErr, err)
 }
 
-// finish returns a pack with the bundle's tree, and a link that lacks its count and commit.
-func (b *bundleWriter) finish() (out *git.Outgoing, l link, err error) {
+// finish returns a pack with the bundle's tree, and a signedCommit that lacks its count and commit.
+func (b *bundleWriter) finish() (out *git.Outgoing, l signedCommit, err error) {
 	if encrypter, ok := b.w.(io.Closer); ok {
 		if err := encrypter.Close(); err != nil {
 			return nil, l, err
 		}
 	}
-	out, l = git.NewOutgoing(b.sealed.Len()), link{bundle: objects.Sum(b.sealed.Bytes()), entries: b.entries}
+	out, l = git.NewOutgoing(b.sealed.Len()), signedCommit{bundle: objects.Sum(b.sealed.Bytes()), entries: b.entries}
 	var files []git.File
 	for part := range slices.Chunk(b.sealed.Bytes(), partSize) {
 		// Git takes files whose names end alike for kin, so it compares no others with them.
@@ -138,8 +138,8 @@ func openParts(pack *git.Pack, tree git.Hash) (*io.SectionReader, error) {
 	return io.NewSectionReader(p, 0, int64(len(files)-1)*partSize+int64(len(p.data))), nil
 }
 
-// openBundle returns the plain text of a link's bundle.
-func (k keys) openBundle(pack *git.Pack, l *link) (*io.SectionReader, error) {
+// openBundle returns the plain text of a signedCommit's bundle.
+func (k keys) openBundle(pack *git.Pack, l *signedCommit) (*io.SectionReader, error) {
 	sealed, err := openParts(pack, l.tree)
 	if err != nil || k.identity == nil {
 		return sealed, err
@@ -148,8 +148,8 @@ func (k keys) openBundle(pack *git.Pack, l *link) (*io.SectionReader, error) {
 	return io.NewSectionReader(plain, 0, size), err
 }
 
-// listBundle checks a link's bundle against its hash, and lists it.
-func (k keys) listBundle(pack *git.Pack, l *link) ([]entry, error) {
+// listBundle checks a signedCommit's bundle against its hash, and lists it.
+func (k keys) listBundle(pack *git.Pack, l *signedCommit) ([]entry, error) {
 	sealed, err := openParts(pack, l.tree)
 	if err != nil {
 		return nil, err

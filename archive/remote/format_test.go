@@ -20,8 +20,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// Only the signed text of a link is ever accepted, and only for its own ref.
-func FuzzReadLink(f *testing.F) {
+// Only the signed text of a signedCommit is ever accepted, and only for its own ref.
+func FuzzReadCommit(f *testing.F) {
 	k := must(parseKey(noKey))
 	body := subjectPrefix + "1\n\ncount 7\nbranch " + machinePrefix + "ab 3\n"
 	signed := body + k.signature(rootRef, git.Commit{}, body)
@@ -30,7 +30,7 @@ func FuzzReadLink(f *testing.F) {
 	}
 	f.Add(machinePrefix+"ab", signed)
 	f.Fuzz(func(t *testing.T, ref, message string) {
-		l, others, err := k.readLink(ref, git.Hash{}, git.Commit{Message: message})
+		l, others, err := k.readCommit(ref, git.Hash{}, git.Commit{Message: message})
 		if genuine := ref == rootRef && message == signed; genuine != (err == nil) || genuine && (l.count != 7 || others[machinePrefix+"ab"] != 3) {
 			t.Fatalf("%v, %v, %v", l, others, err)
 		}
@@ -58,7 +58,7 @@ func FuzzListEntries(f *testing.F) {
 }
 
 // Whatever deltas machines have pushed, in whatever order, just those count that can be decoded.
-func TestHoldingsAreWhatCanBeDecoded(t *testing.T) {
+func TestAnObjectSetHoldsWhatCanBeDecoded(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		anyID := rapid.Map(rapid.ByteMax(7), func(b byte) objects.ID { return objects.ID{b} })
 		entries := rapid.SliceOf(rapid.Custom(func(t *rapid.T) entry {
@@ -72,7 +72,7 @@ func TestHoldingsAreWhatCanBeDecoded(t *testing.T) {
 				}
 			}
 		}
-		h := (&ledger{[]*branch{{links: []*link{{entries: entries}}}}}).holdings(nil)
+		h := (&remoteIndex{[]*branch{{commits: []*signedCommit{{entries: entries}}}}}).objects(nil)
 		var follow func(id objects.ID, depth int) error
 		follow = func(id objects.ID, depth int) (err error) {
 			if depth > len(decodable) || !h.has(id) {

@@ -13,33 +13,33 @@ import (
 	"scrollback/objects"
 )
 
-// A ledger lists all that the remote holds, without the data, so that no clone
+// A remoteIndex lists all that the remote holds, without the data, so that no clone
 // of it need be kept. It is a cache: without it, the whole remote is read again.
-type ledger struct {
+type remoteIndex struct {
 	branches []*branch
 }
 
 type branch struct {
-	ref   string
-	links []*link // oldest first
+	ref     string
+	commits []*signedCommit // oldest first
 }
 
-// tip returns the zero link for a branch that does not exist.
-func (b *branch) tip() *link {
-	if b == nil || len(b.links) == 0 {
-		return &link{}
+// tip returns the zero signedCommit for a branch that does not exist.
+func (b *branch) tip() *signedCommit {
+	if b == nil || len(b.commits) == 0 {
+		return &signedCommit{}
 	}
-	return b.links[len(b.links)-1]
+	return b.commits[len(b.commits)-1]
 }
 
-func (l *ledger) branch(ref string) *branch {
+func (l *remoteIndex) branch(ref string) *branch {
 	if i := slices.IndexFunc(l.branches, func(b *branch) bool { return b.ref == ref }); i >= 0 {
 		return l.branches[i]
 	}
 	return nil
 }
 
-func (l *ledger) set(to *branch) {
+func (l *remoteIndex) set(to *branch) {
 	if b := l.branch(to.ref); b != nil {
 		*b = *to
 	} else {
@@ -47,15 +47,15 @@ func (l *ledger) set(to *branch) {
 	}
 }
 
-// matches reports whether refs, of those that are ours, are as the ledger has them.
-func (l *ledger) matches(refs map[string]git.Hash) bool {
+// matches reports whether refs, of those that are ours, are as the remoteIndex has them.
+func (l *remoteIndex) matches(refs map[string]git.Hash) bool {
 	ours := ourRefs(refs)
 	return len(ours) == len(l.branches) && !slices.ContainsFunc(l.branches, func(b *branch) bool { return refs[b.ref] != b.tip().commit })
 }
 
-func (l *ledger) links(yield func(*link) bool) {
+func (l *remoteIndex) commits(yield func(*signedCommit) bool) {
 	for _, b := range l.branches {
-		for _, each := range b.links {
+		for _, each := range b.commits {
 			if !yield(each) {
 				return
 			}
@@ -63,14 +63,14 @@ func (l *ledger) links(yield func(*link) bool) {
 	}
 }
 
-func (l *ledger) code(c *wire.Codec) {
+func (l *remoteIndex) code(c *wire.Codec) {
 	wire.Pointers(c, &l.branches, func(b *branch, c *wire.Codec) {
 		c.String(&b.ref)
-		wire.Pointers(c, &b.links, (*link).code)
+		wire.Pointers(c, &b.commits, (*signedCommit).code)
 	})
 }
 
-func (l *link) code(c *wire.Codec) {
+func (l *signedCommit) code(c *wire.Codec) {
 	c.Fixed(l.commit[:])
 	c.Fixed(l.tree[:])
 	c.Fixed(l.bundle[:])
@@ -84,62 +84,62 @@ func (l *link) code(c *wire.Codec) {
 	})
 }
 
-const ledgerHeader = "scrollback ledger 1\n"
+const indexHeader = "scrollback ledger 1\n"
 
-func ledgerPath(dir string) string { return filepath.Join(stateDir(dir), "ledger") }
+func indexPath(dir string) string { return filepath.Join(stateDir(dir), "ledger") }
 
-// loadLedger returns an empty ledger for one that is missing, damaged or of another version.
-func loadLedger(dir string) *ledger {
-	data, _ := os.ReadFile(ledgerPath(dir))
-	var l ledger
-	start, end := len(ledgerHeader), len(data)-crc32.Size
-	if end < start || string(data[:start]) != ledgerHeader || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) ||
+// loadIndex returns an empty remoteIndex for one that is missing, damaged or of another version.
+func loadIndex(dir string) *remoteIndex {
+	data, _ := os.ReadFile(indexPath(dir))
+	var l remoteIndex
+	start, end := len(indexHeader), len(data)-crc32.Size
+	if end < start || string(data[:start]) != indexHeader || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) ||
 		!wire.Decode(string(data[start:end]), l.code) {
-		return &ledger{}
+		return &remoteIndex{}
 	}
 	return &l
 }
 
-func (l *ledger) save(dir string) error {
-	data := wire.Encode([]byte(ledgerHeader), l.code)
-	return durable.Replace(ledgerPath(dir), func(file *os.File) error {
+func (l *remoteIndex) save(dir string) error {
+	data := wire.Encode([]byte(indexHeader), l.code)
+	return durable.Replace(indexPath(dir), func(file *os.File) error {
 		_, err := file.Write(binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)))
 		return err
 	})
 }
 
-// A place is an entry, and the link whose bundle has it.
-type place struct {
+// A location is an entry, and the signedCommit whose bundle has it.
+type location struct {
 	*entry
-	link *link
+	commit *signedCommit
 }
 
 // Holdings are the objects that some bundles yield. A delta counts only once
 // its bases do, so following bases from here always ends.
-type holdings struct {
-	held    map[objects.ID]place
-	spared  map[objects.ID]bool
-	waiting map[objects.ID][]place // by a base that is not held
+type objectSet struct {
+	held       map[objects.ID]location
+	replicated map[objects.ID]bool
+	waiting    map[objects.ID][]location // by a base that is not held
 }
 
-// holdings leaves out the bundles of except.
-func (l *ledger) holdings(except map[*link]bool) *holdings {
-	h := &holdings{held: map[objects.ID]place{}, spared: map[objects.ID]bool{}, waiting: map[objects.ID][]place{}}
-	for each := range l.links {
+// objectSet leaves out the bundles of except.
+func (l *remoteIndex) objects(except map[*signedCommit]bool) *objectSet {
+	h := &objectSet{held: map[objects.ID]location{}, replicated: map[objects.ID]bool{}, waiting: map[objects.ID][]location{}}
+	for each := range l.commits {
 		if !except[each] {
 			for i := range each.entries {
-				h.add(place{&each.entries[i], each})
+				h.add(location{&each.entries[i], each})
 			}
 		}
 	}
 	return h
 }
 
-func (h *holdings) has(id objects.ID) bool { return h.held[id].entry != nil }
+func (h *objectSet) has(id objects.ID) bool { return h.held[id].entry != nil }
 
-func (h *holdings) add(p place) {
-	if p.kind == kindSpare {
-		h.spared[p.id] = true
+func (h *objectSet) add(p location) {
+	if p.kind == kindReplica {
+		h.replicated[p.id] = true
 	}
 	if h.has(p.id) {
 		return

@@ -13,10 +13,10 @@ import (
 )
 
 // pull adopts every commit of the remote that the archive lacks.
-func (v *visit) pull(service git.Service) error {
+func (v *conn) pull(service git.Service) error {
 	return v.withDownload(service, nil, func(d *download) error {
-		if err := v.readArchive(v.session != nil && d.pack == nil && v.state.Settled); err != nil || v.partial {
-			v.held = d.holdings
+		if err := v.readArchive(v.session != nil && d.pack == nil && v.state.UpToDate); err != nil || v.partial {
+			v.held = d.objectSet
 			return err
 		}
 		here := make(map[objects.ID]bool, len(v.commits))
@@ -41,8 +41,8 @@ func (v *visit) pull(service git.Service) error {
 				return err
 			}
 		}
-		v.ledger, v.held = d.ledger, d.holdings
-		v.state.Settled = v.state.Settled && removalsDigest(v.commits) == v.state.Scrubbed
+		v.index, v.held = d.index, d.objectSet
+		v.state.UpToDate = v.state.UpToDate && chainedRemovalsDigest(v.commits) == v.state.Purged
 		if v.notePushed(v.held); d.pack == nil {
 			return nil
 		}
@@ -51,7 +51,7 @@ func (v *visit) pull(service git.Service) error {
 }
 
 // readArchive reads all commits or, if recent ones will do, perhaps just those.
-func (v *visit) readArchive(recentWillDo bool) (err error) {
+func (v *conn) readArchive(recentWillDo bool) (err error) {
 	if v.archive, err = archive.Open(v.dir); err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (v *visit) readArchive(recentWillDo bool) (err error) {
 	return errors.Join(err, v.archive.Close())
 }
 
-func (v *visit) notePushed(remote *holdings) {
+func (v *conn) notePushed(remote *objectSet) {
 	if v.state.Pushed == nil {
 		v.state.Pushed = map[string]uint64{}
 	}
@@ -99,7 +99,7 @@ func Recover(ctx context.Context, dir string, options Options, ids []objects.ID,
 			wanted[id] = d.has(id)
 		}
 		// In the order in which they were sent, bases come first.
-		for each := range d.ledger.links {
+		for each := range d.index.commits {
 			for _, e := range slices.DeleteFunc(slices.Clone(each.entries), func(e entry) bool { return !wanted[e.id] }) {
 				content, err := read(e.id)
 				if err == nil {

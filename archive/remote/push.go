@@ -13,43 +13,43 @@ import (
 	"scrollback/objects"
 )
 
-func (v *visit) push() error {
+func (v *conn) push() error {
 	if err := v.pull(git.Pushing); err != nil {
 		return err
 	}
-	s := &sender{visit: v, store: objects.At(v.dir), needed: map[objects.ID]bool{}, damaged: map[objects.ID]bool{}}
+	s := &sender{conn: v, store: objects.At(v.dir), needed: map[objects.ID]bool{}, damaged: map[objects.ID]bool{}}
 	defer s.store.Flush() //nolint:errcheck // it was only read
-	removals := v.state.Scrubbed
+	removals := v.state.Purged
 	if !v.partial {
-		removals = removalsDigest(v.commits)
+		removals = chainedRemovalsDigest(v.commits)
 	}
-	scrubDue := removals != v.state.Scrubbed
-	work, err := s.plan(scrubDue || len(v.state.Unsent) > 0)
+	purgeDue := removals != v.state.Purged
+	work, err := s.plan(purgeDue || len(v.state.Unsent) > 0)
 	if err != nil {
 		return err
 	}
-	var doomed map[*link]bool
-	if s.counted = v.held; scrubDue {
-		doomed = s.findDoomed()
-		s.counted = v.ledger.holdings(doomed)
+	var obsolete map[*signedCommit]bool
+	if s.counted = v.held; purgeDue {
+		obsolete = s.findObsolete()
+		s.counted = v.index.objects(obsolete)
 	}
 	if err := s.sendAll(work); err != nil {
 		return err
 	}
-	if len(doomed) > 0 {
-		if err := s.drop(doomed); err != nil {
+	if len(obsolete) > 0 {
+		if err := s.drop(obsolete); err != nil {
 			return err
 		}
 	}
-	v.state.Scrubbed, v.state.Settled = removals, len(v.state.Unsent) == 0
+	v.state.Purged, v.state.UpToDate = removals, len(v.state.Unsent) == 0
 	return nil
 }
 
 // A sender puts into bundles what the remote lacks.
 type sender struct {
-	*visit
+	*conn
 	store    *objects.Store
-	counted  *holdings           // what the remote holds for good, with the open bundle
+	counted  *objectSet          // what the remote holds for good, with the open bundle
 	needed   map[objects.ID]bool // by the commits that were planned
 	unlisted []objects.ID        // chunk lists that cannot be read
 	damaged  map[objects.ID]bool
@@ -133,7 +133,7 @@ func (s *sender) sendAll(work []shipment) error {
 	}
 	s.state.Unsent = slices.Collect(maps.Keys(s.damaged))
 	s.result.Unsent = len(s.damaged)
-	return s.sendSpares()
+	return s.sendReplicas()
 }
 
 // send goes on past damage, so that one bad object does not end all backups.
@@ -160,7 +160,7 @@ func (s *sender) send(id objects.ID) error {
 	}
 	if errors.Is(err, objects.ErrDamaged) {
 		// Noted at once, since its commit may be pushed before this run is cut short.
-		s.damaged[id], s.state.Settled = true, false
+		s.damaged[id], s.state.UpToDate = true, false
 		if !slices.Contains(s.state.Unsent, id) {
 			s.state.Unsent = append(s.state.Unsent, id)
 		}
@@ -180,17 +180,17 @@ func (s *sender) alone(id objects.ID) (objects.Object, error) {
 	return objects.Encode(id, content)
 }
 
-// sendSpares gives each base that the archive keeps twice a second copy, in a bundle apart from the first.
-func (s *sender) sendSpares() error {
+// sendReplicas gives each base that the archive keeps twice a second copy, in a bundle apart from the first.
+func (s *sender) sendReplicas() error {
 	for _, id := range s.bases {
-		if s.counted.spared[id] {
+		if s.counted.replicated[id] {
 			continue
 		}
 		shared, err := s.store.HasSpare(id)
 		if err == nil && shared {
 			var object objects.Object
 			if object, err = s.alone(id); err == nil {
-				err = s.add(kindSpare, object)
+				err = s.add(kindReplica, object)
 			}
 		}
 		if err != nil && !errors.Is(err, objects.ErrDamaged) {
@@ -212,13 +212,13 @@ func (s *sender) add(k kind, object objects.Object) error {
 		}
 	}
 	e, err := s.bundle.add(k, object)
-	s.counted.add(place{entry: &e})
+	s.counted.add(location{entry: &e})
 	s.done++
 	s.progress("pushing", min(s.done, s.total), s.total)
 	return err
 }
 
-// flush pushes the open bundle as the next link of its branch.
+// flush pushes the open bundle as the next signedCommit of its branch.
 func (s *sender) flush() error {
 	if len(s.bundle.entries) == 0 {
 		return nil
@@ -228,16 +228,16 @@ func (s *sender) flush() error {
 		return err
 	}
 	next := &branch{ref: s.ref}
-	was := s.ledger.branch(s.ref)
+	was := s.index.branch(s.ref)
 	if was != nil {
-		next.links = slices.Clip(was.links)
+		next.commits = slices.Clip(was.commits)
 	}
 	l.count = was.tip().count + 1
-	added, err := s.keys.writeLink(out, s.ref, was.tip().commit, l, nil)
+	added, err := s.keys.writeCommit(out, s.ref, was.tip().commit, l, nil)
 	if err != nil {
 		return err
 	}
-	next.links = append(next.links, added)
+	next.commits = append(next.commits, added)
 	// A new branch moves the root too, as a rewrite does, so that neither can miss the other.
 	if err := s.update(out, was == nil, next); err != nil {
 		return err
@@ -251,37 +251,37 @@ func (s *sender) flush() error {
 	return s.remember()
 }
 
-// update moves branches from where the ledger has them, all or none, and notes it in the ledger.
-func (v *visit) update(out *git.Outgoing, withRoot bool, branches ...*branch) error {
+// update moves branches from where the remoteIndex has them, all or none, and notes it in the remoteIndex.
+func (v *conn) update(out *git.Outgoing, withRoot bool, branches ...*branch) error {
 	if withRoot {
-		least := floors{}
-		for _, b := range slices.Concat(v.ledger.branches, branches) {
+		least := minCounts{}
+		for _, b := range slices.Concat(v.index.branches, branches) {
 			least[b.ref] = b.tip().count
 		}
 		delete(least, rootRef)
-		root := v.ledger.branch(rootRef)
-		added, err := v.keys.writeLink(out, rootRef, root.tip().commit, link{tree: root.tip().tree, count: root.tip().count + 1}, least)
+		root := v.index.branch(rootRef)
+		added, err := v.keys.writeCommit(out, rootRef, root.tip().commit, signedCommit{tree: root.tip().tree, count: root.tip().count + 1}, least)
 		if err != nil {
 			return err
 		}
-		branches = append(branches, &branch{rootRef, append(slices.Clip(root.links), added)})
+		branches = append(branches, &branch{rootRef, append(slices.Clip(root.commits), added)})
 	}
 	var updates []git.Update
 	for _, b := range branches {
-		updates = append(updates, git.Update{Ref: b.ref, Old: v.ledger.branch(b.ref).tip().commit, New: b.tip().commit})
+		updates = append(updates, git.Update{Ref: b.ref, Old: v.index.branch(b.ref).tip().commit, New: b.tip().commit})
 	}
 	if err := v.swap(updates, out); err != nil {
 		return err
 	}
 	v.result.BytesSent += int64(out.Size())
 	for _, b := range branches {
-		v.ledger.set(b)
+		v.index.set(b)
 	}
 	return nil
 }
 
 // swap tells a race that was lost from a push that the server will not take.
-func (v *visit) swap(updates []git.Update, out *git.Outgoing) error {
+func (v *conn) swap(updates []git.Update, out *git.Outgoing) error {
 	dial := func() (err error) {
 		if v.session == nil {
 			if v.session, err = v.client.Dial(v.ctx, git.Pushing); err != nil {
@@ -293,12 +293,12 @@ func (v *visit) swap(updates []git.Update, out *git.Outgoing) error {
 		}
 		return nil
 	}
-	defer v.hangUp()
+	defer v.closeSession()
 	if err := dial(); err != nil {
 		return err
 	}
 	err := v.session.Push(updates, out)
-	if v.hangUp(); errors.Is(err, git.ErrRejected) && v.pause(400*time.Millisecond) == nil && errors.Is(dial(), errMoved) {
+	if v.closeSession(); errors.Is(err, git.ErrRejected) && v.pause(400*time.Millisecond) == nil && errors.Is(dial(), errMoved) {
 		return fmt.Errorf("%w (%w)", errMoved, err)
 	}
 	return err

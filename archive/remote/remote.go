@@ -49,7 +49,7 @@ type Options struct {
 	Progress func(step string, done, total int)
 }
 
-// state is the file remote/state.json. Unlike the ledger it is no cache: its
+// state is the file remote/state.json. Unlike the remoteIndex it is no cache: its
 // heads are what shows that the remote was rolled back.
 type state struct {
 	Format int    `json:"format"`
@@ -58,10 +58,10 @@ type state struct {
 
 	Heads  map[string]head   `json:"heads"`  // by ref
 	Pushed map[string]uint64 `json:"pushed"` // each machine's last commit on the remote
-	// Scrubbed is the digest of the removals whose objects are known to be off the remote.
-	Scrubbed objects.ID `json:"scrubbed,omitzero"`
-	// Settled says that at the last look at all commits, nothing was left to do but push newer ones.
-	Settled bool `json:"settled,omitempty"`
+	// Purged is the digest of the removals whose objects are known to be off the remote.
+	Purged objects.ID `json:"scrubbed,omitzero"`
+	// UpToDate says that at the last look at all commits, nothing was left to do but push newer ones.
+	UpToDate bool `json:"settled,omitempty"`
 	// Unsent lists objects that were damaged here when their commits were pushed.
 	Unsent []objects.ID `json:"unsent,omitempty"`
 
@@ -221,31 +221,31 @@ type Result struct {
 	Unsent    int   // objects that are damaged here, and that the remote lacks
 }
 
-// A visit is one push, pull or repair.
-type visit struct {
+// A conn is one push, pull or repair.
+type conn struct {
 	dir      string
 	state    *state
 	keys     keys
 	client   *git.Client
 	progress func(step string, done, total int)
-	ledger   *ledger
+	index    *remoteIndex
 	result   Result
 
 	// As of the last pull:
 	archive *archive.Archive
 	commits []*archive.Commit
 	partial bool // commits has just those that are not pushed, and none of them removes anything
-	held    *holdings
+	held    *objectSet
 
 	ctx     context.Context
 	session *git.Session // opened for a push, and not yet used
 }
 
-func newVisit(ctx context.Context, dir string, s *state, options Options) (v *visit, err error) {
-	v = &visit{ctx: ctx, dir: dir, state: s, progress: options.Progress, ledger: &ledger{}}
-	v.client = &git.Client{URL: s.URL, Attended: options.Attended, Patience: options.Patience}
+func newConn(ctx context.Context, dir string, s *state, options Options) (v *conn, err error) {
+	v = &conn{ctx: ctx, dir: dir, state: s, progress: options.Progress, index: &remoteIndex{}}
+	v.client = &git.Client{URL: s.URL, Interactive: options.Attended, Timeout: options.Patience}
 	if options.Patience <= 0 {
-		v.client.Patience = 30 * time.Second
+		v.client.Timeout = 30 * time.Second
 	}
 	if v.progress == nil {
 		v.progress = func(string, int, int) {}
@@ -254,21 +254,21 @@ func newVisit(ctx context.Context, dir string, s *state, options Options) (v *vi
 	return v, err
 }
 
-// resume takes up from what the last visit knew.
-func resume(ctx context.Context, dir string, options Options) (*visit, error) {
+// resume takes up from what the last conn knew.
+func resume(ctx context.Context, dir string, options Options) (*conn, error) {
 	s, err := readState(dir)
 	if err != nil {
 		return nil, err
 	}
-	v, err := newVisit(ctx, dir, s, options)
+	v, err := newConn(ctx, dir, s, options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", statePath(dir), err)
 	}
-	v.ledger = loadLedger(dir)
+	v.index = loadIndex(dir)
 	return v, nil
 }
 
-func (v *visit) hangUp() {
+func (v *conn) closeSession() {
 	if v.session != nil {
 		v.session.Close()
 		v.session = nil
@@ -314,11 +314,11 @@ func run(ctx context.Context, dir string, options Options, push bool) (Result, e
 }
 
 // retry runs attempt again for as long as it loses races with other machines, within reason.
-func (v *visit) retry(attempt func() error) error {
+func (v *conn) retry(attempt func() error) error {
 	const tries = 10
 	for try := 1; ; try++ {
 		err := attempt()
-		if v.hangUp(); !errors.Is(err, errMoved) || try == tries {
+		if v.closeSession(); !errors.Is(err, errMoved) || try == tries {
 			return err
 		}
 		if err := v.pause(time.Duration(try) * 100 * time.Millisecond); err != nil {
@@ -328,7 +328,7 @@ func (v *visit) retry(attempt func() error) error {
 }
 
 // pause waits for a random part of longest, so that rivals fall out of step.
-func (v *visit) pause(longest time.Duration) error {
+func (v *conn) pause(longest time.Duration) error {
 	select {
 	case <-v.ctx.Done():
 		return context.Cause(v.ctx)
@@ -337,14 +337,14 @@ func (v *visit) pause(longest time.Duration) error {
 	}
 }
 
-// remember makes the ledger's tips the heads behind which the remote may never fall.
-func (v *visit) remember() error {
+// remember makes the remoteIndex's tips the heads behind which the remote may never fall.
+func (v *conn) remember() error {
 	v.state.Heads = map[string]head{}
-	for _, b := range v.ledger.branches {
+	for _, b := range v.index.branches {
 		v.state.Heads[b.ref] = head{b.tip().count, b.tip().commit.String()}
 	}
 	if err := v.state.save(v.dir); err != nil {
 		return err
 	}
-	return v.ledger.save(v.dir)
+	return v.index.save(v.dir)
 }

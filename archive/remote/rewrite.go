@@ -15,7 +15,7 @@ import (
 // lacks. Then one atomic push takes those bundles out of their branches. So an
 // interruption loses nothing, and no request is large.
 
-func removalsDigest(commits []*archive.Commit) (digest objects.ID) {
+func chainedRemovalsDigest(commits []*archive.Commit) (digest objects.ID) {
 	for _, c := range commits {
 		if c.Removal != nil {
 			digest = objects.Sum(slices.Concat(digest[:], c.ID[:]))
@@ -24,26 +24,26 @@ func removalsDigest(commits []*archive.Commit) (digest objects.ID) {
 	return digest
 }
 
-// findDoomed returns the links that hold an object which no commit needs.
+// findObsolete returns the commits that hold an object which no commit needs.
 // It notes the spares that will go with them.
-func (s *sender) findDoomed() map[*link]bool {
-	doomed := map[*link]bool{}
-	for each := range s.ledger.links {
+func (s *sender) findObsolete() map[*signedCommit]bool {
+	obsolete := map[*signedCommit]bool{}
+	for each := range s.index.commits {
 		if slices.ContainsFunc(each.entries, func(e entry) bool { return !s.needed[e.id] }) {
-			doomed[each] = true
+			obsolete[each] = true
 			for _, e := range each.entries {
-				if e.kind == kindSpare && s.needed[e.id] {
+				if e.kind == kindReplica && s.needed[e.id] {
 					s.bases = append(s.bases, e.id)
 				}
 			}
 		}
 	}
-	return doomed
+	return obsolete
 }
 
-// drop rewrites the branches without the doomed links. Every branch gets a new
+// drop rewrites the branches without the obsolete commits. Every branch gets a new
 // tip, so that a machine which counted on a dropped object loses its compare-and-swap.
-func (s *sender) drop(doomed map[*link]bool) error {
+func (s *sender) drop(obsolete map[*signedCommit]bool) error {
 	// The remote may have the only sound copy of what is damaged here.
 	if slices.ContainsFunc(slices.Concat(s.state.Unsent, s.unlisted), s.held.has) {
 		return fmt.Errorf("what was forgotten stays on the remote while the archive is %w", objects.ErrDamaged)
@@ -51,15 +51,15 @@ func (s *sender) drop(doomed map[*link]bool) error {
 	out := git.NewOutgoing(0)
 	var branches []*branch
 	rewritten := 0
-	for _, b := range s.ledger.branches {
+	for _, b := range s.index.branches {
 		if b.ref == rootRef {
 			continue
 		}
-		next, err := s.rewrite(out, b, doomed)
+		next, err := s.rewrite(out, b, obsolete)
 		if err != nil {
 			return err
 		}
-		if branches = append(branches, next); len(next.links) <= len(b.links) {
+		if branches = append(branches, next); len(next.commits) <= len(b.commits) {
 			rewritten++
 		}
 	}
@@ -72,25 +72,25 @@ func (s *sender) drop(doomed map[*link]bool) error {
 	return s.remember()
 }
 
-// rewrite lets each link keep its count, so that no part of the new branch can pass for a later push than it is.
-func (s *sender) rewrite(out *git.Outgoing, b *branch, doomed map[*link]bool) (next *branch, err error) {
+// rewrite lets each signedCommit keep its count, so that no part of the new branch can pass for a later push than it is.
+func (s *sender) rewrite(out *git.Outgoing, b *branch, obsolete map[*signedCommit]bool) (next *branch, err error) {
 	next, moved := &branch{ref: b.ref}, false
-	for _, each := range b.links {
-		if moved = moved || doomed[each]; doomed[each] {
+	for _, each := range b.commits {
+		if moved = moved || obsolete[each]; obsolete[each] {
 			continue
 		}
 		if moved {
-			if each, err = s.keys.writeLink(out, b.ref, next.tip().commit, *each, nil); err != nil {
+			if each, err = s.keys.writeCommit(out, b.ref, next.tip().commit, *each, nil); err != nil {
 				return nil, err
 			}
 		}
-		next.links = append(next.links, each)
+		next.commits = append(next.commits, each)
 	}
 	empty, err := out.Tree()
 	if err != nil {
 		return nil, err
 	}
-	tip, err := s.keys.writeLink(out, b.ref, next.tip().commit, link{tree: empty, count: b.tip().count + 1}, nil)
-	next.links = append(next.links, tip)
+	tip, err := s.keys.writeCommit(out, b.ref, next.tip().commit, signedCommit{tree: empty, count: b.tip().count + 1}, nil)
+	next.commits = append(next.commits, tip)
 	return next, err
 }

@@ -21,7 +21,7 @@ const (
 
 func branchName(ref string) string { return strings.TrimPrefix(ref, "refs/heads/") }
 
-// A link is a git commit. Its message is
+// A signedCommit is a git commit. Its message is
 //
 //	scrollback remote format 1
 //
@@ -29,7 +29,7 @@ func branchName(ref string) string { return strings.TrimPrefix(ref, "refs/heads/
 //	bundle HASH      if the tree holds one: the BLAKE3 of its files, joined
 //	branch REF N     on the root: each other branch, and the least count of its tip
 //	signature MAC    of the ref, tree and parent, and all the above
-type link struct {
+type signedCommit struct {
 	commit, tree git.Hash
 	count        uint64
 	bundle       objects.ID
@@ -38,15 +38,15 @@ type link struct {
 
 const subjectPrefix = "scrollback remote format "
 
-// floors is what a link of the root says of the other branches.
-type floors map[string]uint64
+// minCounts is what a signedCommit of the root says of the other branches.
+type minCounts map[string]uint64
 
 func (k keys) signature(ref string, c git.Commit, body string) string {
 	return "signature " + k.sign(fmt.Sprintf("ref %s\ntree %s\nparent %s\n%s", ref, c.Tree, c.Parent, body)) + "\n"
 }
 
-// writeLink adds l to a pack as the commit after parent, and returns it with its hash.
-func (k keys) writeLink(out *git.Outgoing, ref string, parent git.Hash, l link, others floors) (_ *link, err error) {
+// writeCommit adds l to a pack as the commit after parent, and returns it with its hash.
+func (k keys) writeCommit(out *git.Outgoing, ref string, parent git.Hash, l signedCommit, others minCounts) (_ *signedCommit, err error) {
 	body := fmt.Appendf(nil, "%s%d\n\ncount %d\n", subjectPrefix, formatVersion, l.count)
 	if l.bundle != (objects.ID{}) {
 		body = fmt.Appendf(body, "bundle %s\n", l.bundle)
@@ -73,8 +73,8 @@ func checkFormat(ref string, c git.Commit) error {
 	return nil
 }
 
-// readLink checks a commit of ref. It leaves the entries to the caller.
-func (k keys) readLink(ref string, hash git.Hash, c git.Commit) (*link, floors, error) {
+// readCommit checks a commit of ref. It leaves the entries to the caller.
+func (k keys) readCommit(ref string, hash git.Hash, c git.Commit) (*signedCommit, minCounts, error) {
 	if err := checkFormat(ref, c); err != nil {
 		return nil, nil, err
 	}
@@ -83,7 +83,7 @@ func (k keys) readLink(ref string, hash git.Hash, c git.Commit) (*link, floors, 
 	if subtle.ConstantTimeCompare([]byte(c.Message[end:]), []byte(k.signature(ref, c, body))) != 1 {
 		return nil, nil, fmt.Errorf("%w: commit %.12s of branch %s is not signed with this archive's key", ErrUntrusted, hash, branchName(ref))
 	}
-	l, others := &link{commit: hash, tree: c.Tree}, floors{}
+	l, others := &signedCommit{commit: hash, tree: c.Tree}, minCounts{}
 	for line := range strings.SplitSeq(body, "\n") {
 		var err error
 		switch name, value, _ := strings.Cut(line, " "); name {

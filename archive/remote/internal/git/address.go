@@ -17,9 +17,9 @@ import (
 	"time"
 )
 
-// An address is a remote's URL, taken apart. Exactly one of web, host and dir is set.
+// An address is a remote's URL, taken apart. Exactly one of httpTransport, host and dir is set.
 type address struct {
-	web              *url.URL
+	httpURL          *url.URL
 	host, port, path string // for ssh; host may start with user@
 	dir              string
 }
@@ -39,7 +39,7 @@ func parseAddress(raw string) (address, error) {
 	switch u.Scheme {
 	case "https", "http":
 		u.Path, u.RawPath = strings.TrimRight(u.Path, "/"), ""
-		return address{web: u}, nil
+		return address{httpURL: u}, nil
 	case "file":
 		return address{dir: u.Path}, nil
 	case "ssh", "git+ssh":

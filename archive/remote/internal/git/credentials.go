@@ -30,13 +30,13 @@ func (l *login) SetAuth(request *http.Request) {
 }
 
 // fill reports whether git came up with a password.
-func (l *login) fill(ctx context.Context, u *url.URL, attended bool) bool {
+func (l *login) fill(ctx context.Context, u *url.URL, interactive bool) bool {
 	asked := *u
 	if l.user != "" {
 		asked.User = url.User(l.user)
 	}
 	cmd := command(ctx, "git", "credential", "fill")
-	if cmd.Stdin = strings.NewReader(fmt.Sprintf("url=%s\n\n", &asked)); !attended {
+	if cmd.Stdin = strings.NewReader(fmt.Sprintf("url=%s\n\n", &asked)); !interactive {
 		detach(cmd)
 	}
 	answer, err := cmd.Output()

@@ -29,7 +29,7 @@ func FuzzParseAddress(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, raw string) {
 		a, err := parseAddress(raw)
-		if err == nil && (strings.HasPrefix(a.host, "-") || strings.HasPrefix(a.path, "-") || a.web == nil && a.host+a.dir == "") {
+		if err == nil && (strings.HasPrefix(a.host, "-") || strings.HasPrefix(a.path, "-") || a.httpURL == nil && a.host+a.dir == "") {
 			t.Fatalf("%+v", a)
 		}
 	})

@@ -15,24 +15,24 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
-	"github.com/go-git/go-git/v5/plumbing/transport"
+	gittransport "github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 )
 
-// web carries the protocol over HTTP.
-type web struct {
+// httpTransport carries the protocol over HTTP.
+type httpTransport struct {
 	client    *Client
-	dog       *watchdog
+	watchdog  *watchdog
 	service   Service
 	url       url.URL // with no credentials, so that no error can repeat them
 	user      *url.Userinfo
 	transport *http.Transport
 	login     login
-	session   transport.Session
+	session   gittransport.Session
 }
 
-func (c *Client) dialWeb(dog *watchdog, u *url.URL, service Service) (carrier, error) {
-	w := &web{client: c, dog: dog, service: service, url: *u, user: u.User}
+func (c *Client) dialHTTP(watchdog *watchdog, u *url.URL, service Service) (transport, error) {
+	w := &httpTransport{client: c, watchdog: watchdog, service: service, url: *u, user: u.User}
 	w.url.User = nil
 	w.transport = &http.Transport{
 		Proxy: http.ProxyFromEnvironment,
@@ -41,16 +41,16 @@ func (c *Client) dialWeb(dog *watchdog, u *url.URL, service Service) (carrier, e
 			if err != nil {
 				return nil, err
 			}
-			return watchedConn{conn, dog}, nil
+			return watchedConn{conn, watchdog}, nil
 		},
 	}
 	return w, w.configure()
 }
 
 // configure follows the git settings that a private host is likely to need.
-func (w *web) configure() (err error) {
+func (w *httpTransport) configure() (err error) {
 	config := map[string]string{}
-	for _, s := range settings(w.dog.ctx, "--type=path", "--get-urlmatch", "http", w.url.String()) {
+	for _, s := range settings(w.watchdog.ctx, "--type=path", "--get-urlmatch", "http", w.url.String()) {
 		config[s.name] = s.value
 	}
 	w.login.header = config["http.extraheader"]
@@ -83,13 +83,13 @@ func (w *web) configure() (err error) {
 
 type watchedConn struct {
 	net.Conn
-	dog *watchdog
+	watchdog *watchdog
 }
 
-func (c watchedConn) Read(b []byte) (int, error)  { return c.dog.moved(c.Conn.Read(b)) }
-func (c watchedConn) Write(b []byte) (int, error) { return writeInSteps(c.dog, c.Conn, b) }
+func (c watchedConn) Read(b []byte) (int, error)  { return c.watchdog.moved(c.Conn.Read(b)) }
+func (c watchedConn) Write(b []byte) (int, error) { return writeInSteps(c.watchdog, c.Conn, b) }
 
-func (w *web) advertisement() (*packp.AdvRefs, error) {
+func (w *httpTransport) advertisement() (*packp.AdvRefs, error) {
 	password, given := w.user.Password()
 	switch token := os.Getenv(tokenVariable); {
 	case w.client.login != nil:
@@ -102,25 +102,25 @@ func (w *web) advertisement() (*packp.AdvRefs, error) {
 		w.login.user = w.user.Username() // it may be a token
 	}
 	advertised, err := w.list()
-	if !errors.Is(err, transport.ErrAuthenticationRequired) || w.login.password != "" {
+	if !errors.Is(err, gittransport.ErrAuthenticationRequired) || w.login.password != "" {
 		return advertised, err
 	}
-	if w.client.Attended {
-		w.dog.watch(0)
+	if w.client.Interactive {
+		w.watchdog.watch(0)
 	}
-	if !w.login.fill(w.dog.ctx, &w.url, w.client.Attended) {
+	if !w.login.fill(w.watchdog.ctx, &w.url, w.client.Interactive) {
 		return nil, fmt.Errorf("the server wants a login, and git has none stored: set up a credential helper, or put a token in $%s", tokenVariable)
 	}
-	w.dog.watch(w.client.Patience)
-	if advertised, err = w.list(); err == nil || errors.Is(err, transport.ErrEmptyRemoteRepository) {
+	w.watchdog.watch(w.client.Timeout)
+	if advertised, err = w.list(); err == nil || errors.Is(err, gittransport.ErrEmptyRemoteRepository) {
 		w.client.login = &w.login
-		w.login.approve(w.dog.ctx)
+		w.login.approve(w.watchdog.ctx)
 	}
 	return advertised, err
 }
 
-func (w *web) list() (*packp.AdvRefs, error) {
-	endpoint, err := transport.NewEndpoint(w.url.String())
+func (w *httpTransport) list() (*packp.AdvRefs, error) {
+	endpoint, err := gittransport.NewEndpoint(w.url.String())
 	if err != nil {
 		return nil, err
 	}
@@ -133,28 +133,28 @@ func (w *web) list() (*packp.AdvRefs, error) {
 	if err != nil {
 		return nil, err
 	}
-	return w.session.AdvertisedReferencesContext(w.dog.ctx)
+	return w.session.AdvertisedReferencesContext(w.watchdog.ctx)
 }
 
-func (w *web) upload(request *packp.UploadPackRequest) (io.Reader, error) {
-	return w.session.(transport.UploadPackSession).UploadPack(w.dog.ctx, request)
+func (w *httpTransport) upload(request *packp.UploadPackRequest) (io.Reader, error) {
+	return w.session.(gittransport.UploadPackSession).UploadPack(w.watchdog.ctx, request)
 }
 
-func (w *web) receive(request *packp.ReferenceUpdateRequest) (*packp.ReportStatus, error) {
-	return w.session.(transport.ReceivePackSession).ReceivePack(w.dog.ctx, request)
+func (w *httpTransport) receive(request *packp.ReferenceUpdateRequest) (*packp.ReportStatus, error) {
+	return w.session.(gittransport.ReceivePackSession).ReceivePack(w.watchdog.ctx, request)
 }
 
-func (w *web) finish(err error) error {
+func (w *httpTransport) finish(err error) error {
 	w.transport.CloseIdleConnections()
 	// These come with the server's page, which may be long or repeat the request.
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, transport.ErrAuthenticationRequired):
+	case errors.Is(err, gittransport.ErrAuthenticationRequired):
 		return errors.New("the server refused the login (HTTP 401): check the password or token")
-	case errors.Is(err, transport.ErrAuthorizationFailed):
+	case errors.Is(err, gittransport.ErrAuthorizationFailed):
 		return errors.New("the server denies access (HTTP 403): check that the login may write to the repository")
-	case errors.Is(err, transport.ErrRepositoryNotFound):
+	case errors.Is(err, gittransport.ErrRepositoryNotFound):
 		return errors.New("there is no such repository, or the login may not see it (HTTP 404): create it first, private and empty")
 	case w.login.password != "" && strings.Contains(err.Error(), w.login.password):
 		return errors.New(strings.ReplaceAll(err.Error(), w.login.password, "***"))

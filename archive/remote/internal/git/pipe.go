@@ -16,27 +16,27 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 )
 
-// A pipe talks to git's server program, run here or through the system's ssh.
+// A pipeTransport talks to git's server program, run here or through the system's ssh.
 // go-git's own ssh ignores most of the user's ssh config, and its local server
 // does not check a ref's old value.
-type pipe struct {
-	cmd    *exec.Cmd
-	dog    *watchdog
-	in     io.WriteCloser
-	out    io.ReadCloser
-	stderr transcript
-	asked  bool
+type pipeTransport struct {
+	cmd      *exec.Cmd
+	watchdog *watchdog
+	in       io.WriteCloser
+	out      io.ReadCloser
+	stderr   messageBuffer
+	asked    bool
 }
 
-func (c *Client) dialPipe(dog *watchdog, a address, ssh string, service Service) (_ carrier, err error) {
-	p := &pipe{dog: dog}
+func (c *Client) dialPipe(watchdog *watchdog, a address, ssh string, service Service) (_ transport, err error) {
+	p := &pipeTransport{watchdog: watchdog}
 	if a.dir != "" {
 		// Nothing sent compresses further, and by default git does not wait for the disk.
-		p.cmd = command(dog.ctx, "git", "-c", "pack.window=0", "-c", "core.compression=0", "-c", "core.fsync=committed",
+		p.cmd = command(watchdog.ctx, "git", "-c", "pack.window=0", "-c", "core.compression=0", "-c", "core.fsync=committed",
 			strings.TrimPrefix(string(service), "git-"), a.dir)
 	} else {
 		args := []string{"-c", "exec env " + ssh + ` "$@"`, "ssh"}
-		if !c.Attended {
+		if !c.Interactive {
 			args = append(args, "-o", "BatchMode=yes")
 		}
 		if a.port != "" {
@@ -44,12 +44,12 @@ func (c *Client) dialPipe(dog *watchdog, a address, ssh string, service Service)
 		}
 		// git-shell accepts only this way of quoting.
 		quoted := "'" + strings.NewReplacer("'", `'\''`, "!", `'\!'`).Replace(a.path) + "'"
-		p.cmd = command(dog.ctx, "/bin/sh", append(args, a.host, string(service)+" "+quoted)...)
+		p.cmd = command(watchdog.ctx, "/bin/sh", append(args, a.host, string(service)+" "+quoted)...)
 	}
-	if !c.Attended {
+	if !c.Interactive {
 		detach(p.cmd)
 	} else if a.dir == "" {
-		dog.watch(4 * c.Patience) // a person may be answering ssh
+		watchdog.watch(4 * c.Timeout) // a person may be answering ssh
 	}
 	p.cmd.Stderr = &p.stderr
 	if p.in, err = p.cmd.StdinPipe(); err != nil {
@@ -59,7 +59,7 @@ func (c *Client) dialPipe(dog *watchdog, a address, ssh string, service Service)
 		return nil, err
 	}
 	// A child of the program may keep the pipes open after it is killed.
-	context.AfterFunc(dog.ctx, func() { _, _ = p.in.Close(), p.out.Close() })
+	context.AfterFunc(watchdog.ctx, func() { _, _ = p.in.Close(), p.out.Close() })
 	return p, p.cmd.Start()
 }
 
@@ -70,21 +70,21 @@ func detach(cmd *exec.Cmd) {
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 }
 
-func (p *pipe) Read(b []byte) (int, error) { return p.dog.moved(p.out.Read(b)) }
+func (p *pipeTransport) Read(b []byte) (int, error) { return p.watchdog.moved(p.out.Read(b)) }
 
-func (p *pipe) Write(b []byte) (int, error) { return writeInSteps(p.dog, p.in, b) }
+func (p *pipeTransport) Write(b []byte) (int, error) { return writeInSteps(p.watchdog, p.in, b) }
 
 // writeInSteps lets the watchdog see a long write move.
-func writeInSteps(dog *watchdog, w io.Writer, b []byte) (written int, err error) {
+func writeInSteps(watchdog *watchdog, w io.Writer, b []byte) (written int, err error) {
 	for written < len(b) && err == nil {
 		var n int
-		n, err = dog.moved(w.Write(b[written:min(len(b), written+32<<10)]))
+		n, err = watchdog.moved(w.Write(b[written:min(len(b), written+32<<10)]))
 		written += n
 	}
 	return written, err
 }
 
-func (p *pipe) advertisement() (*packp.AdvRefs, error) {
+func (p *pipeTransport) advertisement() (*packp.AdvRefs, error) {
 	advertised := packp.NewAdvRefs()
 	err := advertised.Decode(p)
 	if errors.Is(err, packp.ErrEmptyInput) {
@@ -93,7 +93,7 @@ func (p *pipe) advertisement() (*packp.AdvRefs, error) {
 	return advertised, err
 }
 
-func (p *pipe) upload(request *packp.UploadPackRequest) (io.Reader, error) {
+func (p *pipeTransport) upload(request *packp.UploadPackRequest) (io.Reader, error) {
 	p.asked = true
 	w := bufio.NewWriter(p)
 	err := errors.Join(request.UploadRequest.Encode(w), request.UploadHaves.Encode(w, false), pktline.NewEncoder(w).EncodeString("done\n"), w.Flush())
@@ -104,7 +104,7 @@ func (p *pipe) upload(request *packp.UploadPackRequest) (io.Reader, error) {
 	return response, response.Decode(io.NopCloser(p))
 }
 
-func (p *pipe) receive(request *packp.ReferenceUpdateRequest) (*packp.ReportStatus, error) {
+func (p *pipeTransport) receive(request *packp.ReferenceUpdateRequest) (*packp.ReportStatus, error) {
 	p.asked = true
 	// A server that stops reading may still say why.
 	sendErr := errors.Join(request.Encode(p), p.in.Close())
@@ -123,7 +123,7 @@ func (p *pipe) receive(request *packp.ReferenceUpdateRequest) (*packp.ReportStat
 	return report, nil
 }
 
-func (p *pipe) finish(err error) error {
+func (p *pipeTransport) finish(err error) error {
 	if !p.asked {
 		_, _ = p.in.Write(pktline.FlushPkt) // says that nothing is wanted, if anyone listens
 	}

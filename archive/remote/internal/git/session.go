@@ -14,7 +14,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
-	"github.com/go-git/go-git/v5/plumbing/transport"
+	gittransport "github.com/go-git/go-git/v5/plumbing/transport"
 )
 
 // A Hash names a git object.
@@ -25,8 +25,8 @@ type Service string
 
 // The services.
 const (
-	Fetching Service = transport.UploadPackServiceName
-	Pushing  Service = transport.ReceivePackServiceName
+	Fetching Service = gittransport.UploadPackServiceName
+	Pushing  Service = gittransport.ReceivePackServiceName
 )
 
 // ErrRejected means that the server took in a push and declined it.
@@ -34,15 +34,15 @@ var ErrRejected = errors.New("the push was rejected")
 
 // A Client reaches one repository.
 type Client struct {
-	URL      string
-	Attended bool          // ssh and credential helpers may prompt
-	Patience time.Duration // how long the server may be silent
+	URL         string
+	Interactive bool          // ssh and credential helpers may prompt
+	Timeout     time.Duration // how long the server may be silent
 
 	login *login // the one that worked, so that a person is asked once
 }
 
-// A carrier takes git's protocol to a server, for one exchange.
-type carrier interface {
+// A transport takes git's protocol to a server, for one exchange.
+type transport interface {
 	advertisement() (*packp.AdvRefs, error)
 	upload(*packp.UploadPackRequest) (io.Reader, error)
 	receive(*packp.ReferenceUpdateRequest) (*packp.ReportStatus, error)
@@ -54,11 +54,11 @@ type carrier interface {
 type Session struct {
 	Refs map[string]Hash
 
-	carrier  carrier
-	offered  *capability.List
-	patience time.Duration
-	dog      *watchdog
-	messages transcript // what the server says beside the data
+	transport transport
+	offered   *capability.List
+	timeout   time.Duration
+	watchdog  *watchdog
+	messages  messageBuffer // what the server says beside the data
 }
 
 // Dial opens a session, which the caller must close.
@@ -67,19 +67,19 @@ func (c *Client) Dial(ctx context.Context, service Service) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{patience: c.Patience, dog: newWatchdog(ctx), offered: capability.NewList()}
-	defer s.dog.watch(c.Patience)()
-	if a.web != nil {
-		s.carrier, err = c.dialWeb(s.dog, a.web, service)
+	s := &Session{timeout: c.Timeout, watchdog: newWatchdog(ctx), offered: capability.NewList()}
+	defer s.watchdog.watch(c.Timeout)()
+	if a.httpURL != nil {
+		s.transport, err = c.dialHTTP(s.watchdog, a.httpURL, service)
 	} else {
-		s.carrier, err = c.dialPipe(s.dog, a, ssh, service)
+		s.transport, err = c.dialPipe(s.watchdog, a, ssh, service)
 	}
 	if err != nil {
-		s.dog.cancel(err)
+		s.watchdog.cancel(err)
 		return nil, err
 	}
-	advertised, err := s.carrier.advertisement()
-	if errors.Is(err, transport.ErrEmptyRemoteRepository) || errors.Is(err, packp.ErrEmptyAdvRefs) {
+	advertised, err := s.transport.advertisement()
+	if errors.Is(err, gittransport.ErrEmptyRemoteRepository) || errors.Is(err, packp.ErrEmptyAdvRefs) {
 		return s, nil
 	} else if _, garbled := errors.AsType[*packp.ErrUnexpectedData](err); garbled {
 		return nil, s.end(errors.New("the answer is not that of a git repository with SHA-1 ids"))
@@ -95,19 +95,19 @@ func (c *Client) Dial(ctx context.Context, service Service) (*Session, error) {
 func (s *Session) Close() { _ = s.end(nil) }
 
 func (s *Session) end(err error) error {
-	if s.carrier == nil {
+	if s.transport == nil {
 		return err
 	}
 	if said := s.messages.String(); err != nil && said != "" {
 		err = fmt.Errorf("%w; the server said: %s", err, said)
 	}
-	cause := context.Cause(s.dog.ctx)
+	cause := context.Cause(s.watchdog.ctx)
 	if err != nil && cause != nil {
 		err = cause
 	}
-	defer s.dog.cancel(context.Canceled)
-	defer s.dog.watch(min(s.patience, 2*time.Second))()
-	err, s.carrier = s.carrier.finish(err), nil
+	defer s.watchdog.cancel(context.Canceled)
+	defer s.watchdog.watch(min(s.timeout, 2*time.Second))()
+	err, s.transport = s.transport.finish(err), nil
 	return err
 }
 
@@ -124,11 +124,11 @@ func (s *Session) ask(wanted ...capability.Capability) *capability.List {
 // Fetch ends the session by downloading, into dir, all that wants lead to and
 // haves do not. It tells progress how many objects it has of how many.
 func (s *Session) Fetch(wants, haves []Hash, dir string, progress func(done, total int)) (*Pack, error) {
-	defer s.dog.watch(s.patience)()
+	defer s.watchdog.watch(s.timeout)()
 	request := packp.NewUploadPackRequest()
 	request.Wants, request.Haves = wants, haves
 	request.Capabilities = s.ask(capability.Sideband64k, capability.OFSDelta, capability.NoProgress)
-	stream, err := s.carrier.upload(request)
+	stream, err := s.transport.upload(request)
 	if err != nil {
 		return nil, s.end(err)
 	}
@@ -160,8 +160,8 @@ func (s *Session) Push(updates []Update, objects *Outgoing) error {
 	request.Packfile, request.Progress = io.NopCloser(bytes.NewReader(pack)), &s.messages
 	// On a slow line, buffers go on draining long after the last write has returned.
 	const buffered, slowest = 4 << 20, 32 << 10
-	defer s.dog.watch(s.patience + time.Duration(min(len(pack), buffered)/slowest)*time.Second)()
-	report, err := s.carrier.receive(request)
+	defer s.watchdog.watch(s.timeout + time.Duration(min(len(pack), buffered)/slowest)*time.Second)()
+	report, err := s.transport.receive(request)
 	switch {
 	case report != nil && report.Error() != nil:
 		err = fmt.Errorf("%w: %w", ErrRejected, report.Error())
@@ -211,20 +211,20 @@ func (d *watchdog) moved(n int, err error) (int, error) {
 	return n, err
 }
 
-// A transcript keeps the start of what another program says, for an error message.
-type transcript struct {
+// A messageBuffer keeps the start of what another program says, for an error message.
+type messageBuffer struct {
 	mu   sync.Mutex
 	text []byte
 }
 
-func (t *transcript) Write(p []byte) (int, error) {
+func (t *messageBuffer) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.text = append(t.text, p[:min(len(p), 1000-len(t.text))]...)
 	return len(p), nil
 }
 
-func (t *transcript) String() string {
+func (t *messageBuffer) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return strings.Join(strings.Fields(string(t.text)), " ")

@@ -8,19 +8,8 @@ import (
 	"os"
 	"slices"
 
-	"scrollback/archive"
 	"scrollback/archive/remote/internal/git"
-)
-
-// The files of the root branch.
-const (
-	keyFile    = "key.age"
-	readmeFile = "README"
-	readme     = `This is a backup made by scrollback. Do not edit it, merge or delete its branches, or make it public.
-
-"scrollback clone URL" gets the transcripts back. The page docs/remote.md of
-scrollback's source describes the format, and how to read it with git, age and zstd.
-`
+	"scrollback/internal/durable"
 )
 
 var (
@@ -49,20 +38,20 @@ func Add(ctx context.Context, dir string, setup Setup, options Options) (started
 		return false, err
 	}
 	if s, err := readState(dir); err == nil {
-		return false, setup.agreesWith(s, url)
+		return false, setup.checkAgainst(s, url)
 	} else if !errors.Is(err, ErrNoRemote) {
 		return false, err
 	}
-	v, err := newConn(ctx, dir, &state{Format: formatVersion, URL: url, Key: noKey}, options)
+	c, err := newConn(ctx, dir, &state{Format: formatVersion, URL: url, Key: noKey}, options)
 	if err != nil {
 		return false, err
 	}
 	if !setup.Existing {
-		err = git.CreateIfLocal(ctx, url)
+		err = git.CreateIfLocal(url)
 	}
 	if err == nil {
-		err = v.retry(func() (err error) {
-			started, err = v.join(setup)
+		err = c.retry(func() (err error) {
+			started, err = c.join(setup)
 			return err
 		})
 	}
@@ -72,14 +61,16 @@ func Add(ctx context.Context, dir string, setup Setup, options Options) (started
 	return started, nil
 }
 
-func (setup Setup) agreesWith(s *state, url string) error {
+// checkAgainst fails unless the remote that s describes is the one at url, as setup expects it.
+func (setup Setup) checkAgainst(s *state, url string) error {
 	if s.URL != url {
 		return fmt.Errorf("the remote is already set, to %s; `scrollback remote remove` comes first", git.Redact(s.URL))
 	}
-	return setup.expects(s.Key != noKey)
+	return setup.checkEncryption(s.Key != noKey)
 }
 
-func (setup Setup) expects(encrypted bool) error {
+// checkEncryption fails unless setup has a passphrase just when the remote is encrypted.
+func (setup Setup) checkEncryption(encrypted bool) error {
 	switch {
 	case encrypted && setup.Passphrase == nil:
 		return ErrEncrypted
@@ -89,129 +80,162 @@ func (setup Setup) expects(encrypted bool) error {
 	return nil
 }
 
-func (v *conn) join(setup Setup) (started bool, err error) {
-	session, err := v.client.Dial(v.ctx, git.Fetching)
+// join makes one attempt at Add. It asks for the passphrase before it takes any lock.
+func (c *conn) join(setup Setup) (started bool, err error) {
+	root, err := c.readRoot(setup)
 	if err != nil {
 		return false, err
 	}
-	defer session.Close()
-	var first *git.Outgoing
-	var root *branch
-	switch tip, found := session.Refs[rootRef]; {
-	case found:
-		root, err = v.readRoot(session, tip, setup)
-	case len(session.Refs) > 0:
-		err = fmt.Errorf("it holds something other than a scrollback backup, such as %s, and is left untouched: use a new, empty repository",
-			slices.Min(slices.Collect(maps.Keys(session.Refs))))
-	case setup.Existing:
-		err = errors.New("it is empty: nothing has been pushed to it")
-	default:
-		session.Close()
-		first = git.NewOutgoing(0)
-		root, err = v.newRoot(first, setup)
+	var firstPack *git.Outgoing
+	if root == nil {
+		if setup.Existing {
+			return false, errors.New("it is empty: nothing has been pushed to it")
+		}
+		firstPack = git.NewOutgoing(0)
+		if root, err = c.newRoot(firstPack, setup); err != nil {
+			return false, err
+		}
 	}
-	if err != nil {
+	if err := touchArchive(c.dir); err != nil {
 		return false, err
 	}
-	if err := createArchive(v.dir); err != nil {
-		return false, err
-	}
-	lock, err := takeLock(v.ctx, v.dir)
+	lock, err := takeLock(c.ctx, c.dir)
 	if err != nil {
 		return false, err
 	}
 	defer lock.Close()
-	if s, err := readState(v.dir); err == nil { // another process was quicker
-		return false, setup.agreesWith(s, v.state.URL)
+	if s, err := readState(c.dir); err == nil { // another process was quicker
+		return false, setup.checkAgainst(s, c.state.URL)
+	} else if !errors.Is(err, ErrNoRemote) {
+		return false, err
 	}
-	if first != nil {
-		if err := v.update(first, false, root); err != nil {
+	if firstPack != nil {
+		if err := c.update(firstPack, &branch{rootRef, []*signedCommit{root}}); err != nil {
 			return false, err
 		}
 	}
-	// On joining, the remoteIndex stays empty, so that the first pull reads which branches the root demands.
-	v.state.Heads = map[string]head{rootRef: {root.tip().count, root.tip().commit.String()}}
-	if err := errors.Join(os.RemoveAll(stateDir(v.dir)), os.Mkdir(stateDir(v.dir), 0o700)); err != nil {
+	if err := os.RemoveAll(stateDir(c.dir)); err != nil {
 		return false, err
 	}
-	if err := v.state.save(v.dir); err != nil || first == nil {
+	if err := durable.MkdirAll(stateDir(c.dir)); err != nil {
 		return false, err
 	}
-	return true, v.index.save(v.dir)
+	// On joining, the index stays empty, so that the first pull reads which branches the root demands.
+	c.state.Heads = map[string]head{rootRef: {Count: root.count, Commit: root.commit.String()}}
+	return firstPack != nil, c.saveProgress()
 }
 
-func createArchive(dir string) error {
-	w, err := archive.Lock(dir)
-	if err != nil {
-		return err
-	}
-	return w.Close()
-}
-
-func (v *conn) useKey(secret string) (err error) {
-	v.state.Key = secret
-	v.keys, err = parseKey(secret)
+// useKey makes secret the key of the remote.
+func (c *conn) useKey(secret string) (err error) {
+	c.state.Key = secret
+	c.keys, err = parseKey(secret)
 	return err
 }
 
-func (v *conn) newRoot(out *git.Outgoing, setup Setup) (*branch, error) {
-	files := []git.File{{Name: readmeFile, Blob: out.Blob([]byte(readme))}}
+// newRoot makes a key, if setup asks for one, and adds the first commit of the root branch to a pack.
+func (c *conn) newRoot(out *git.Outgoing, setup Setup) (*signedCommit, error) {
+	var wrapped []byte
 	if setup.Passphrase != nil {
 		passphrase, err := setup.Passphrase(true)
 		if err != nil {
 			return nil, err
 		}
-		secret, wrapped, err := newKey(passphrase)
-		if err == nil {
-			err = v.useKey(secret)
-		}
+		secret, err := newKey()
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, git.File{Name: keyFile, Blob: out.Blob(wrapped)})
-	}
-	tree, err := out.Tree(files...)
-	if err != nil {
-		return nil, err
-	}
-	l, err := v.keys.writeCommit(out, rootRef, git.Hash{}, signedCommit{tree: tree, count: 1}, nil)
-	return &branch{rootRef, []*signedCommit{l}}, err
-}
-
-// readRoot takes the key from the root branch, and returns the branch's tip, checked.
-func (v *conn) readRoot(session *git.Session, tip git.Hash, setup Setup) (*branch, error) {
-	pack, err := session.Fetch([]git.Hash{tip}, nil, os.TempDir(), func(int, int) {})
-	if err != nil {
-		return nil, err
-	}
-	defer pack.Close()
-	c, err := pack.Commit(tip)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkFormat(rootRef, c); err != nil {
-		return nil, err
-	}
-	files, err := pack.Tree(c.Tree)
-	if err != nil {
-		return nil, err
-	}
-	i := slices.IndexFunc(files, func(f git.File) bool { return f.Name == keyFile })
-	if err := setup.expects(i >= 0); err != nil {
-		return nil, err
-	}
-	if i >= 0 {
-		if err := v.unwrap(pack, files[i].Blob, setup); err != nil {
+		if err := c.useKey(secret); err != nil {
+			return nil, err
+		}
+		if wrapped, err = wrapKey(secret, passphrase); err != nil {
 			return nil, err
 		}
 	}
-	l, _, err := v.keys.readCommit(rootRef, tip, c)
-	return &branch{rootRef, []*signedCommit{l}}, err
+	tree, err := writeRootTree(out, wrapped)
+	if err != nil {
+		return nil, err
+	}
+	return c.keys.writeCommit(out, rootRef, git.Hash{}, signedCommit{tree: tree, count: 1}, nil)
 }
 
-func (v *conn) unwrap(pack *git.Pack, blob git.Hash, setup Setup) error {
-	wrapped, err := pack.Blob(blob)
+// readRoot takes the key from the root branch, and returns the newest commit of
+// that branch that can be read, checked. It returns nil if the repository is empty.
+func (c *conn) readRoot(setup Setup) (*signedCommit, error) {
+	d, refs, err := c.downloadRoot()
 	if err != nil {
+		return nil, err
+	}
+	defer d.close()
+	tip, found := refs[rootRef]
+	if !found && len(refs) > 0 {
+		return nil, fmt.Errorf("it holds something other than a scrollback backup, such as %s, "+
+			"and is left untouched: use a new, empty repository", slices.Min(slices.Collect(maps.Keys(refs))))
+	} else if !found {
+		return nil, nil
+	}
+	if err := c.unlock(d, tip, setup); err != nil {
+		return nil, err
+	}
+	d.keys = c.keys
+	root, err := d.readBranch(rootRef, tip, nil, minCounts{})
+	if err != nil {
+		return nil, err
+	}
+	for _, commit := range slices.Backward(root.commits) {
+		if !commit.lost {
+			return commit, nil
+		}
+	}
+	return nil, errKeyLost
+}
+
+// downloadRoot returns the remote's refs, and a download of its root branch if
+// it has one. Like download, it turns to the repository's files if git fails.
+func (c *conn) downloadRoot() (*download, map[string]git.Hash, error) {
+	d := &download{spool: git.NewDownload(os.TempDir())}
+	d.source = d.spool.Objects
+	refs, gitErr := c.fetchRoot(d.spool)
+	_, found := refs[rootRef]
+	if gitErr == nil && found || !c.mayBypassGit(gitErr) {
+		return d, refs, gitErr
+	}
+	d.close()
+	repo, err := c.client.OpenLocal(c.ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if repo == nil || repo.Refs[rootRef].IsZero() {
+		return d, refs, gitErr
+	}
+	return &download{source: repo.Objects, repo: repo}, repo.Refs, nil
+}
+
+func (c *conn) fetchRoot(spool *git.Download) (map[string]git.Hash, error) {
+	session, err := c.client.Dial(c.ctx, git.Fetching)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	tip, found := session.Refs[rootRef]
+	if !found {
+		return session.Refs, nil
+	}
+	return session.Refs, session.Fetch([]git.Hash{tip}, nil, spool, func(int, int) {})
+}
+
+// unlock finds the key file under the root's commit tip, asks for the passphrase, and starts using the key.
+func (c *conn) unlock(d *download, tip git.Hash, setup Setup) error {
+	wrapped, err := readKeyFile(d.source, tip)
+	if errors.Is(err, git.ErrDamaged) {
+		wrapped, err = searchForKeyFile(d.repo)
+		if err == nil && wrapped == nil && setup.Passphrase != nil {
+			err = errKeyLost
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := setup.checkEncryption(wrapped != nil); err != nil || wrapped == nil {
 		return err
 	}
 	passphrase, err := setup.Passphrase(false)
@@ -222,5 +246,5 @@ func (v *conn) unwrap(pack *git.Pack, blob git.Hash, setup Setup) error {
 	if err != nil {
 		return err
 	}
-	return v.useKey(secret)
+	return c.useKey(secret)
 }

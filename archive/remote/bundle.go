@@ -45,6 +45,8 @@ type entry struct {
 	offset, size int64
 }
 
+func (e entry) isCommit() bool { return e.kind == kindCommit }
+
 // A bundleWriter encrypts entries as they come.
 type bundleWriter struct {
 	sealed  bytes.Buffer
@@ -83,22 +85,23 @@ func (b *bundleWriter) finish() (out *git.Outgoing, l signedCommit, err error) {
 		// Git takes files whose names end alike for kin, so it compares no others with them.
 		files = append(files, git.File{Name: fmt.Sprintf("%04d.%.16s", len(files), l.bundle), Blob: out.Blob(part)})
 	}
+	b.entries = nil
 	l.tree, err = out.Tree(files...)
 	return out, l, err
 }
 
 // parts reads a tree's files as one.
 type parts struct {
-	pack  *git.Pack
-	files []git.File
-	at    int
-	data  []byte // of files[at]
+	source git.Objects
+	files  []git.File
+	at     int
+	data   []byte // of files[at]
 }
 
 func (p *parts) load(i int) (err error) {
 	if p.data == nil || p.at != i {
 		p.at = i
-		p.data, err = p.pack.Blob(p.files[i].Blob)
+		p.data, err = p.source.Blob(p.files[i].Blob)
 	}
 	if err == nil && (len(p.data) > partSize || len(p.data) < partSize && i < len(p.files)-1) {
 		p.data, err = nil, errors.New("a part has the wrong size")
@@ -123,15 +126,15 @@ func (p *parts) ReadAt(b []byte, offset int64) (n int, err error) {
 	return n, nil
 }
 
-func openParts(pack *git.Pack, tree git.Hash) (*io.SectionReader, error) {
-	files, err := pack.Tree(tree)
+func openParts(source git.Objects, tree git.Hash) (*io.SectionReader, error) {
+	files, err := source.Tree(tree)
 	if err != nil {
 		return nil, err
 	}
 	if len(files) == 0 {
 		return nil, errors.New("it has no parts")
 	}
-	p := &parts{pack: pack, files: files}
+	p := &parts{source: source, files: files}
 	if err := p.load(len(files) - 1); err != nil {
 		return nil, err
 	}
@@ -139,8 +142,8 @@ func openParts(pack *git.Pack, tree git.Hash) (*io.SectionReader, error) {
 }
 
 // openBundle returns the plain text of a signedCommit's bundle.
-func (k keys) openBundle(pack *git.Pack, l *signedCommit) (*io.SectionReader, error) {
-	sealed, err := openParts(pack, l.tree)
+func (k keys) openBundle(source git.Objects, l *signedCommit) (*io.SectionReader, error) {
+	sealed, err := openParts(source, l.tree)
 	if err != nil || k.identity == nil {
 		return sealed, err
 	}
@@ -149,8 +152,8 @@ func (k keys) openBundle(pack *git.Pack, l *signedCommit) (*io.SectionReader, er
 }
 
 // listBundle checks a signedCommit's bundle against its hash, and lists it.
-func (k keys) listBundle(pack *git.Pack, l *signedCommit) ([]entry, error) {
-	sealed, err := openParts(pack, l.tree)
+func (k keys) listBundle(source git.Objects, l *signedCommit) ([]entry, error) {
+	sealed, err := openParts(source, l.tree)
 	if err != nil {
 		return nil, err
 	}
@@ -161,7 +164,7 @@ func (k keys) listBundle(pack *git.Pack, l *signedCommit) ([]entry, error) {
 	if objects.ID(hasher.Sum(nil)) != l.bundle {
 		return nil, errors.New("it has another hash than the one that was signed")
 	}
-	plain, err := k.openBundle(pack, l)
+	plain, err := k.openBundle(source, l)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"scrollback/archive"
+	"scrollback/archive/internal/recent"
 	"scrollback/archive/remote/internal/git"
 	"scrollback/objects"
 )
@@ -17,25 +19,41 @@ import (
 // errBehind is ErrUntrusted, unless the refs were listed in the middle of a push.
 var errBehind = fmt.Errorf("%w", ErrUntrusted)
 
-// ourRefs leaves out what a host adds, such as the refs of pull requests.
+// ourRefs lists the root and the machines' branches in order. It leaves out what
+// a host adds, such as the refs of pull requests.
 func ourRefs(refs map[string]git.Hash) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(refs)), func(ref string) bool { return ref != rootRef && !strings.HasPrefix(ref, machinePrefix) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(refs)), func(ref string) bool {
+		return ref != rootRef && !strings.HasPrefix(ref, machinePrefix)
+	})
 }
 
-// A download is a checked picture of the remote, with the data of its newer bundles.
+// A download is a checked index of the whole remote, with the data of those
+// bundles that were not known before. It is an archive.Supply.
 type download struct {
 	keys  keys
 	index *remoteIndex
-	pack  *git.Pack // nil if nothing had to be fetched
 	*objectSet
 
-	opened *signedCommit
-	plain  *io.SectionReader
+	// The git objects come from spool or from repo. Both are nil if nothing had to be fetched.
+	source git.Objects
+	spool  *git.Download
+	repo   *git.Repository
+	// gitErr is why git could not serve the repository, if repo is read instead.
+	gitErr error
+
+	open     *signedCommit     // the commit whose bundle was read last
+	plain    *io.SectionReader // that bundle's plain text
+	contents recent.Contents
+	// unavailable collects the objects that were asked for, and that the remote lacks.
+	unavailable []objects.ID
 }
 
+// fetched reports whether the download has any data, or only repeats what was known.
+func (d *download) fetched() bool { return d.spool != nil || d.repo != nil }
+
 func (d *download) close() {
-	if d.pack != nil {
-		d.pack.Close()
+	if d.spool != nil {
+		d.spool.Close()
 	}
 }
 
@@ -46,204 +64,196 @@ func (e unfetchedError) Error() string {
 	return "the server did not send object " + e.id.Short()
 }
 
+// A damagedBundleError names a commit whose bundle was sound when it was listed, and no longer is.
+type damagedBundleError struct {
+	commit *signedCommit
+	cause  error
+}
+
+func (e damagedBundleError) Error() string {
+	return fmt.Sprintf("the bundle in commit %.12s: %v", e.commit.commit, e.cause)
+}
+
 // Object implements archive.Supply.
-func (d *download) Object(id objects.ID) (_ objects.Object, err error) {
-	at := d.held[id]
-	if at.entry == nil {
+func (d *download) Object(id objects.ID) (objects.Object, error) {
+	if !d.has(id) {
+		d.unavailable = append(d.unavailable, id)
 		return objects.Object{}, archive.ErrUnavailable
 	}
-	if d.pack == nil {
-		return objects.Object{}, unfetchedError{id}
-	}
-	if d.opened != at.commit {
-		d.opened = nil
-		d.plain, err = d.keys.openBundle(d.pack, at.commit)
-	}
-	object := objects.Object{ID: id, Encoded: make([]byte, at.size)}
-	if err == nil {
-		d.opened = at.commit
-		_, err = io.ReadFull(io.NewSectionReader(d.plain, at.offset, at.size), object.Encoded)
-	}
-	if errors.Is(err, git.ErrAbsent) {
-		err = unfetchedError{id}
-	}
-	return object, err
+	return d.objectAt(d.held[id])
 }
 
 // Shared implements archive.Supply.
 func (d *download) Shared(id objects.ID) bool { return d.replicated[id] }
 
+// objectAt reads the stored form of one copy of an object.
+func (d *download) objectAt(at location) (objects.Object, error) {
+	object := objects.Object{ID: at.id, Encoded: make([]byte, at.size)}
+	err := d.openBundle(at.commit)
+	if err == nil {
+		_, err = io.ReadFull(io.NewSectionReader(d.plain, at.offset, at.size), object.Encoded)
+	}
+	switch {
+	case errors.Is(err, git.ErrAbsent):
+		err = unfetchedError{at.id}
+	case errors.Is(err, git.ErrDamaged):
+		err = damagedBundleError{at.commit, err}
+	}
+	return object, err
+}
+
+func (d *download) openBundle(commit *signedCommit) error {
+	if d.open == commit {
+		return nil
+	}
+	plain, err := d.keys.openBundle(d.source, commit)
+	if err != nil {
+		return err
+	}
+	d.open = commit
+	d.plain = plain
+	return nil
+}
+
+// content returns the decoded and checked content of an object that the remote has.
+func (d *download) content(id objects.ID) ([]byte, error) {
+	return d.contents.Get(id, func() ([]byte, error) {
+		object, err := d.Object(id)
+		if err != nil {
+			return nil, err
+		}
+		return d.decode(object)
+	})
+}
+
+// decode returns an object's checked content. A failure to read one of its
+// bases is returned as it is, and not as damage to the object.
+func (d *download) decode(object objects.Object) ([]byte, error) {
+	var baseErr error
+	content, err := object.Decode(func(base objects.ID) ([]byte, error) {
+		var content []byte
+		content, baseErr = d.content(base)
+		return content, baseErr
+	})
+	if baseErr != nil {
+		return nil, baseErr
+	}
+	return content, err
+}
+
 // withDownload calls use with what is new on the remote, and with the bundles
 // that hold wanted. If use turns out to need older ones, it is called again.
 // A session for pushing that shows nothing new is left open.
-func (v *conn) withDownload(service git.Service, wanted []objects.ID, use func(*download) error) error {
-	known, doubted, widened := v.index, false, false
+func (c *conn) withDownload(service git.Service, wanted []objects.ID, use func(*download) error) error {
+	known := c.index.soundPart()
+	var waited, widened bool
 	for {
-		d, err := v.download(service, known.before(wanted))
+		d, err := c.download(service, known.before(wanted))
 		if err == nil {
-			err = use(d)
+			err = d.usePastDamage(use)
 			d.close()
 		}
-		unfetched, older := errors.AsType[unfetchedError](err)
+		unfetched, needsOlder := errors.AsType[unfetchedError](err)
 		switch {
-		case errors.Is(err, errBehind) && !doubted:
-			doubted, err = true, v.pause(time.Second)
-		case older && !widened:
-			known, wanted, widened, err = d.index, append(slices.Clone(wanted), unfetched.id), true, nil
-		case (older || errors.Is(err, git.ErrAbsent)) && len(known.branches) > 0:
-			known, err = &remoteIndex{}, nil
+		case errors.Is(err, errBehind) && !waited:
+			waited = true
+			err = c.pause(time.Second)
+		case needsOlder && !widened:
+			// First fetch just the bundles from the one that was missed.
+			widened = true
+			known = d.index
+			wanted = append(slices.Clone(wanted), unfetched.id)
+			err = nil
+		case (needsOlder || errors.Is(err, git.ErrAbsent)) && len(known.branches) > 0:
+			known = &remoteIndex{}
+			err = nil
 		default:
 			return err
 		}
-		if v.closeSession(); err != nil {
+		c.closeSession()
+		if err != nil {
 			return err
 		}
 		service = git.Fetching
 	}
 }
 
-// before returns the remoteIndex up to the first bundle, on each branch, that is needed to decode ids.
-func (l *remoteIndex) before(ids []objects.ID) *remoteIndex {
-	if len(ids) == 0 {
-		return l
-	}
-	h, needed, seen := l.objects(nil), map[*signedCommit]bool{}, map[objects.ID]bool{}
-	for queue := slices.Clone(ids); len(queue) > 0; queue = queue[1:] {
-		if at := h.held[queue[0]]; at.entry != nil && !seen[at.id] {
-			needed[at.commit], seen[at.id], queue = true, true, append(queue, at.bases...)
+// download fetches and checks all that known lacks. If git fails to serve a
+// repository on this machine, it reads the repository's files instead.
+func (c *conn) download(service git.Service, known *remoteIndex) (*download, error) {
+	c.closeSession()
+	var gitErr error
+	if !c.bypassGit {
+		d, err := c.downloadThroughGit(service, known)
+		if err == nil || !c.mayBypassGit(err) {
+			return d, err
 		}
+		gitErr = err
+		c.closeSession()
 	}
-	var earlier remoteIndex
-	for _, b := range l.branches {
-		if first := slices.IndexFunc(b.commits, func(each *signedCommit) bool { return needed[each] }); first < 0 {
-			earlier.set(&branch{b.ref, b.commits})
-		} else if first > 0 {
-			earlier.set(&branch{b.ref, b.commits[:first]})
-		}
+	repo, err := c.client.OpenLocal(c.ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case repo == nil && gitErr != nil:
+		return nil, gitErr
+	case repo == nil:
+		return c.downloadThroughGit(service, known)
 	}
-	return &earlier
+	d := &download{keys: c.keys, source: repo.Objects, repo: repo, gitErr: gitErr}
+	if err := c.buildIndex(d, repo.Refs, known); err != nil {
+		return nil, err
+	}
+	return d, nil
 }
 
-// download fetches and checks all that known lacks.
-func (v *conn) download(service git.Service, known *remoteIndex) (*download, error) {
-	session, err := v.client.Dial(v.ctx, service)
+// mayBypassGit reports whether a repository's files are worth reading after git
+// has failed with err. A disk that git has waited for in vain would hang this process.
+func (c *conn) mayBypassGit(err error) bool {
+	return context.Cause(c.ctx) == nil && !errors.Is(err, git.ErrTimeout)
+}
+
+func (c *conn) downloadThroughGit(service git.Service, known *remoteIndex) (*download, error) {
+	session, err := c.client.Dial(c.ctx, service)
 	if err == nil && service == git.Pushing && !known.matches(session.Refs) {
 		session.Close()
 		service = git.Fetching
-		session, err = v.client.Dial(v.ctx, service)
+		session, err = c.client.Dial(c.ctx, service)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if v.session = session; service == git.Fetching {
-		defer v.closeSession()
+	c.session = session
+	if service == git.Fetching {
+		defer c.closeSession()
 	}
-	d := &download{keys: v.keys, index: &remoteIndex{}}
-	if wants, haves := known.negotiate(session.Refs); len(wants) > 0 {
-		if d.pack, err = session.Fetch(wants, haves, stateDir(v.dir), func(done, total int) { v.progress("downloading", done, total) }); err != nil {
-			return nil, err
-		}
+	d := &download{keys: c.keys}
+	err = c.fetch(d, session, known)
+	if err == nil {
+		err = c.buildIndex(d, session.Refs, known)
 	}
-	if err := v.check(d, session.Refs, known); err != nil {
+	if err != nil {
 		d.close()
 		return nil, err
 	}
-	d.objectSet = d.index.objects(nil)
 	return d, nil
 }
 
-// negotiate offers each tip and ever fewer of its ancestors, in case the branch was rewritten.
-func (l *remoteIndex) negotiate(refs map[string]git.Hash) (wants, haves []git.Hash) {
-	for _, ref := range ourRefs(refs) {
-		b := l.branch(ref)
-		if b.tip().commit != refs[ref] {
-			wants = append(wants, refs[ref])
-		}
-		for back := 1; b != nil && back <= len(b.commits); back *= 2 {
-			haves = append(haves, b.commits[len(b.commits)-back].commit)
-		}
+// fetch downloads into d the git objects that known lacks. A download of the
+// whole remote keeps its spool files, so that an interrupted clone can go on.
+func (c *conn) fetch(d *download, session *git.Session, known *remoteIndex) error {
+	wants, haves := known.negotiate(session.Refs)
+	if len(wants) == 0 {
+		return nil
 	}
-	// A rewrite, which moves the root, gives new commits to bundles that are here already.
-	if l.branch(rootRef).tip().commit != refs[rootRef] {
-		for each := range l.commits {
-			if n := len(each.entries); n > 0 && each.entries[n-1].offset+each.entries[n-1].size > partSize {
-				haves = append(haves, each.tree)
-			}
-		}
-	}
-	return wants, slices.DeleteFunc(haves, func(have git.Hash) bool { return slices.Contains(wants, have) })
-}
-
-// check fills in d's remoteIndex, if every branch is signed and none has gone back.
-func (v *conn) check(d *download, refs map[string]git.Hash, known *remoteIndex) error {
-	listed := map[objects.ID][]entry{}
-	for each := range v.index.commits {
-		listed[each.bundle] = each.entries
-	}
-	least := minCounts{}
-	ours := ourRefs(refs)
-	for _, ref := range slices.Backward(ours) { // the root first: it tells best of a newer format
-		b, err := d.readBranch(ref, refs[ref], known.branch(ref), least)
-		if err != nil {
-			return err
-		}
-		d.index.set(b)
-	}
-	for ref, was := range v.state.Heads {
-		tip := d.index.branch(ref).tip()
-		if least[ref] = max(least[ref], was.Count); tip.count == was.Count && tip.commit.String() != was.Commit {
-			return fmt.Errorf("%w: branch %s was rolled back and written to again", ErrUntrusted, branchName(ref))
-		}
-	}
-	for _, ref := range slices.Sorted(maps.Keys(least)) {
-		if b := d.index.branch(ref); b == nil {
-			return fmt.Errorf("%w: branch %s is gone", errBehind, branchName(ref))
-		} else if b.tip().count < least[ref] {
-			return fmt.Errorf("%w: branch %s was rolled back from push %d to push %d", errBehind, branchName(ref), least[ref], b.tip().count)
-		}
-	}
-	for each := range d.index.commits {
-		if each.entries != nil || each.bundle == (objects.ID{}) {
-			continue
-		}
-		if each.entries = listed[each.bundle]; each.entries != nil {
-			continue
-		}
+	spool := git.NewDownload(stateDir(c.dir))
+	if c.locked && len(known.branches) == 0 {
 		var err error
-		if each.entries, err = v.keys.listBundle(d.pack, each); err != nil {
-			return fmt.Errorf("%w: the bundle in commit %.12s: %w", ErrUntrusted, each.commit, err)
-		}
-		if err := v.ctx.Err(); err != nil {
+		if spool, err = git.ResumeDownload(stateDir(c.dir)); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-// readBranch follows a branch back from tip to a signedCommit that is known, and adds to least what the root demands.
-func (d *download) readBranch(ref string, tip git.Hash, known *branch, least minCounts) (*branch, error) {
-	var older, newer []*signedCommit
-	through := map[git.Hash]int{}
-	if known != nil {
-		older = known.commits
-		for i, each := range older {
-			through[each.commit] = i + 1
-		}
-	}
-	for !tip.IsZero() && through[tip] == 0 {
-		c, err := d.pack.Commit(tip)
-		if err != nil {
-			return nil, err
-		}
-		l, others, err := d.keys.readCommit(ref, tip, c)
-		if err != nil {
-			return nil, err
-		}
-		for other, count := range others {
-			least[other] = max(least[other], count)
-		}
-		newer, tip = append(newer, l), c.Parent
-	}
-	slices.Reverse(newer)
-	return &branch{ref, slices.Concat(older[:through[tip]], newer)}, nil
+	d.spool = spool
+	d.source = spool.Objects
+	return session.Fetch(wants, haves, spool, func(done, total int) { c.progress("downloading", done, total) })
 }

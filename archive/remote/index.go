@@ -1,9 +1,6 @@
 package remote
 
 import (
-	"encoding/binary"
-	"hash/crc32"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -13,18 +10,19 @@ import (
 	"scrollback/objects"
 )
 
-// A remoteIndex lists all that the remote holds, without the data, so that no clone
-// of it need be kept. It is a cache: without it, the whole remote is read again.
+// A remoteIndex lists all that the remote holds, without the data, so that no
+// clone of it need be kept. It is a cache: without it, the whole remote is read again.
 type remoteIndex struct {
 	branches []*branch
 }
 
+// A branch is the history of one ref.
 type branch struct {
 	ref     string
 	commits []*signedCommit // oldest first
 }
 
-// tip returns the zero signedCommit for a branch that does not exist.
+// tip returns the newest commit, or a zero one for a branch that does not exist.
 func (b *branch) tip() *signedCommit {
 	if b == nil || len(b.commits) == 0 {
 		return &signedCommit{}
@@ -32,50 +30,149 @@ func (b *branch) tip() *signedCommit {
 	return b.commits[len(b.commits)-1]
 }
 
-func (l *remoteIndex) branch(ref string) *branch {
-	if i := slices.IndexFunc(l.branches, func(b *branch) bool { return b.ref == ref }); i >= 0 {
-		return l.branches[i]
+// nextCount returns the count of a commit that is to follow the tip. If the tip
+// is lost, it leaps past any count that another machine may have seen there.
+func (b *branch) nextCount() uint64 {
+	const leap = 1 << 20
+	if b.tip().lost {
+		return b.tip().count + leap
+	}
+	return b.tip().count + 1
+}
+
+// branch returns the branch named ref, or nil.
+func (x *remoteIndex) branch(ref string) *branch {
+	for _, b := range x.branches {
+		if b.ref == ref {
+			return b
+		}
 	}
 	return nil
 }
 
-func (l *remoteIndex) set(to *branch) {
-	if b := l.branch(to.ref); b != nil {
+// set adds a branch, or replaces the one with its name.
+func (x *remoteIndex) set(to *branch) {
+	if b := x.branch(to.ref); b != nil {
 		*b = *to
 	} else {
-		l.branches = append(l.branches, to)
+		x.branches = append(x.branches, to)
 	}
 }
 
-// matches reports whether refs, of those that are ours, are as the remoteIndex has them.
-func (l *remoteIndex) matches(refs map[string]git.Hash) bool {
-	ours := ourRefs(refs)
-	return len(ours) == len(l.branches) && !slices.ContainsFunc(l.branches, func(b *branch) bool { return refs[b.ref] != b.tip().commit })
+func (x *remoteIndex) refs() []string {
+	var refs []string
+	for _, b := range x.branches {
+		refs = append(refs, b.ref)
+	}
+	return refs
 }
 
-func (l *remoteIndex) commits(yield func(*signedCommit) bool) {
-	for _, b := range l.branches {
-		for _, each := range b.commits {
-			if !yield(each) {
+// counts returns the count at the tip of each machine's branch.
+func (x *remoteIndex) counts() minCounts {
+	counts := minCounts{}
+	for _, b := range x.branches {
+		if b.ref != rootRef {
+			counts[b.ref] = b.tip().count
+		}
+	}
+	return counts
+}
+
+// matches reports whether those of refs that are ours are just as the index has them.
+func (x *remoteIndex) matches(refs map[string]git.Hash) bool {
+	for _, b := range x.branches {
+		if refs[b.ref] != b.tip().commit {
+			return false
+		}
+	}
+	return len(ourRefs(refs)) == len(x.branches)
+}
+
+// commits yields the commits of each branch in turn, oldest first.
+func (x *remoteIndex) commits(yield func(*signedCommit) bool) {
+	for _, b := range x.branches {
+		for _, commit := range b.commits {
+			if !yield(commit) {
 				return
 			}
 		}
 	}
 }
 
-func (l *remoteIndex) code(c *wire.Codec) {
-	wire.Pointers(c, &l.branches, func(b *branch, c *wire.Codec) {
+// upTo returns an index in which each branch ends before the first commit that stop accepts.
+func (x *remoteIndex) upTo(stop func(*signedCommit) bool) *remoteIndex {
+	var earlier remoteIndex
+	for _, b := range x.branches {
+		end := slices.IndexFunc(b.commits, stop)
+		if end < 0 {
+			end = len(b.commits)
+		}
+		if end > 0 {
+			earlier.set(&branch{b.ref, b.commits[:end:end]})
+		}
+	}
+	return &earlier
+}
+
+// before returns the index up to the first bundle, on each branch, that is
+// needed to decode ids. A download on top of that has their data.
+func (x *remoteIndex) before(ids []objects.ID) *remoteIndex {
+	if len(ids) == 0 {
+		return x
+	}
+	set := x.objects(nil)
+	needed := map[*signedCommit]bool{}
+	seen := map[objects.ID]bool{}
+	for queue := slices.Clone(ids); len(queue) > 0; queue = queue[1:] {
+		id := queue[0]
+		if seen[id] || !set.has(id) {
+			continue
+		}
+		seen[id] = true
+		needed[set.held[id].commit] = true
+		queue = append(queue, set.held[id].bases...)
+	}
+	return x.upTo(func(commit *signedCommit) bool { return needed[commit] })
+}
+
+// negotiate returns the tips in refs that the index lacks, and the git objects
+// that a server need not send with them. It offers each known tip and ever
+// fewer of its ancestors, in case the branch was rewritten.
+func (x *remoteIndex) negotiate(refs map[string]git.Hash) (wants, haves []git.Hash) {
+	for _, ref := range ourRefs(refs) {
+		b := x.branch(ref)
+		if b.tip().commit != refs[ref] {
+			wants = append(wants, refs[ref])
+		}
+		for back := 1; b != nil && back <= len(b.commits); back *= 2 {
+			haves = append(haves, b.commits[len(b.commits)-back].commit)
+		}
+	}
+	// A rewrite, which moves the root, gives new commits to bundles that are known already.
+	if x.branch(rootRef).tip().commit != refs[rootRef] {
+		for commit := range x.commits {
+			if commit.bundleSize() > partSize {
+				haves = append(haves, commit.tree)
+			}
+		}
+	}
+	return wants, slices.DeleteFunc(haves, func(have git.Hash) bool { return slices.Contains(wants, have) })
+}
+
+// code describes the index's file, for both writing and reading.
+func (x *remoteIndex) code(c *wire.Codec) {
+	wire.Pointers(c, &x.branches, func(b *branch, c *wire.Codec) {
 		c.String(&b.ref)
 		wire.Pointers(c, &b.commits, (*signedCommit).code)
 	})
 }
 
-func (l *signedCommit) code(c *wire.Codec) {
-	c.Fixed(l.commit[:])
-	c.Fixed(l.tree[:])
-	c.Fixed(l.bundle[:])
-	wire.Int(c, &l.count)
-	wire.Slice(c, &l.entries, func(e *entry, c *wire.Codec) {
+func (s *signedCommit) code(c *wire.Codec) {
+	c.Fixed(s.commit[:])
+	c.Fixed(s.tree[:])
+	c.Fixed(s.bundle[:])
+	wire.Int(c, &s.count)
+	wire.Slice(c, &s.entries, func(e *entry, c *wire.Codec) {
 		wire.Int(c, &e.kind)
 		c.Fixed(e.id[:])
 		wire.Slice(c, &e.bases, func(id *objects.ID, c *wire.Codec) { c.Fixed(id[:]) })
@@ -84,76 +181,21 @@ func (l *signedCommit) code(c *wire.Codec) {
 	})
 }
 
+// The file keeps its name and header, since a change would have every machine download its remote again.
 const indexHeader = "scrollback ledger 1\n"
 
 func indexPath(dir string) string { return filepath.Join(stateDir(dir), "ledger") }
 
-// loadIndex returns an empty remoteIndex for one that is missing, damaged or of another version.
+// loadIndex returns the saved index, or an empty one if that is missing, damaged or of another version.
 func loadIndex(dir string) *remoteIndex {
-	data, _ := os.ReadFile(indexPath(dir))
-	var l remoteIndex
-	start, end := len(indexHeader), len(data)-crc32.Size
-	if end < start || string(data[:start]) != indexHeader || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) ||
-		!wire.Decode(string(data[start:end]), l.code) {
+	var index remoteIndex
+	body, ok := durable.ReadCache(indexPath(dir), indexHeader)
+	if !ok || !wire.Decode(string(body), index.code) {
 		return &remoteIndex{}
 	}
-	return &l
+	return &index
 }
 
-func (l *remoteIndex) save(dir string) error {
-	data := wire.Encode([]byte(indexHeader), l.code)
-	return durable.Replace(indexPath(dir), func(file *os.File) error {
-		_, err := file.Write(binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)))
-		return err
-	})
-}
-
-// A location is an entry, and the signedCommit whose bundle has it.
-type location struct {
-	*entry
-	commit *signedCommit
-}
-
-// Holdings are the objects that some bundles yield. A delta counts only once
-// its bases do, so following bases from here always ends.
-type objectSet struct {
-	held       map[objects.ID]location
-	replicated map[objects.ID]bool
-	waiting    map[objects.ID][]location // by a base that is not held
-}
-
-// objectSet leaves out the bundles of except.
-func (l *remoteIndex) objects(except map[*signedCommit]bool) *objectSet {
-	h := &objectSet{held: map[objects.ID]location{}, replicated: map[objects.ID]bool{}, waiting: map[objects.ID][]location{}}
-	for each := range l.commits {
-		if !except[each] {
-			for i := range each.entries {
-				h.add(location{&each.entries[i], each})
-			}
-		}
-	}
-	return h
-}
-
-func (h *objectSet) has(id objects.ID) bool { return h.held[id].entry != nil }
-
-func (h *objectSet) add(p location) {
-	if p.kind == kindReplica {
-		h.replicated[p.id] = true
-	}
-	if h.has(p.id) {
-		return
-	}
-	for _, base := range p.bases {
-		if !h.has(base) {
-			h.waiting[base] = append(h.waiting[base], p)
-			return
-		}
-	}
-	h.held[p.id] = p
-	dependents := h.waiting[p.id]
-	delete(h.waiting, p.id)
-	for _, dependent := range dependents {
-		h.add(dependent)
-	}
+func (x *remoteIndex) save(dir string) error {
+	return durable.WriteCache(indexPath(dir), indexHeader, wire.Encode(nil, x.code))
 }

@@ -47,16 +47,21 @@ func (k keys) sign(text string) string {
 	return fmt.Sprintf("%x", mac.Sum(nil))
 }
 
-// newKey returns a secret, and the age file in which passphrase wraps it.
-func newKey(passphrase string) (secret string, wrapped []byte, err error) {
-	defer debug.FreeOSMemory() // scrypt takes 256 MiB
+// newKey returns a new secret: the text of an age identity.
+func newKey() (string, error) {
 	identity, err := age.GenerateX25519Identity()
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
+	return identity.String(), nil
+}
+
+// wrapKey returns the age file in which passphrase protects secret.
+func wrapKey(secret, passphrase string) ([]byte, error) {
+	defer debug.FreeOSMemory() // scrypt takes 256 MiB
 	recipient, err := age.NewScryptRecipient(passphrase)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	if cheapWrapping != "" {
 		recipient.SetWorkFactor(10)
@@ -64,15 +69,15 @@ func newKey(passphrase string) (secret string, wrapped []byte, err error) {
 	var file bytes.Buffer
 	w, err := age.Encrypt(&file, recipient)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
-	_, err = fmt.Fprintln(w, identity)
+	_, err = fmt.Fprintln(w, secret)
 	err = errors.Join(err, w.Close())
-	return identity.String(), file.Bytes(), err
+	return file.Bytes(), err
 }
 
 func unwrapKey(wrapped []byte, passphrase string) (secret string, err error) {
-	defer debug.FreeOSMemory() // as in newKey
+	defer debug.FreeOSMemory() // as in wrapKey
 	identity, err := age.NewScryptIdentity(passphrase)
 	if err != nil {
 		return "", err

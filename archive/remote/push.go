@@ -3,129 +3,166 @@ package remote
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"scrollback/archive"
 	"scrollback/archive/remote/internal/git"
+	"scrollback/internal/findings"
 	"scrollback/objects"
 )
 
-func (v *conn) push() error {
-	if err := v.pull(git.Pushing); err != nil {
+// pushPastDamage pushes. Git refuses to add to a branch whose tip is damaged, so
+// if a push to a repository on this machine fails, it reads the tips from the
+// repository's files and, if they are damaged, pushes without git.
+func (c *conn) pushPastDamage() error {
+	gitErr := c.retry(c.push)
+	_, refused := errors.AsType[serverError](gitErr)
+	if !refused || !c.mayBypassGit(gitErr) || c.damagedRepo != nil {
+		return gitErr
+	}
+	if repo, err := c.client.OpenLocal(c.ctx); repo == nil || err != nil {
+		return gitErr
+	}
+	known := c.index
+	tips := map[*signedCommit]bool{}
+	for _, b := range known.branches {
+		tips[b.tip()] = true
+	}
+	c.index = known.upTo(func(commit *signedCommit) bool { return tips[commit] })
+	c.bypassGit = true
+	if err := c.pull(git.Fetching); err != nil || c.damagedRepo == nil {
+		return gitErr
+	}
+	return c.retry(c.push)
+}
+
+// push makes one attempt at Push.
+func (c *conn) push() error {
+	if err := c.pull(git.Pushing); err != nil {
 		return err
 	}
-	s := &sender{conn: v, store: objects.At(v.dir), needed: map[objects.ID]bool{}, damaged: map[objects.ID]bool{}}
-	defer s.store.Flush() //nolint:errcheck // it was only read
-	removals := v.state.Purged
-	if !v.partial {
-		removals = chainedRemovalsDigest(v.commits)
+	removals := c.state.Purged
+	if !c.onlyRecent {
+		removals = chainedRemovalsDigest(c.commits)
 	}
-	purgeDue := removals != v.state.Purged
-	work, err := s.plan(purgeDue || len(v.state.Unsent) > 0)
+	purgeDue := removals != c.state.Purged
+	damaged := c.index.isDamaged()
+
+	s := c.newSender()
+	defer s.close()
+	// A damaged bundle may hold a removal. Only a machine that has it can tell a lost object from a forgotten one.
+	resend := damaged && c.doubtAboutCommits() == ""
+	work, err := s.plan(purgeDue || resend || len(c.state.Unsent) > 0)
 	if err != nil {
 		return err
 	}
+	// While bundles cannot be read, it is unknown what they hold, and what their commits need.
 	var obsolete map[*signedCommit]bool
-	if s.counted = v.held; purgeDue {
+	if purgeDue && !damaged {
 		obsolete = s.findObsolete()
-		s.counted = v.index.objects(obsolete)
+		s.counted = c.index.objects(obsolete)
 	}
 	if err := s.sendAll(work); err != nil {
 		return err
+	}
+	if purgeDue && damaged {
+		return errors.New("what was forgotten stays on the remote while that is damaged: " +
+			"run `scrollback verify --remote --repair`")
 	}
 	if len(obsolete) > 0 {
 		if err := s.drop(obsolete); err != nil {
 			return err
 		}
 	}
-	v.state.Purged, v.state.UpToDate = removals, len(v.state.Unsent) == 0
+	c.state.Purged = removals
+	c.state.UpToDate = len(c.state.Unsent) == 0
 	return nil
 }
 
-// A sender puts into bundles what the remote lacks.
+// A sender puts what the remote lacks into bundles, and pushes them.
 type sender struct {
 	*conn
-	store    *objects.Store
+	store *objects.Store
+
 	counted  *objectSet          // what the remote holds for good, with the open bundle
-	needed   map[objects.ID]bool // by the commits that were planned
-	unlisted []objects.ID        // chunk lists that cannot be read
-	damaged  map[objects.ID]bool
+	needed   map[objects.ID]bool // the objects of the commits that were planned
+	unpushed map[objects.ID]bool // the commits that the remote did not have at the start
+	unlisted []objects.ID        // chunk lists that cannot be read here
+	damaged  map[objects.ID]bool // other objects that cannot be read here
+	bases    []objects.ID        // objects that may need a replica
 
-	unpushed map[objects.ID]bool // commits
-	bases    []objects.ID        // of the deltas that were sent
-
-	ref         string
+	ref         string // the branch that the open bundle is for
 	bundle      bundleWriter
-	done, total int
+	done, total int // objects, for the progress bar
 }
 
-// A shipment is a commit and the objects that it needs.
-type shipment struct {
+// newSender returns a sender that goes on from the last pull. The caller must close it.
+func (c *conn) newSender() *sender {
+	return &sender{
+		conn:     c,
+		store:    objects.At(c.dir),
+		counted:  c.held,
+		needed:   map[objects.ID]bool{},
+		unpushed: map[objects.ID]bool{},
+		damaged:  map[objects.ID]bool{},
+	}
+}
+
+func (s *sender) close() {
+	_ = s.store.Flush() // it was only read
+}
+
+// A plannedCommit is a commit, with those of its objects that no commit before it needs.
+type plannedCommit struct {
 	commit *archive.Commit
 	needs  []objects.ID
 }
 
-// plan returns the commits that the remote lacks, or all, each machine's together.
-func (s *sender) plan(all bool) (work []shipment, err error) {
-	rank := map[string]int{}
-	s.unpushed = map[objects.ID]bool{}
-	for _, c := range s.commits {
-		if s.held.has(c.ID) && !all {
+// plan returns the commits that the remote lacks, or all of them, with each machine's together.
+func (s *sender) plan(all bool) ([]plannedCommit, error) {
+	var work []plannedCommit
+	rank := map[string]int{} // of each machine, by its first commit
+	for _, commit := range s.commits {
+		if s.held.has(commit.ID) && !all {
 			continue
 		}
-		s.unpushed[c.ID] = !s.held.has(c.ID)
-		if _, seen := rank[c.Machine]; !seen {
-			rank[c.Machine] = len(rank)
+		s.unpushed[commit.ID] = !s.held.has(commit.ID)
+		if _, seen := rank[commit.Machine]; !seen {
+			rank[commit.Machine] = len(rank)
 		}
-		work = append(work, shipment{commit: c})
+		work = append(work, plannedCommit{commit: commit})
 	}
-	slices.SortStableFunc(work, func(a, b shipment) int { return rank[a.commit.Machine] - rank[b.commit.Machine] })
+	slices.SortStableFunc(work, func(a, b plannedCommit) int { return rank[a.commit.Machine] - rank[b.commit.Machine] })
 	for i := range work {
 		ids, unlisted, err := s.archive.Needs(work[i].commit)
 		if err != nil {
-			return nil, err
+			return nil, errors.Join(err, s.archive.Close())
 		}
-		s.unlisted, s.needed[work[i].commit.ID] = append(s.unlisted, unlisted...), true
+		s.unlisted = append(s.unlisted, unlisted...)
+		s.needed[work[i].commit.ID] = true
 		for _, id := range ids {
 			if !s.needed[id] {
-				s.needed[id], work[i].needs = true, append(work[i].needs, id)
+				s.needed[id] = true
+				work[i].needs = append(work[i].needs, id)
 			}
 		}
 	}
 	return work, s.archive.Close()
 }
 
-// sendAll puts each commit on its own machine's branch, whoever pushes it, so
-// that compare-and-swap keeps two commits from ever having one number there.
-func (s *sender) sendAll(work []shipment) error {
+// sendAll pushes the planned commits. Each goes to its own machine's branch,
+// whoever pushes it, so that compare-and-swap keeps two commits from ever
+// having one number there.
+func (s *sender) sendAll(work []plannedCommit) error {
 	for id := range s.needed {
 		if !s.counted.has(id) {
 			s.total++
 		}
 	}
-	for _, each := range work {
-		if ref := machinePrefix + each.commit.Machine; ref != s.ref {
-			if err := s.flush(); err != nil {
-				return err
-			}
-			s.ref = ref
-		}
-		for _, id := range each.needs {
-			if err := s.send(id); err != nil {
-				return err
-			}
-		}
-		if !s.counted.has(each.commit.ID) {
-			object, err := each.commit.Object()
-			if err == nil {
-				err = s.add(kindCommit, object)
-			}
-			if err != nil {
-				return err
-			}
+	for _, planned := range work {
+		if err := s.sendCommit(planned); err != nil {
+			return err
 		}
 	}
 	if err := s.flush(); err != nil {
@@ -136,8 +173,32 @@ func (s *sender) sendAll(work []shipment) error {
 	return s.sendReplicas()
 }
 
-// send goes on past damage, so that one bad object does not end all backups.
-func (s *sender) send(id objects.ID) error {
+// sendCommit adds a commit to the open bundle after its objects, unless the remote has them.
+func (s *sender) sendCommit(planned plannedCommit) error {
+	if ref := machinePrefix + planned.commit.Machine; ref != s.ref {
+		if err := s.flush(); err != nil {
+			return err
+		}
+		s.ref = ref
+	}
+	for _, id := range planned.needs {
+		if err := s.sendObject(id); err != nil {
+			return err
+		}
+	}
+	if s.counted.has(planned.commit.ID) {
+		return nil
+	}
+	object, err := planned.commit.Object()
+	if err != nil {
+		return err
+	}
+	return s.add(kindCommit, object)
+}
+
+// sendObject adds an object to the open bundle after its bases, unless the remote
+// has it. It goes on past damage, so that one bad object does not end all backups.
+func (s *sender) sendObject(id objects.ID) error {
 	if s.counted.has(id) || s.damaged[id] {
 		return nil
 	}
@@ -147,7 +208,7 @@ func (s *sender) send(id objects.ID) error {
 	object, err := s.store.Object(id)
 	for _, base := range object.Bases() {
 		if s.needed[base] {
-			if err := s.send(base); err != nil {
+			if err := s.sendObject(base); err != nil {
 				return err
 			}
 		}
@@ -155,15 +216,11 @@ func (s *sender) send(id objects.ID) error {
 	if s.counted.has(id) { // the remote has a delta that waited for those bases
 		return nil
 	}
-	if slices.ContainsFunc(object.Bases(), func(base objects.ID) bool { return !s.counted.has(base) }) {
-		object, err = s.alone(id)
+	if !s.counted.hasAll(object.Bases()) {
+		object, err = s.encodeAlone(id)
 	}
 	if errors.Is(err, objects.ErrDamaged) {
-		// Noted at once, since its commit may be pushed before this run is cut short.
-		s.damaged[id], s.state.UpToDate = true, false
-		if !slices.Contains(s.state.Unsent, id) {
-			s.state.Unsent = append(s.state.Unsent, id)
-		}
+		s.noteUnsent(id)
 		return nil
 	} else if err != nil {
 		return err
@@ -172,7 +229,19 @@ func (s *sender) send(id objects.ID) error {
 	return s.add(kindObject, object)
 }
 
-func (s *sender) alone(id objects.ID) (objects.Object, error) {
+// noteUnsent records an object that is damaged here. The state has it at once,
+// since its commit may be pushed before this run is cut short.
+func (s *sender) noteUnsent(id objects.ID) {
+	s.damaged[id] = true
+	s.state.UpToDate = false
+	if !slices.Contains(s.state.Unsent, id) {
+		s.state.Unsent = append(s.state.Unsent, id)
+		findings.Suspect(s.dir, "a push found damaged objects, and could not send them")
+	}
+}
+
+// encodeAlone returns an object in a form that needs no base.
+func (s *sender) encodeAlone(id objects.ID) (objects.Object, error) {
 	content, err := s.store.Get(id, nil)
 	if err != nil {
 		return objects.Object{}, err
@@ -183,23 +252,28 @@ func (s *sender) alone(id objects.ID) (objects.Object, error) {
 // sendReplicas gives each base that the archive keeps twice a second copy, in a bundle apart from the first.
 func (s *sender) sendReplicas() error {
 	for _, id := range s.bases {
-		if s.counted.replicated[id] {
-			continue
-		}
-		shared, err := s.store.HasSpare(id)
-		if err == nil && shared {
-			var object objects.Object
-			if object, err = s.alone(id); err == nil {
-				err = s.add(kindReplica, object)
-			}
-		}
-		if err != nil && !errors.Is(err, objects.ErrDamaged) {
+		if err := s.sendReplica(id); err != nil && !errors.Is(err, objects.ErrDamaged) {
 			return err
 		}
 	}
 	return s.flush()
 }
 
+func (s *sender) sendReplica(id objects.ID) error {
+	if s.counted.replicated[id] {
+		return nil
+	}
+	if keptTwice, err := s.store.HasSpare(id); !keptTwice || err != nil {
+		return err
+	}
+	object, err := s.encodeAlone(id)
+	if err != nil {
+		return err
+	}
+	return s.add(kindReplica, object)
+}
+
+// add puts an object in the open bundle, having pushed that first if it is full.
 func (s *sender) add(k kind, object objects.Object) error {
 	if s.bundle.size+int64(len(object.Encoded)) > bundleLimit {
 		if err := s.flush(); err != nil {
@@ -212,94 +286,43 @@ func (s *sender) add(k kind, object objects.Object) error {
 		}
 	}
 	e, err := s.bundle.add(k, object)
+	if err != nil {
+		return err
+	}
 	s.counted.add(location{entry: &e})
 	s.done++
 	s.progress("pushing", min(s.done, s.total), s.total)
-	return err
+	return nil
 }
 
-// flush pushes the open bundle as the next signedCommit of its branch.
+// flush pushes the open bundle as the next commit of its branch.
 func (s *sender) flush() error {
 	if len(s.bundle.entries) == 0 {
 		return nil
 	}
-	out, l, err := s.bundle.finish()
-	if s.bundle.entries = nil; err != nil {
-		return err
-	}
-	next := &branch{ref: s.ref}
-	was := s.index.branch(s.ref)
-	if was != nil {
-		next.commits = slices.Clip(was.commits)
-	}
-	l.count = was.tip().count + 1
-	added, err := s.keys.writeCommit(out, s.ref, was.tip().commit, l, nil)
+	out, unsigned, err := s.bundle.finish()
 	if err != nil {
 		return err
 	}
-	next.commits = append(next.commits, added)
-	// A new branch moves the root too, as a rewrite does, so that neither can miss the other.
-	if err := s.update(out, was == nil, next); err != nil {
+	old := s.index.branch(s.ref)
+	next, err := s.extend(out, s.ref, unsigned, nil)
+	if err != nil {
 		return err
 	}
-	for _, e := range l.entries {
-		if e.kind == kindCommit && s.unpushed[e.id] {
+	if old == nil {
+		// A new branch moves the root too, as a rewrite does, so that neither can miss the other.
+		err = s.updateWithRoot(out, next)
+	} else {
+		err = s.update(out, next)
+	}
+	if err != nil {
+		return err
+	}
+	for _, e := range unsigned.entries {
+		if e.isCommit() && s.unpushed[e.id] {
 			s.result.Pushed++
 		}
 	}
 	s.notePushed(s.counted)
-	return s.remember()
-}
-
-// update moves branches from where the remoteIndex has them, all or none, and notes it in the remoteIndex.
-func (v *conn) update(out *git.Outgoing, withRoot bool, branches ...*branch) error {
-	if withRoot {
-		least := minCounts{}
-		for _, b := range slices.Concat(v.index.branches, branches) {
-			least[b.ref] = b.tip().count
-		}
-		delete(least, rootRef)
-		root := v.index.branch(rootRef)
-		added, err := v.keys.writeCommit(out, rootRef, root.tip().commit, signedCommit{tree: root.tip().tree, count: root.tip().count + 1}, least)
-		if err != nil {
-			return err
-		}
-		branches = append(branches, &branch{rootRef, append(slices.Clip(root.commits), added)})
-	}
-	var updates []git.Update
-	for _, b := range branches {
-		updates = append(updates, git.Update{Ref: b.ref, Old: v.index.branch(b.ref).tip().commit, New: b.tip().commit})
-	}
-	if err := v.swap(updates, out); err != nil {
-		return err
-	}
-	v.result.BytesSent += int64(out.Size())
-	for _, b := range branches {
-		v.index.set(b)
-	}
-	return nil
-}
-
-// swap tells a race that was lost from a push that the server will not take.
-func (v *conn) swap(updates []git.Update, out *git.Outgoing) error {
-	dial := func() (err error) {
-		if v.session == nil {
-			if v.session, err = v.client.Dial(v.ctx, git.Pushing); err != nil {
-				return err
-			}
-		}
-		if slices.ContainsFunc(updates, func(u git.Update) bool { return v.session.Refs[u.Ref] != u.Old }) {
-			return errMoved
-		}
-		return nil
-	}
-	defer v.closeSession()
-	if err := dial(); err != nil {
-		return err
-	}
-	err := v.session.Push(updates, out)
-	if v.closeSession(); errors.Is(err, git.ErrRejected) && v.pause(400*time.Millisecond) == nil && errors.Is(dial(), errMoved) {
-		return fmt.Errorf("%w (%w)", errMoved, err)
-	}
-	return err
+	return s.saveProgress()
 }

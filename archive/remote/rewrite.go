@@ -15,26 +15,31 @@ import (
 // lacks. Then one atomic push takes those bundles out of their branches. So an
 // interruption loses nothing, and no request is large.
 
-func chainedRemovalsDigest(commits []*archive.Commit) (digest objects.ID) {
-	for _, c := range commits {
-		if c.Removal != nil {
-			digest = objects.Sum(slices.Concat(digest[:], c.ID[:]))
+// chainedRemovalsDigest identifies the removals among commits, or is zero if
+// there are none. It is stored in state.json, so it cannot be merged with the
+// digest that package archive stores, which is computed differently.
+func chainedRemovalsDigest(commits []*archive.Commit) objects.ID {
+	var digest objects.ID
+	for _, commit := range commits {
+		if commit.Removal != nil {
+			digest = objects.Sum(slices.Concat(digest[:], commit.ID[:]))
 		}
 	}
 	return digest
 }
 
-// findObsolete returns the commits that hold an object which no commit needs.
-// It notes the spares that will go with them.
+// findObsolete returns the commits whose bundles hold an object that nothing
+// needs. It notes the replicas that will go with them, to be sent again.
 func (s *sender) findObsolete() map[*signedCommit]bool {
 	obsolete := map[*signedCommit]bool{}
-	for each := range s.index.commits {
-		if slices.ContainsFunc(each.entries, func(e entry) bool { return !s.needed[e.id] }) {
-			obsolete[each] = true
-			for _, e := range each.entries {
-				if e.kind == kindReplica && s.needed[e.id] {
-					s.bases = append(s.bases, e.id)
-				}
+	for commit := range s.index.commits {
+		if !slices.ContainsFunc(commit.entries, func(e entry) bool { return !s.needed[e.id] }) {
+			continue
+		}
+		obsolete[commit] = true
+		for _, e := range commit.entries {
+			if e.kind == kindReplica && s.needed[e.id] {
+				s.bases = append(s.bases, e.id)
 			}
 		}
 	}
@@ -50,47 +55,56 @@ func (s *sender) drop(obsolete map[*signedCommit]bool) error {
 	}
 	out := git.NewOutgoing(0)
 	var branches []*branch
-	rewritten := 0
-	for _, b := range s.index.branches {
-		if b.ref == rootRef {
+	shortened := 0
+	for _, old := range s.index.branches {
+		if old.ref == rootRef {
 			continue
 		}
-		next, err := s.rewrite(out, b, obsolete)
+		next, err := s.rewrite(out, old, obsolete)
 		if err != nil {
 			return err
 		}
-		if branches = append(branches, next); len(next.commits) <= len(b.commits) {
-			rewritten++
+		branches = append(branches, next)
+		if len(next.commits) <= len(old.commits) {
+			shortened++
 		}
 	}
-	if err := s.update(out, true, branches...); errors.Is(err, git.ErrRejected) && !errors.Is(err, errMoved) {
+	err := s.updateWithRoot(out, branches...)
+	if errors.Is(err, git.ErrRejected) && !errors.Is(err, errMoved) {
 		return fmt.Errorf("what was forgotten stays on the remote until it allows forced pushes: %w", err)
 	} else if err != nil {
 		return err
 	}
-	s.result.Rewritten += rewritten
-	return s.remember()
+	s.result.Rewritten += shortened
+	return s.saveProgress()
 }
 
-// rewrite lets each signedCommit keep its count, so that no part of the new branch can pass for a later push than it is.
-func (s *sender) rewrite(out *git.Outgoing, b *branch, obsolete map[*signedCommit]bool) (next *branch, err error) {
-	next, moved := &branch{ref: b.ref}, false
-	for _, each := range b.commits {
-		if moved = moved || obsolete[each]; obsolete[each] {
-			continue
-		}
-		if moved {
-			if each, err = s.keys.writeCommit(out, b.ref, next.tip().commit, *each, nil); err != nil {
-				return nil, err
-			}
-		}
-		next.commits = append(next.commits, each)
-	}
-	empty, err := out.Tree()
+// rewrite returns a branch without its obsolete commits, and with an empty one at
+// its tip. Each commit keeps its count, so that no part of the new branch can
+// pass for a later push than it is.
+func (s *sender) rewrite(out *git.Outgoing, old *branch, obsolete map[*signedCommit]bool) (*branch, error) {
+	emptyTree, err := out.Tree()
 	if err != nil {
 		return nil, err
 	}
-	tip, err := s.keys.writeCommit(out, b.ref, next.tip().commit, signedCommit{tree: empty, count: b.tip().count + 1}, nil)
+	next := &branch{ref: old.ref}
+	needsNewParent := old.hasLostCommit()
+	for _, commit := range old.commits {
+		if obsolete[commit] {
+			needsNewParent = true
+			continue
+		}
+		if needsNewParent {
+			if commit, err = s.keys.writeCommit(out, old.ref, next.tip().commit, *commit, nil); err != nil {
+				return nil, err
+			}
+		}
+		next.commits = append(next.commits, commit)
+	}
+	tip, err := s.keys.writeCommit(out, old.ref, next.tip().commit, signedCommit{tree: emptyTree, count: old.nextCount()}, nil)
+	if err != nil {
+		return nil, err
+	}
 	next.commits = append(next.commits, tip)
-	return next, err
+	return next, nil
 }

@@ -21,7 +21,8 @@ const (
 
 func branchName(ref string) string { return strings.TrimPrefix(ref, "refs/heads/") }
 
-// A signedCommit is a git commit. Its message is
+// A signedCommit is a git commit of the remote, which is not to be confused
+// with the archive's commits inside its bundle. Its message is
 //
 //	scrollback remote format 1
 //
@@ -34,70 +35,108 @@ type signedCommit struct {
 	count        uint64
 	bundle       objects.ID
 	entries      []entry // of the bundle
+
+	// damage says why the commit or its files cannot be read, or is nil.
+	damage error
+	// lost says that the git commit itself cannot be read. Its tree and count are then guesses.
+	lost bool
+}
+
+func (s *signedCommit) hasBundle() bool { return s.bundle != objects.ID{} }
+
+// bundleSize returns the size of the bundle before encryption.
+func (s *signedCommit) bundleSize() int64 {
+	if len(s.entries) == 0 {
+		return 0
+	}
+	last := s.entries[len(s.entries)-1]
+	return last.offset + last.size
 }
 
 const subjectPrefix = "scrollback remote format "
 
-// minCounts is what a signedCommit of the root says of the other branches.
+// minCounts gives, by ref, the least count that a branch's tip may have. Commits of the root carry it.
 type minCounts map[string]uint64
 
-func (k keys) signature(ref string, c git.Commit, body string) string {
-	return "signature " + k.sign(fmt.Sprintf("ref %s\ntree %s\nparent %s\n%s", ref, c.Tree, c.Parent, body)) + "\n"
+// raise makes m demand at least what other does.
+func (m minCounts) raise(other minCounts) {
+	for ref, count := range other {
+		m[ref] = max(m[ref], count)
+	}
 }
 
-// writeCommit adds l to a pack as the commit after parent, and returns it with its hash.
-func (k keys) writeCommit(out *git.Outgoing, ref string, parent git.Hash, l signedCommit, others minCounts) (_ *signedCommit, err error) {
-	body := fmt.Appendf(nil, "%s%d\n\ncount %d\n", subjectPrefix, formatVersion, l.count)
-	if l.bundle != (objects.ID{}) {
-		body = fmt.Appendf(body, "bundle %s\n", l.bundle)
-	}
-	for _, other := range slices.Sorted(maps.Keys(others)) {
-		body = fmt.Appendf(body, "branch %s %d\n", other, others[other])
-	}
-	c := git.Commit{Tree: l.tree, Parent: parent}
-	c.Message = string(body) + k.signature(ref, c, string(body))
-	l.commit, err = out.Commit(c)
-	return &l, err
+// signature returns the last line of the message of a commit on ref, whose other lines are body.
+func (k keys) signature(ref string, commit git.Commit, body string) string {
+	signed := fmt.Sprintf("ref %s\ntree %s\nparent %s\n%s", ref, commit.Tree, commit.Parent, body)
+	return "signature " + k.sign(signed) + "\n"
 }
 
-// checkFormat comes before any signature, which a later format may make differently.
-func checkFormat(ref string, c git.Commit) error {
-	subject, _, _ := strings.Cut(c.Message, "\n")
+// writeCommit signs s as the commit after parent, adds it to a pack, and returns it with its hash.
+func (k keys) writeCommit(
+	out *git.Outgoing, ref string, parent git.Hash, s signedCommit, least minCounts,
+) (*signedCommit, error) {
+	body := fmt.Appendf(nil, "%s%d\n\ncount %d\n", subjectPrefix, formatVersion, s.count)
+	if s.hasBundle() {
+		body = fmt.Appendf(body, "bundle %s\n", s.bundle)
+	}
+	for _, other := range slices.Sorted(maps.Keys(least)) {
+		body = fmt.Appendf(body, "branch %s %d\n", other, least[other])
+	}
+	commit := git.Commit{Tree: s.tree, Parent: parent}
+	commit.Message = string(body) + k.signature(ref, commit, string(body))
+	hash, err := out.Commit(commit)
+	if err != nil {
+		return nil, err
+	}
+	s.commit = hash
+	return &s, nil
+}
+
+// checkFormat fails unless a commit names a format that this release knows. It
+// comes before the check of the signature, which a later format may make differently.
+func checkFormat(ref string, commit git.Commit) error {
+	subject, _, _ := strings.Cut(commit.Message, "\n")
 	number, ours := strings.CutPrefix(subject, subjectPrefix)
-	switch version, err := strconv.Atoi(number); {
-	case !ours || err != nil || version < 1:
+	version, err := strconv.Atoi(number)
+	if !ours || err != nil || version < 1 {
 		return fmt.Errorf("%w: branch %s has a commit that scrollback did not write", ErrUntrusted, branchName(ref))
-	case version > formatVersion:
-		return fmt.Errorf("the remote has format %d, and this release knows only up to %d: upgrade scrollback", version, formatVersion)
+	}
+	if version > formatVersion {
+		return fmt.Errorf("the remote has format %d, and this release knows only up to %d: upgrade scrollback",
+			version, formatVersion)
 	}
 	return nil
 }
 
-// readCommit checks a commit of ref. It leaves the entries to the caller.
-func (k keys) readCommit(ref string, hash git.Hash, c git.Commit) (*signedCommit, minCounts, error) {
-	if err := checkFormat(ref, c); err != nil {
+// readCommit checks the signature of a commit on ref, and parses its message.
+// It leaves the entries to the caller.
+func (k keys) readCommit(ref string, hash git.Hash, commit git.Commit) (*signedCommit, minCounts, error) {
+	if err := checkFormat(ref, commit); err != nil {
 		return nil, nil, err
 	}
-	end := strings.LastIndex(c.Message, "\nsignature ") + 1
-	body := c.Message[:end]
-	if subtle.ConstantTimeCompare([]byte(c.Message[end:]), []byte(k.signature(ref, c, body))) != 1 {
-		return nil, nil, fmt.Errorf("%w: commit %.12s of branch %s is not signed with this archive's key", ErrUntrusted, hash, branchName(ref))
+	end := strings.LastIndex(commit.Message, "\nsignature ") + 1
+	body, signature := commit.Message[:end], commit.Message[end:]
+	if subtle.ConstantTimeCompare([]byte(signature), []byte(k.signature(ref, commit, body))) != 1 {
+		return nil, nil, fmt.Errorf("%w: commit %.12s of branch %s is not signed with this archive's key",
+			ErrUntrusted, hash, branchName(ref))
 	}
-	l, others := &signedCommit{commit: hash, tree: c.Tree}, minCounts{}
+	s := &signedCommit{commit: hash, tree: commit.Tree}
+	least := minCounts{}
 	for line := range strings.SplitSeq(body, "\n") {
+		name, value, _ := strings.Cut(line, " ")
 		var err error
-		switch name, value, _ := strings.Cut(line, " "); name {
+		switch name {
 		case "count":
-			l.count, err = strconv.ParseUint(value, 10, 63)
+			s.count, err = strconv.ParseUint(value, 10, 63)
 		case "bundle":
-			err = l.bundle.UnmarshalText([]byte(value))
+			err = s.bundle.UnmarshalText([]byte(value))
 		case "branch":
-			other, least, _ := strings.Cut(value, " ")
-			others[other], err = strconv.ParseUint(least, 10, 63)
+			other, count, _ := strings.Cut(value, " ")
+			least[other], err = strconv.ParseUint(count, 10, 63)
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("%w: commit %.12s of branch %s is malformed", ErrUntrusted, hash, branchName(ref))
 		}
 	}
-	return l, others, nil
+	return s, least, nil
 }

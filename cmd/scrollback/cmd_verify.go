@@ -91,7 +91,7 @@ func (a *app) pullLostCommits() bool {
 		return false
 	}
 	var result remote.Result
-	err = a.visitRemote(func(ctx context.Context, options remote.Options) (err error) {
+	err = a.withRemote(func(ctx context.Context, options remote.Options) (err error) {
 		result, err = remote.Pull(ctx, a.dir, options)
 		return err
 	})

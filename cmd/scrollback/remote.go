@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"scrollback/archive"
@@ -20,7 +18,7 @@ import (
 
 type remoteVerbs struct {
 	Remote remoteCmd `cmd:"" help:"Add, show or remove the git repository that holds the backup."`
-	Push   pushCmd   `cmd:"" help:"Send what the remote lacks."`
+	Push   pushCmd   `cmd:"" help:"Take a snapshot, and send what the remote lacks."`
 	Pull   pullCmd   `cmd:"" help:"Bring in other machines' snapshots."`
 	Clone  cloneCmd  `cmd:"" help:"Rebuild the archive from a remote."`
 }
@@ -38,7 +36,7 @@ func (remoteAddCmd) Help() string {
 }
 
 func (c *remoteAddCmd) Run(a *app) error {
-	return a.visitRemote(func(ctx context.Context, options remote.Options) error {
+	return a.withRemote(func(ctx context.Context, options remote.Options) error {
 		started, err := c.add(ctx, a, false, options)
 		if err != nil {
 			return err
@@ -132,15 +130,14 @@ func unattended() (options remote.Options, err error) {
 	return options, nil
 }
 
-// visitRemote runs a verb that a person may be watching, and may interrupt.
-func (a *app) visitRemote(visit func(context.Context, remote.Options) error) error {
+// withRemote runs a verb that a person may be watching, and may interrupt.
+func (a *app) withRemote(visit func(context.Context, remote.Options) error) error {
 	options, err := unattended()
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := interruptible()
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process
 	options.Attended = term.IsTerminal(os.Stdin) && term.IsTerminal(os.Stderr)
 	bar, shown := term.NewProgress("", false), ""
 	options.Progress = func(step string, done, total int) {
@@ -178,7 +175,7 @@ func adviseOnRemote(err error) error {
 // fetchFromRemote is archive.RepairOptions.Fetch. A remote that cannot be
 // reached does not stop the rest of a repair.
 func (a *app) fetchFromRemote(lost []objects.ID, found func(content []byte) error) (storing error) {
-	err := a.visitRemote(func(ctx context.Context, options remote.Options) error {
+	err := a.withRemote(func(ctx context.Context, options remote.Options) error {
 		return remote.Recover(ctx, a.dir, options, lost, func(content []byte) error {
 			storing = found(content)
 			return storing

@@ -340,7 +340,7 @@ func TestATurnCostsLittleMoreThanItsBytes(t *testing.T) {
 			t.Fatalf("a turn of %d bytes took %d up and %d down", stored, up, down)
 		}
 	}
-	if state, err := readTree(p.inArchive("remote")); err != nil || len(state["ledger"])+len(state["state.json"]) > 8<<10 || len(state) != 2 {
+	if state, err := readTree(p.inArchive("remote")); err != nil || len(state["ledger"])+len(state["state.json"]) > 8<<10 || len(state) != 3 {
 		t.Fatalf("%d files are left beside the archive: %v", len(state), err)
 	}
 }

@@ -106,22 +106,6 @@ func Redact(raw string) string {
 	return u.String()
 }
 
-// CreateIfLocal makes a bare repository at a local path that is an empty
-// directory, or is missing from a directory that exists.
-func CreateIfLocal(ctx context.Context, raw string) error {
-	if !filepath.IsAbs(raw) {
-		return nil
-	}
-	_ = os.Mkdir(raw, 0o700) // reading it shows whether that mattered
-	if entries, err := os.ReadDir(raw); err != nil || len(entries) > 0 {
-		return err
-	}
-	if out, err := command(ctx, "git", "init", "--quiet", "--bare", "--template=", raw).CombinedOutput(); err != nil {
-		return fmt.Errorf("git init: %w: %s", err, out)
-	}
-	return nil
-}
-
 // command keeps a program clear of whatever repository the caller was started in.
 func command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, name, args...)

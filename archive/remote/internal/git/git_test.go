@@ -48,14 +48,13 @@ func FuzzReadPack(f *testing.F) {
 	f.Add(whole[:len(whole)/2])
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, data []byte) {
-		p, err := ReadPack(bytes.NewReader(data), dir, func(int, int) {})
-		if bytes.Equal(data, whole) && (err != nil || len(p.offsets) != 4) {
-			t.Fatal("a sound pack was not read: ", err)
-		} else if err != nil {
-			return
-		}
+		p := NewDownload(dir)
 		defer p.Close()
-		for hash := range p.offsets {
+		err := p.receive(bytes.NewReader(data), func(int, int) {})
+		if bytes.Equal(data, whole) && (err != nil || len(p.Hashes()) != 4) {
+			t.Fatal("a sound pack was not read: ", err)
+		}
+		for _, hash := range p.Hashes() {
 			_, _ = p.Commit(hash)
 			_, _ = p.Tree(hash)
 			if blob, err := p.Blob(hash); err == nil && plumbing.ComputeHash(plumbing.BlobObject, blob) != hash {

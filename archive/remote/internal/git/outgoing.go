@@ -6,6 +6,8 @@ import (
 	"crypto/sha1" //nolint:gosec // git's checksum
 	"encoding/binary"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -13,23 +15,11 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
-// A File is an entry of a flat tree.
-type File struct {
-	Name string
-	Blob Hash
-}
-
-// A Commit has at most one parent.
-type Commit struct {
-	Tree, Parent Hash
-	Message      string
-}
-
 // Outgoing gathers objects into a pack. Unlike go-git's encoder it looks for
 // no deltas and does not compress, which would be slow and gain nothing.
 type Outgoing struct {
 	data     bytes.Buffer
-	added    map[Hash]bool
+	offsets  map[Hash]int64
 	deflater *zlib.Writer
 }
 
@@ -37,7 +27,7 @@ const packHeaderSize = 12
 
 // NewOutgoing returns an empty pack with room for about size bytes.
 func NewOutgoing(size int) *Outgoing {
-	o := &Outgoing{added: map[Hash]bool{}}
+	o := &Outgoing{offsets: map[Hash]int64{}}
 	o.deflater, _ = zlib.NewWriterLevel(nil, zlib.NoCompression) // the level is valid
 	o.data.Grow(size + size/256 + 4<<10)
 	o.data.Write(make([]byte, packHeaderSize))
@@ -81,10 +71,10 @@ func (o *Outgoing) encode(value object.Object) (Hash, error) {
 
 func (o *Outgoing) add(kind plumbing.ObjectType, data []byte) Hash {
 	hash := plumbing.ComputeHash(kind, data)
-	if o.added[hash] {
+	if _, added := o.offsets[hash]; added {
 		return hash
 	}
-	o.added[hash] = true
+	o.offsets[hash] = int64(o.data.Len())
 	header := []byte{byte(kind)<<4 | byte(len(data)&0x0f)}
 	if rest := uint64(len(data) >> 4); rest > 0 {
 		header[0] |= 0x80
@@ -97,9 +87,17 @@ func (o *Outgoing) add(kind plumbing.ObjectType, data []byte) Hash {
 	return hash
 }
 
+func (o *Outgoing) hashes() []Hash { return slices.Collect(maps.Keys(o.offsets)) }
+
+// read returns an object that was added.
+func (o *Outgoing) read(hash Hash) (rawObject, error) {
+	return packIndex{}.readAt(bytes.NewReader(o.data.Bytes()), o.offsets[hash])
+}
+
+// pack returns the finished pack.
 func (o *Outgoing) pack() []byte {
 	data := o.data.Bytes()
-	copy(data, binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(o.added))))
+	copy(data, packHeader(len(o.offsets)))
 	sum := sha1.Sum(data) //nolint:gosec // git's checksum
 	return append(data, sum[:]...)
 }

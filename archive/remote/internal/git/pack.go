@@ -7,184 +7,199 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"slices"
+	"math"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
-	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
-// A server cannot make a reader hold a larger object, or follow a longer chain of deltas.
+// These limits keep a server from making a reader hold a huge object, or
+// follow an endless chain of deltas.
 const (
 	largestObject = 4 << 20
 	longestChain  = 4095
 )
 
-// ErrAbsent means that a pack does not hold an object.
-var ErrAbsent = errors.New("the server did not send it")
+// IsFileError reports whether err is a failure to read or write a file on this
+// machine, which says nothing about the content of the remote.
+func IsFileError(err error) bool {
+	_, ok := errors.AsType[*fs.PathError](err)
+	return ok
+}
 
-// A Pack is downloaded objects, found by the hashes that they turned out to
-// have. Its file has no name, so not even a kill leaves it behind.
-type Pack struct {
-	file    *os.File
-	scanner *packfile.Scanner
+// A recordingReader remembers the first failure of its file. go-git rewords
+// such failures, after which they could not be told from damage.
+type recordingReader struct {
+	file    io.ReaderAt
+	failure error
+}
+
+func (r *recordingReader) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := r.file.ReadAt(p, offset)
+	if r.failure == nil && IsFileError(err) {
+		r.failure = err
+	}
+	return n, err
+}
+
+// stream returns a reader that starts at the beginning of the file.
+func (r *recordingReader) stream() *io.SectionReader { return io.NewSectionReader(r, 0, math.MaxInt64) }
+
+// cause returns the failure of the file that lies behind err, or else err.
+func (r *recordingReader) cause(err error) error {
+	if err != nil && r.failure != nil {
+		return r.failure
+	}
+	return err
+}
+
+// A packIndex says where each object of a pack lies.
+type packIndex struct {
 	offsets map[Hash]int64
+	kinds   map[Hash]plumbing.ObjectType // known only if the pack was scanned
 }
 
-// ReadPack saves a pack in dir and indexes it.
-func ReadPack(stream io.Reader, dir string, progress func(done, total int)) (*Pack, error) {
-	file, err := os.CreateTemp(dir, "pack-")
-	if err != nil {
-		return nil, err
+// scanPack indexes the pack that stream yields, by the hashes that its objects
+// turn out to have. What stream has yielded must be readable from file. After
+// an error, the index lists the objects that came before it.
+func scanPack(stream io.Reader, file io.ReaderAt, progress func(done, total int)) (packIndex, error) {
+	index := packIndex{offsets: map[Hash]int64{}, kinds: map[Hash]plumbing.ObjectType{}}
+	deltas, scanErr := index.addWholeObjects(packfile.NewScanner(stream), progress)
+	deltaErr := index.addDeltas(file, deltas)
+	if scanErr == nil || IsFileError(deltaErr) {
+		return index, deltaErr
 	}
-	p := &Pack{file: file, offsets: map[Hash]int64{}}
-	if err = os.Remove(file.Name()); err == nil {
-		err = p.index(io.TeeReader(stream, file), progress)
-	}
-	if err == nil {
-		return p, nil
-	}
-	p.Close()
-	if _, local := errors.AsType[*fs.PathError](err); local {
-		return nil, err
-	}
-	return nil, fmt.Errorf("the download is damaged or cut short: %w", err)
+	return index, scanErr
 }
 
-// Close frees the pack's disk space.
-func (p *Pack) Close() { _ = p.file.Close() }
+// scanSavedPack indexes as much of a pack file as is sound. It fails only if the file cannot be read.
+func scanSavedPack(file io.ReaderAt) (packIndex, error) {
+	recorder := &recordingReader{file: file}
+	index, _ := scanPack(recorder.stream(), recorder, func(int, int) {})
+	return index, recorder.failure
+}
 
-func (p *Pack) index(stream io.Reader, progress func(done, total int)) error {
-	scanner := packfile.NewScanner(stream)
+func (x packIndex) add(object rawObject, offset int64) {
+	hash := object.hash()
+	x.offsets[hash] = offset
+	x.kinds[hash] = object.kind
+}
+
+// addWholeObjects indexes the objects that are not deltas, and returns the offsets of those that are.
+func (x packIndex) addWholeObjects(scanner *packfile.Scanner, progress func(done, total int)) ([]int64, error) {
 	_, count, err := scanner.Header()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var deltas []int64
 	var data bytes.Buffer
 	for i := range int(count) {
 		header, err := scanner.NextObjectHeader()
 		if err != nil {
-			return err
+			return deltas, err
 		}
 		if err := inflate(scanner, header, &data); err != nil {
-			return err
+			return deltas, err
 		}
 		if header.Type.IsDelta() {
 			deltas = append(deltas, header.Offset)
 		} else {
-			p.offsets[plumbing.ComputeHash(header.Type, data.Bytes())] = header.Offset
+			x.add(rawObject{header.Type, data.Bytes()}, header.Offset)
 		}
 		progress(i+1, int(count))
 	}
-	if _, err := scanner.Checksum(); err != nil {
-		return err
-	}
-	p.scanner = packfile.NewScanner(p.file)
-	// A delta may come before the base that it names.
-	for before := -1; len(deltas) > 0 && len(deltas) != before; {
-		before = len(deltas)
-		deltas = slices.DeleteFunc(deltas, func(offset int64) bool {
-			kind, data, readErr := p.readAt(offset, 0)
-			if err = readErr; err == nil {
-				p.offsets[plumbing.ComputeHash(kind, data)] = offset
-			}
-			return err == nil
-		})
-	}
-	return err
+	_, err = scanner.Checksum()
+	return deltas, err
 }
 
+// addDeltas indexes the deltas at offsets. It takes several rounds, since a
+// delta may come before the base that it names.
+func (x packIndex) addDeltas(file io.ReaderAt, offsets []int64) error {
+	for len(offsets) > 0 {
+		var unresolved []int64
+		var lastErr error
+		for _, offset := range offsets {
+			object, err := x.readAt(file, offset)
+			switch {
+			case err == nil:
+				x.add(object, offset)
+			case IsFileError(err):
+				return err
+			default:
+				unresolved = append(unresolved, offset)
+				lastErr = err
+			}
+		}
+		if len(unresolved) == len(offsets) {
+			return lastErr
+		}
+		offsets = unresolved
+	}
+	return nil
+}
+
+// inflate reads the data of the object whose header the scanner has just read.
 func inflate(scanner *packfile.Scanner, header *packfile.ObjectHeader, into *bytes.Buffer) error {
 	if header.Length < 0 || header.Length > largestObject {
-		return fmt.Errorf("it has an object of %d bytes, and scrollback writes none over %d", header.Length, largestObject)
+		return fmt.Errorf("it has an object of %d bytes, and scrollback writes none over %d",
+			header.Length, largestObject)
 	}
 	into.Reset()
-	into.Grow(int(header.Length))
+	into.Grow(int(header.Length) + bytes.MinRead)
 	_, _, err := scanner.NextObject(into)
 	return err
 }
 
-func (p *Pack) readAt(offset int64, depth int) (plumbing.ObjectType, []byte, error) {
-	header, err := p.scanner.SeekObjectHeader(offset)
+// readAt returns the object at an offset of the pack in file, with any deltas applied.
+func (x packIndex) readAt(file io.ReaderAt, offset int64) (rawObject, error) {
+	recorder := &recordingReader{file: file}
+	object, err := x.resolve(packfile.NewScanner(recorder.stream()), offset, 0)
+	return object, recorder.cause(err)
+}
+
+func (x packIndex) resolve(scanner *packfile.Scanner, offset int64, depth int) (rawObject, error) {
+	header, err := scanner.SeekObjectHeader(offset)
 	if err != nil {
-		return 0, nil, err
-	}
-	var base []byte
-	kind := header.Type
-	if kind.IsDelta() {
-		at, found := header.OffsetReference, true
-		if kind == plumbing.REFDeltaObject {
-			at, found = p.offsets[header.Reference]
-		}
-		if !found || depth == longestChain {
-			return 0, nil, errors.New("a delta has no base")
-		}
-		if kind, base, err = p.readAt(at, depth+1); err != nil {
-			return 0, nil, err
-		}
-		if _, err := p.scanner.SeekObjectHeader(offset); err != nil {
-			return 0, nil, err
-		}
+		return rawObject{}, err
 	}
 	var data bytes.Buffer
-	if err := inflate(p.scanner, header, &data); err != nil || !header.Type.IsDelta() {
-		return kind, data.Bytes(), err
+	if !header.Type.IsDelta() {
+		err := inflate(scanner, header, &data)
+		return rawObject{header.Type, data.Bytes()}, err
 	}
-	// A delta starts with the sizes of its base and its result.
-	_, skip := binary.Uvarint(data.Bytes())
-	if size, n := binary.Uvarint(data.Bytes()[max(skip, 0):]); skip <= 0 || n <= 0 || size > largestObject {
-		return 0, nil, errors.New("a delta is malformed")
+	baseOffset, found := header.OffsetReference, true
+	if header.Type == plumbing.REFDeltaObject {
+		baseOffset, found = x.offsets[header.Reference]
 	}
-	patched, err := packfile.PatchDelta(base, data.Bytes())
-	return kind, patched, err
-}
-
-func (p *Pack) read(want plumbing.ObjectType, hash Hash) ([]byte, error) {
-	offset, ok := p.offsets[hash]
-	if !ok {
-		return nil, fmt.Errorf("git %s %s: %w", want, hash, ErrAbsent)
+	if !found || depth == longestChain {
+		return rawObject{}, errors.New("a delta has no base")
 	}
-	kind, data, err := p.readAt(offset, 0)
-	if err == nil && kind != want {
-		err = fmt.Errorf("git object %s is not a %s", hash, want)
-	}
-	return data, err
-}
-
-func (p *Pack) decode(hash Hash, into object.Object) error {
-	data, err := p.read(into.Type(), hash)
+	// The base is read first, so that a long chain holds one delta in memory at a time.
+	base, err := x.resolve(scanner, baseOffset, depth+1)
 	if err != nil {
-		return err
+		return rawObject{}, err
 	}
-	var encoded plumbing.MemoryObject
-	encoded.SetType(into.Type())
-	_, _ = encoded.Write(data) // it is in memory
-	return into.Decode(&encoded)
+	if _, err := scanner.SeekObjectHeader(offset); err != nil {
+		return rawObject{}, err
+	}
+	if err := inflate(scanner, header, &data); err != nil {
+		return rawObject{}, err
+	}
+	return applyDelta(base, data.Bytes())
 }
 
-// Blob returns a file's content.
-func (p *Pack) Blob(hash Hash) ([]byte, error) { return p.read(plumbing.BlobObject, hash) }
-
-// Tree lists a tree's entries.
-func (p *Pack) Tree(hash Hash) (files []File, err error) {
-	var tree object.Tree
-	err = p.decode(hash, &tree)
-	for _, entry := range tree.Entries {
-		files = append(files, File{entry.Name, entry.Hash})
+// applyDelta patches base, unless the result would be too large. A delta starts
+// with the sizes of its base and of its result.
+func applyDelta(base rawObject, delta []byte) (rawObject, error) {
+	errMalformed := errors.New("a delta is malformed")
+	_, skip := binary.Uvarint(delta)
+	if skip <= 0 {
+		return rawObject{}, errMalformed
 	}
-	return files, err
-}
-
-// Commit reads a commit.
-func (p *Pack) Commit(hash Hash) (Commit, error) {
-	var commit object.Commit
-	if err := p.decode(hash, &commit); err != nil {
-		return Commit{}, err
+	size, n := binary.Uvarint(delta[skip:])
+	if n <= 0 || size > largestObject {
+		return rawObject{}, errMalformed
 	}
-	if len(commit.ParentHashes) > 1 {
-		return Commit{}, fmt.Errorf("git commit %s is a merge, which scrollback never writes", hash)
-	}
-	return Commit{Tree: commit.TreeHash, Parent: append(commit.ParentHashes, Hash{})[0], Message: commit.Message}, nil
+	patched, err := packfile.PatchDelta(base.data, delta)
+	return rawObject{base.kind, patched}, err
 }

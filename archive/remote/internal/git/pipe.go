@@ -32,7 +32,8 @@ func (c *Client) dialPipe(watchdog *watchdog, a address, ssh string, service Ser
 	p := &pipeTransport{watchdog: watchdog}
 	if a.dir != "" {
 		// Nothing sent compresses further, and by default git does not wait for the disk.
-		p.cmd = command(watchdog.ctx, "git", "-c", "pack.window=0", "-c", "core.compression=0", "-c", "core.fsync=committed",
+		p.cmd = command(watchdog.ctx, "git", "-c", "pack.window=0", "-c", "core.compression=0",
+			"-c", "core.fsync=all", "-c", "core.fsyncMethod=fsync",
 			strings.TrimPrefix(string(service), "git-"), a.dir)
 	} else {
 		args := []string{"-c", "exec env " + ssh + ` "$@"`, "ssh"}

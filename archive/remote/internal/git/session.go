@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,9 +17,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 	gittransport "github.com/go-git/go-git/v5/plumbing/transport"
 )
-
-// A Hash names a git object.
-type Hash = plumbing.Hash
 
 // A Service is what a session is for.
 type Service string
@@ -31,6 +29,9 @@ const (
 
 // ErrRejected means that the server took in a push and declined it.
 var ErrRejected = errors.New("the push was rejected")
+
+// ErrTimeout means that the server was silent for too long.
+var ErrTimeout = errors.New("no answer")
 
 // A Client reaches one repository.
 type Client struct {
@@ -55,6 +56,7 @@ type Session struct {
 	Refs map[string]Hash
 
 	transport transport
+	localPath string // of the repository, if it is on this machine
 	offered   *capability.List
 	timeout   time.Duration
 	watchdog  *watchdog
@@ -67,7 +69,7 @@ func (c *Client) Dial(ctx context.Context, service Service) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{timeout: c.Timeout, watchdog: newWatchdog(ctx), offered: capability.NewList()}
+	s := &Session{localPath: a.dir, timeout: c.Timeout, watchdog: newWatchdog(ctx), offered: capability.NewList()}
 	defer s.watchdog.watch(c.Timeout)()
 	if a.httpURL != nil {
 		s.transport, err = c.dialHTTP(s.watchdog, a.httpURL, service)
@@ -121,23 +123,28 @@ func (s *Session) ask(wanted ...capability.Capability) *capability.List {
 	return list
 }
 
-// Fetch ends the session by downloading, into dir, all that wants lead to and
-// haves do not. It tells progress how many objects it has of how many.
-func (s *Session) Fetch(wants, haves []Hash, dir string, progress func(done, total int)) (*Pack, error) {
+// Fetch ends the session by adding to download all that wants lead to and haves
+// do not, except what download has already. It tells progress how many objects
+// it has of how many.
+func (s *Session) Fetch(wants, haves []Hash, download *Download, progress func(done, total int)) error {
+	spooled, err := download.haves()
+	if err != nil {
+		return s.end(err)
+	}
 	defer s.watchdog.watch(s.timeout)()
 	request := packp.NewUploadPackRequest()
-	request.Wants, request.Haves = wants, haves
+	request.Wants = wants
+	request.Haves = slices.Concat(haves, spooled)
 	request.Capabilities = s.ask(capability.Sideband64k, capability.OFSDelta, capability.NoProgress)
 	stream, err := s.transport.upload(request)
 	if err != nil {
-		return nil, s.end(err)
+		return s.end(err)
 	}
 	if request.Capabilities.Supports(capability.Sideband64k) {
 		demuxer := sideband.NewDemuxer(sideband.Sideband64k, stream)
 		demuxer.Progress, stream = &s.messages, demuxer
 	}
-	pack, err := ReadPack(stream, dir, progress)
-	return pack, s.end(err)
+	return s.end(download.receive(stream, progress))
 }
 
 // An Update moves a ref, provided that it is still at Old. A zero Old creates it.
@@ -147,7 +154,34 @@ type Update struct {
 }
 
 // Push ends the session by sending objects, and making all updates or none.
+// If the repository is on this machine, they are on disk when it returns.
 func (s *Session) Push(updates []Update, objects *Outgoing) error {
+	if s.localPath == "" {
+		return s.send(updates, objects)
+	}
+	dir, err := findGitDir(s.localPath)
+	if err != nil {
+		return s.end(err)
+	}
+	if dir == "" { // a layout that only git knows, such as a linked worktree
+		return s.send(updates, objects)
+	}
+	release, err := dir.beginPush(updates)
+	if err != nil {
+		return s.end(err)
+	}
+	defer release()
+	if err := dir.replaceDamagedCopies(objects); err != nil {
+		return s.end(err)
+	}
+	if err := s.send(updates, objects); err != nil {
+		return err
+	}
+	return dir.syncPush(updates, objects)
+}
+
+// send makes the push request, and ends the session.
+func (s *Session) send(updates []Update, objects *Outgoing) error {
 	request := packp.NewReferenceUpdateRequest()
 	request.Capabilities = s.ask(capability.ReportStatus, capability.Sideband64k, capability.Atomic, capability.Quiet)
 	if !request.Capabilities.Supports(capability.ReportStatus) || len(updates) > 1 && !request.Capabilities.Supports(capability.Atomic) {
@@ -197,7 +231,7 @@ func (d *watchdog) watch(limit time.Duration) (stop func()) {
 		d.timer.Stop()
 	}
 	if d.timer, d.limit = nil, limit; limit > 0 {
-		d.timer = time.AfterFunc(limit, func() { d.cancel(fmt.Errorf("no answer for %v", limit)) })
+		d.timer = time.AfterFunc(limit, func() { d.cancel(fmt.Errorf("%w for %v", ErrTimeout, limit)) })
 	}
 	return func() { d.watch(0) }
 }

@@ -1,12 +1,10 @@
 package archive
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
 	"io"
 
 	"scrollback/archive/clients"
+	"scrollback/archive/internal/lineruns"
 	"scrollback/archive/transcript"
 )
 
@@ -38,56 +36,13 @@ func (a *Archive) BlockLines(f *File, b Block, use func(Lines) bool) (transcript
 	}
 	defer plain.Close()
 	at.Whole = false
-	damage := splitLines(plain, at, use)
+	damage := lineruns.Split(plain, func(run []byte, linesBefore int) bool {
+		return use(Lines{At: at, Data: run, LinesBefore: linesBefore})
+	})
 	if stored.err != nil { // the fault is the store's, not the file's
 		return 0, stored.err
 	}
 	return damage, nil
-}
-
-// splitLines reads in to its end, and passes it on in runs of whole lines of about the size of a chunk.
-func splitLines(in io.Reader, at transcript.Location, use func(Lines) bool) (damage transcript.Damage) {
-	buffered := bufio.NewReaderSize(in, 64<<10)
-	run := Lines{At: at}
-	for {
-		var oversized bool
-		var err error
-		run.Data, oversized, err = appendLine(run.Data, buffered)
-		if oversized {
-			damage |= transcript.Oversized
-		}
-		if err != nil && !errors.Is(err, io.EOF) {
-			damage |= transcript.Broken
-		}
-		if err == nil && len(run.Data) < usualChunk {
-			continue
-		}
-		if !use(run) || err != nil {
-			return damage
-		}
-		run.LinesBefore += bytes.Count(run.Data, []byte{'\n'})
-		run.Data = run.Data[:0]
-	}
-}
-
-// appendLine appends the next line of in to data. For a line longer than
-// transcript.MaxLine it appends an empty one, so that later lines keep their numbers.
-func appendLine(data []byte, in *bufio.Reader) (_ []byte, oversized bool, err error) {
-	start := len(data)
-	for {
-		part, err := in.ReadSlice('\n')
-		oversized = oversized || len(data)-start+len(part) > transcript.MaxLine+len("\r\n")
-		if !oversized {
-			data = append(data, part...)
-		}
-		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
-		case oversized:
-			return append(data[:start], '\n'), true, err
-		default:
-			return data, false, err
-		}
-	}
 }
 
 // A chunkReader reads chunks from the store, one after another.

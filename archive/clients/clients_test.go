@@ -188,6 +188,10 @@ func valueFields(v reflect.Value) string {
 		case value.IsZero():
 		case value.Kind() == reflect.Pointer:
 			fmt.Fprintf(&out, "\n      %s:%s", field.Name, valueFields(value.Elem()))
+		case field.Name == "Edits":
+			for _, edit := range value.Seq2() {
+				fmt.Fprintf(&out, "\n        Edit:%s", valueFields(edit))
+			}
 		case value.Kind() == reflect.String || value.Kind() == reflect.Slice:
 			fmt.Fprintf(&out, " %s=%q", field.Name, value)
 		default:

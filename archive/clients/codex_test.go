@@ -44,11 +44,15 @@ func TestCodexCompressedTranscript(t *testing.T) {
 	}{
 		{"whole", nil, 0},
 		{"cut short", whole[:len(whole)/2], transcript.Broken},
-		{"10 GB", bytes.Repeat(megabyteLine, 10_000), transcript.Oversized},
+		{"100 MB", bytes.Repeat(megabyteLine, 100), 0},
 	} {
 		if got, damage := read(codex, at, slices.Concat(whole, c.rest)); damage != c.damage || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: %d records of %d, damage %d", c.name, len(got), len(want), damage)
 		}
+	}
+	got, _ := read(codex, at, slices.Concat(bytes.Repeat(megabyteLine, 100), whole))
+	if len(got) != len(want) || got[0].Line != 101 {
+		t.Errorf("after 100 MB: %d records of %d, or they start on the wrong line", len(got), len(want))
 	}
 }
 

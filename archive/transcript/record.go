@@ -28,6 +28,19 @@ type Record struct {
 
 	// CommonID says that unrelated sessions have a record with this ID too, so it is no sign of a fork.
 	CommonID bool
+	// MadeUpID says that the client gave the record no id, and that ID is a hash of its content. Two
+	// such records with one ID are the same thing said twice, not copies.
+	MadeUpID bool
+
+	// Thread is set on a header, to the id of the session or subagent that it introduces. A second
+	// header with another id starts a replay of that one's history.
+	Thread string
+	// Turn is the id of the turn that the record starts, if it starts one.
+	Turn string
+	// Queue is set if the record takes a prompt out of the queue.
+	Queue QueueChange
+	// Undo says how far back a record with a Rewind mark goes, if the client wrote that down.
+	Undo Undo
 
 	// Boilerplate names the release whose system prompt or tool schemas the record holds, if it
 	// holds any. Records with the same value are likely to be near copies.
@@ -52,6 +65,40 @@ type About struct {
 	ForkedFrom string // a session id
 	AgentType  string
 	Related    string // the path of a file that goes with the session, such as its plan
+	Chore      Chore  // set if the record shows that its transcript is not the person's work
+}
+
+// A Chore is a conversation that a client holds with the model for its own purposes.
+type Chore string
+
+// The chores.
+const (
+	WarmUp      Chore = "warm-up"    // fills the model's cache
+	Review      Chore = "reviewer"   // judges whether an action is safe
+	Summarizing Chore = "compaction" // sums up a session
+	Suggesting  Chore = "suggestion" // guesses the next prompt
+)
+
+// A QueueChange is a prompt leaving the queue in which it waited for a turn to end.
+type QueueChange struct {
+	Action QueueAction
+	Text   string // the prompt, if the client names it
+}
+
+// A QueueAction says where a prompt went when it left the queue.
+type QueueAction uint8
+
+// The ways out of the queue.
+const (
+	Dequeued  QueueAction = iota + 1 // it starts a turn, and a message follows that holds it
+	Absorbed                         // it joins the running turn, and may be in no other record
+	Withdrawn                        // the person took it back
+)
+
+// An Undo is the extent of a rewind. At most one field is set.
+type Undo struct {
+	From    string // the id of the first record that was abandoned
+	Prompts int    // how many of the last prompts were abandoned, with their turns
 }
 
 // Add appends an event of plain text, unless there is none.
@@ -61,101 +108,6 @@ func (r *Record) Add(kind Kind, text string) {
 	}
 }
 
-// Kind says who wrote an event's text.
-type Kind string
-
-// The kinds of event.
-const (
-	Prompt     Kind = "prompt"
-	Reply      Kind = "reply"
-	Thinking   Kind = "thinking"
-	ToolInput  Kind = "tool-input"
-	ToolOutput Kind = "tool-output"
-	Other      Kind = "other"
-)
-
-// Kinds lists every Kind.
-func Kinds() []Kind { return []Kind{Prompt, Reply, Thinking, ToolInput, ToolOutput, Other} }
-
-// An Event is one thing that a person saw. Text is all that a search covers.
-type Event struct {
-	Kind Kind
-	Text string
-
-	Command bool    // a Prompt that is a slash or shell command rather than prose
-	Mark    Mark    // on an event of kind Other
-	Call    *Call   // on every ToolInput
-	Result  *Result // on a ToolOutput that answers a call
-	Images  []Image
-}
-
-// A Mark flags a break in the conversation.
-type Mark uint8
-
-// The marks. A rewind that the client records only as a second child of one
-// parent has none.
-const (
-	Compaction Mark = iota + 1
-	Rewind
-)
-
-// A Call is a tool invocation.
-type Call struct {
-	ID        string
-	Tool      string
-	Subject   string // the one argument that says most: a command, path or pattern
-	AgentType string // of the subagent that the call starts
-	Touches   []Touch
-	Edits     []Edit
-	Tasks     []Task
-	// AllTasks says that Tasks replaces the whole list, rather than adding to
-	// it or changing entries by ID.
-	AllTasks bool
-}
-
-// A Result ties a tool's output to its call.
-type Result struct {
-	CallID string
-	Failed bool
-	Agent  string // the subagent that the call started
-	Spill  string // the base name of the side file that holds the whole output
-	TaskID string // the id given to a task that the call created
-}
-
-// A Touch is a tool's access to a file. A relative Path starts at the
-// record's Dir, or else at the session's project.
-type Touch struct {
-	Action Action
-	Path   string
-}
-
-// Action is what a tool did to a file.
-type Action string
-
-// The actions.
-const (
-	Read    Action = "read"
-	Written Action = "write"
-	Edited  Action = "edit"
-	Deleted Action = "delete"
-)
-
-// An Edit is a change to a file: Old replaced by New, or a ready-made Diff.
-type Edit struct {
-	Path, Old, New, Diff string
-}
-
-// A Task is an entry of the agent's to-do list. Empty fields are unchanged.
-type Task struct {
-	ID, Text string
-	Status   string // "pending", "in_progress", "completed" or "deleted"
-}
-
-// An Image is a picture in a message.
-type Image struct {
-	MediaType, Base64 string
-}
-
 // Identity returns a hash that is equal for two copies of one record. It covers the ID or, if there
 // is none, the bytes.
 func (r *Record) Identity(seed maphash.Seed) uint64 {
@@ -163,21 +115,4 @@ func (r *Record) Identity(seed maphash.Seed) uint64 {
 		return maphash.String(seed, r.ID)
 	}
 	return maphash.Bytes(seed, r.Raw)
-}
-
-// Identity returns a hash that is equal for two events of one kind, with the same text and call,
-// in the same record. The record is given by its own Identity.
-func (e *Event) Identity(seed maphash.Seed, record uint64) uint64 {
-	type identity struct {
-		record     uint64
-		kind       Kind
-		text, call string
-	}
-	id := identity{record: record, kind: e.Kind, text: e.Text}
-	if e.Call != nil {
-		id.call = e.Call.ID
-	} else if e.Result != nil {
-		id.call = e.Result.CallID
-	}
-	return maphash.Comparable(seed, id)
 }

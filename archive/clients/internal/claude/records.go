@@ -1,11 +1,13 @@
 package claude
 
 import (
+	"bytes"
 	"path"
 	"strings"
 
 	"github.com/valyala/fastjson"
 
+	"scrollback/archive/clients/internal/decode"
 	"scrollback/archive/transcript"
 )
 
@@ -66,8 +68,7 @@ func decodePrompt(v *fastjson.Value, r *transcript.Record) bool {
 	r.Session = str(v, "sessionId")
 	r.Dir = str(v, "project")
 	if text := str(v, "display"); text != "" {
-		isCommand := text[0] == '/' || text[0] == '!'
-		r.Events = append(r.Events, transcript.Event{Kind: transcript.Prompt, Text: text, Command: isCommand})
+		r.Events = append(r.Events, decode.Typed(text))
 	}
 	v.GetObject("pastedContents").Visit(func(_ []byte, paste *fastjson.Value) { addPaste(paste, r) })
 	return v.Exists("display")
@@ -77,9 +78,17 @@ func decodePrompt(v *fastjson.Value, r *transcript.Record) bool {
 func decodeRecord(v *fastjson.Value, r *transcript.Record) bool {
 	decodeEnvelope(v, r)
 	switch r.Type {
-	case "user", "assistant":
+	case "user":
 		r.Message = true
-		decodeMessage(v, r)
+		addUserContent(v, r, v.Get("message", "content"))
+		if isWarmUp(r) {
+			r.Chore = transcript.WarmUp
+		}
+	case "assistant":
+		r.Message = true
+		addAssistantContent(v, r)
+	case "queue-operation":
+		decodeQueueOperation(v, r)
 	case "attachment":
 		decodeAttachment(v, r)
 	case "system":
@@ -96,7 +105,7 @@ func decodeRecord(v *fastjson.Value, r *transcript.Record) bool {
 		r.Add(transcript.Other, r.Title)
 	case "relocated":
 		r.MovedTo = str(v, "relocatedCwd")
-	case "progress", "queue-operation", "last-prompt", "api-request", "api-request-blob", "api-request-shape":
+	case "progress", "last-prompt", "api-request", "api-request-blob", "api-request-shape":
 		// Copies of what other records hold.
 	default:
 		r.Add(transcript.Other, str(v, "content"))
@@ -121,6 +130,8 @@ func decodeEnvelope(v *fastjson.Value, r *transcript.Record) {
 			r.Time = transcript.Time(field)
 		case "isSidechain":
 			r.Aside = field.GetBool()
+		case "agentId":
+			r.Chore = choreOfAgent(field.GetStringBytes())
 		case "sessionId":
 			r.Session = str(field)
 		case "cwd":
@@ -139,38 +150,85 @@ func decodeEnvelope(v *fastjson.Value, r *transcript.Record) {
 	})
 }
 
-// decodeSystem reads a notice of the client's own.
-func decodeSystem(v *fastjson.Value, r *transcript.Record) {
-	text := str(v, "content")
-	if str(v, "subtype") == "compact_boundary" {
-		r.Restart = true
-		r.Events = append(r.Events, transcript.Event{Kind: transcript.Other, Text: text, Mark: transcript.Compaction})
-		return
+// choreOfAgent returns the chore that a subagent's id names, if the client started it for one.
+func choreOfAgent(id []byte) transcript.Chore {
+	switch {
+	case bytes.HasPrefix(id, []byte("acompact-")):
+		return transcript.Summarizing
+	case bytes.HasPrefix(id, []byte("aprompt_suggestion-")):
+		return transcript.Suggesting
 	}
-	r.Add(transcript.Other, text)
+	return ""
 }
 
-// decodeMessage reads the content of a record of type user or assistant.
-func decodeMessage(v *fastjson.Value, r *transcript.Record) {
-	addText := func(text string) {
-		if r.Type == "assistant" {
-			r.Add(transcript.Reply, text)
-		} else {
-			addUserText(v, r, text)
-		}
+// isWarmUp reports whether r is the prompt with which the client starts a subagent only to fill the
+// model's cache.
+func isWarmUp(r *transcript.Record) bool {
+	return r.Aside && r.Parent == "" && len(r.Events) == 1 && r.Events[0].Text == "Warmup"
+}
+
+// decodeSystem reads a notice of the client's own, or a command that the model never saw.
+func decodeSystem(v *fastjson.Value, r *transcript.Record) {
+	text := str(v, "content")
+	switch subtype := str(v, "subtype"); {
+	case subtype == "compact_boundary":
+		r.Restart = true
+		r.Events = append(r.Events, transcript.Event{Kind: transcript.Other, Text: text, Mark: transcript.Compaction})
+	case subtype == "local_command" && startsWithElement(text, commandTags):
+		addCommand(r, text)
+	case subtype == "local_command" && decode.IsSlashCommand(text):
+		r.Events = append(r.Events, decode.Command(text))
+	default:
+		r.Add(transcript.Other, text)
 	}
-	content := v.Get("message", "content")
-	addText(str(content))
+}
+
+// addUserContent adds content, a string or a list of blocks, that v stores under the user's role.
+func addUserContent(v *fastjson.Value, r *transcript.Record, content *fastjson.Value) {
+	addUserText(v, r, str(content))
 	for _, block := range content.GetArray() {
 		switch string(block.GetStringBytes("type")) {
-		case "thinking":
-			r.Add(transcript.Thinking, str(block, "thinking"))
-		case "tool_use", "server_tool_use", "mcp_tool_use":
-			r.Events = append(r.Events, toolInput(block))
 		case "tool_result", "mcp_tool_result":
-			r.Events = append(r.Events, toolOutput(block, v.Get("toolUseResult")))
+			addToolOutput(v, r, block)
 		case "image":
-			r.Events = append(r.Events, transcript.Event{Kind: transcript.Prompt, Images: images(block)})
+			kind := transcript.Prompt
+			if authorOf(v) == client {
+				kind = transcript.Other
+			}
+			r.Events = append(r.Events, transcript.Event{Kind: kind, Images: images(block)})
+		default:
+			addUserText(v, r, str(block, "text"))
+		}
+	}
+}
+
+// addAssistantContent adds what v stores under the model's role. The client also writes there, to
+// report an API error or to fill in a reply that never came.
+func addAssistantContent(v *fastjson.Value, r *transcript.Record) {
+	content := v.Get("message", "content")
+	synthetic := string(v.GetStringBytes("message", "model")) == "<synthetic>"
+	addText := func(text string) {
+		switch {
+		case text == "":
+		case v.GetBool("isApiErrorMessage") || synthetic && strings.HasPrefix(text, "API Error"):
+			r.Events = append(r.Events, decode.Note(transcript.APIError, text))
+		case synthetic:
+			r.Add(transcript.Other, text)
+		default:
+			r.Add(transcript.Reply, text)
+		}
+	}
+	addText(str(content))
+	for _, block := range content.GetArray() {
+		switch kind := string(block.GetStringBytes("type")); {
+		case kind == "thinking":
+			r.Add(transcript.Thinking, str(block, "thinking"))
+		case strings.HasSuffix(kind, "tool_use"):
+			r.Events = append(r.Events, toolInput(block))
+		case strings.HasSuffix(kind, "tool_result"):
+			addToolOutput(v, r, block)
+		case kind == "image":
+			r.Events = append(r.Events, transcript.Event{Kind: transcript.Reply, Images: images(block)})
 		default:
 			addText(str(block, "text"))
 		}
@@ -187,7 +245,7 @@ func decodeAttachment(v *fastjson.Value, r *transcript.Record) {
 		"task_reminder", "todo_reminder":
 		// Written for the model, the same in every session, and never shown.
 	case "queued_command":
-		addUserText(attachment, r, transcript.ContentText(attachment.Get("prompt")))
+		addUserContent(attachment, r, attachment.Get("prompt"))
 	case "file", "nested_memory":
 		r.Add(transcript.Other, str(attachment, "content", "file", "content"))
 		r.Add(transcript.Other, str(attachment, "content", "content"))

@@ -2,10 +2,12 @@ package claude
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/valyala/fastjson"
 
+	"scrollback/archive/clients/internal/decode"
 	"scrollback/archive/transcript"
 )
 
@@ -34,6 +36,12 @@ func toolInput(block *fastjson.Value) transcript.Event {
 	case "NotebookEdit":
 		action = transcript.Edited
 		call.Edits = []transcript.Edit{{Path: file, New: str(input, "new_source")}}
+	case "Task", "Agent":
+		call.AgentTask = str(input, "prompt")
+	case "ExitPlanMode", "exit_plan_mode":
+		call.Plan = str(input, "plan")
+	case "AskUserQuestion":
+		call.Subject = str(input, "questions", "0", "question")
 	case "TodoWrite":
 		call.AllTasks = true
 		for _, todo := range input.GetArray("todos") {
@@ -56,7 +64,9 @@ func toolInput(block *fastjson.Value) transcript.Event {
 	if file != "" {
 		call.Touches = []transcript.Touch{{Action: action, Path: file}}
 	}
-	return transcript.Event{Kind: transcript.ToolInput, Text: transcript.Strings(input), Call: call}
+	text, inputs := decode.Inputs(input)
+	call.Inputs = inputs
+	return transcript.Event{Kind: transcript.ToolInput, Text: text, Call: call}
 }
 
 // edit reads one replacement in file.
@@ -64,25 +74,72 @@ func edit(file string, v *fastjson.Value) transcript.Edit {
 	return transcript.Edit{Path: file, Old: str(v, "old_string"), New: str(v, "new_string")}
 }
 
-// toolOutput reads a content block that holds a tool's result, and the details that the client
-// stores beside it. The text comes from the block, which is what the person and the model saw.
-func toolOutput(block, details *fastjson.Value) transcript.Event {
+// addToolOutput adds the result in a content block of record v, and then any words of the person's
+// that it carries. The text comes from the block, which is what the person and the model saw. The
+// details that the client stores beside it repeat that text, and add whole files.
+func addToolOutput(v *fastjson.Value, r *transcript.Record, block *fastjson.Value) {
+	details := v.Get("toolUseResult")
 	text := transcript.ContentText(block.Get("content"))
-	spill := str(details, "persistedOutputPath")
-	if spill == "" && strings.HasPrefix(text, "<persisted-output>") {
-		_, rest, _ := strings.Cut(text, "saved to: ")
-		spill, _, _ = strings.Cut(rest, "\n")
+	result := &transcript.Result{
+		CallID:    str(block, "tool_use_id"),
+		Failed:    block.GetBool("is_error"),
+		Agent:     str(details, "agentId"),
+		Spill:     spillName(text, details),
+		TaskID:    str(details, "task", "id"),
+		Overwrote: overwritten(details),
+		Plan:      approvedPlan(text),
 	}
-	return transcript.Event{
-		Kind:   transcript.ToolOutput,
-		Text:   text,
-		Images: images(block.GetArray("content")...),
-		Result: &transcript.Result{
-			CallID: str(block, "tool_use_id"),
-			Failed: block.GetBool("is_error"),
-			Agent:  str(details, "agentId"),
-			Spill:  spill[strings.LastIndexAny(spill, `/\`)+1:],
-			TaskID: str(details, "task", "id"),
-		},
+	var said []transcript.Event
+	if result.Failed && isRefusal(v, text) {
+		result.Refused = true
+		notice, words := cutRefusal(v, text)
+		text = notice
+		if words != "" {
+			said = append(said, decode.Prompt(transcript.Refusal, words))
+		}
+	} else if answers := answersIn(text, details); len(answers) > 0 {
+		said = answers
+		text, _, _ = strings.Cut(text, ": ")
 	}
+	pictures := images(block.GetArray("content")...)
+	r.Events = append(r.Events, transcript.Event{Kind: transcript.ToolOutput, Text: text, Images: pictures, Result: result})
+	r.Events = append(r.Events, said...)
+}
+
+// spillName returns the base name of the side file that holds all of a result, or "".
+func spillName(text string, details *fastjson.Value) string {
+	path := str(details, "persistedOutputPath")
+	if path == "" && strings.HasPrefix(text, "<persisted-output>") {
+		path = decode.Between(text, "saved to: ", "\n")
+	}
+	return decode.BaseName(path)
+}
+
+// approvedPlan returns the plan that a result quotes as approved, or "".
+func approvedPlan(text string) string {
+	if !strings.HasPrefix(text, "User has approved your plan") {
+		return ""
+	}
+	_, section, _ := strings.Cut(text, "\n## Approved Plan")
+	_, plan, _ := strings.Cut(section, "\n")
+	return plan
+}
+
+// overwritten returns what a Write replaced, or nil. Of a large file the client keeps only a diff.
+func overwritten(details *fastjson.Value) *transcript.Edit {
+	if string(details.GetStringBytes("type")) != "update" {
+		return nil
+	}
+	if old := str(details, "originalFile"); old != "" {
+		return &transcript.Edit{Old: old}
+	}
+	var diff strings.Builder
+	for _, hunk := range details.GetArray("structuredPatch") {
+		fmt.Fprintf(&diff, "@@ -%d,%d +%d,%d @@\n%s\n", hunk.GetInt("oldStart"), hunk.GetInt("oldLines"),
+			hunk.GetInt("newStart"), hunk.GetInt("newLines"), transcript.Strings(hunk.Get("lines")))
+	}
+	if diff.Len() == 0 {
+		return nil
+	}
+	return &transcript.Edit{Diff: diff.String()}
 }

@@ -1,63 +1,221 @@
 package claude
 
 import (
-	"regexp"
+	"slices"
 	"strings"
-	"sync"
+	"unicode"
 
 	"github.com/valyala/fastjson"
 
+	"scrollback/archive/clients/internal/decode"
 	"scrollback/archive/transcript"
 )
 
+// The client stores much under the user's role that the person never typed. Newer releases mark
+// who wrote a record. For older ones, the lists below name the wrappers that are known to be the
+// client's. Any other text is the person's, whatever tag it starts with.
 var (
-	// injectedText matches the start of a text that the client wrote. Its tags all have two words,
-	// which sets them apart from pasted HTML.
-	injectedText = lazyRegexp(`^\s*(<[a-z]+[-_][a-z_-]+[ >]|Caveat: The messages below|\[Request interrupted|This session is being continued from)`)
-	// leadingReminders matches the reminders that some releases put in front of what was typed.
-	leadingReminders = lazyRegexp(`^(?s:\s*<system-reminder>.*?</system-reminder>)+\s*`)
+	// contextTags wrap context that the client puts before or after a typed prompt.
+	contextTags = []string{
+		"system-reminder", "system_reminder", "ide_opened_file", "ide_selection", "ide_diagnostics",
+		"browser_instruction", "user-prompt-submit-hook", "session-start-hook", "post-tool-use-hook",
+	}
+	// commandTags start a command that the person typed.
+	commandTags = []string{"command-name", "command-message", "bash-input", "user-memory-input"}
+	// outputTags start what such a command printed.
+	outputTags = []string{
+		"local-command-stdout", "local-command-stderr", "local-command-caveat",
+		"bash-stdout", "bash-stderr", "bash-exit-code",
+	}
+	// noticeTags start a message from a background task, another agent or the client itself.
+	noticeTags = []string{
+		"task-notification", "bash-notification", "agent-notification", "teammate-message", "agent-message",
+		"cross-session-message", "coordinator-relay", "remote-review", "remote-review-progress", "slack-ping",
+		"slack-tag-message", "fetched-web-content", "fork-boilerplate", "forked-skill-launch", "scheduled-task",
+		"mcp-resource-update", "mcp-polling-update", "tool_use_error", "persisted-output", "sandbox_violations",
+		"function_results", "total_tokens", "tick",
+	}
+	// noticePrefixes start such a message that has no tag.
+	noticePrefixes = []string{
+		"Caveat: The messages below", "Stop hook feedback:", "Base directory for this skill: ",
+		`<channel source="`, "Unknown slash command: ", "Unknown skill: ", "[Image: source: ", "[Image: original ",
+	}
 )
 
-// lazyRegexp compiles pattern on first use, to keep start-up fast.
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+const (
+	summaryPrefix      = "This session is being continued from a previous conversation"
+	interruptionPrefix = "[Request interrupted by user"
+)
+
+// An author is who wrote a record, as far as the client's marks tell.
+type author int
+
+const (
+	unmarked author = iota
+	person
+	client
+)
+
+// authorOf reads the marks on a user record, or on the attachment that holds a queued prompt.
+func authorOf(v *fastjson.Value) author {
+	origin := string(v.GetStringBytes("origin", "kind"))
+	source := string(v.GetStringBytes("promptSource"))
+	switch {
+	case v.GetBool("isMeta"):
+		return client
+	case origin == "human":
+		return person
+	case origin != "" || source == "system" || string(v.GetStringBytes("commandMode")) == "task-notification":
+		return client
+	case source == "typed" || source == "queued" || source == "suggestion_accepted":
+		return person
+	}
+	return unmarked
 }
 
-// addUserText adds text that is stored under the user's role: as a prompt if the person typed it,
-// and as a note if the client wrote it.
+// addUserText adds text that v stores under the user's role: as prompts what the person typed,
+// and as notes what the client wrote.
 func addUserText(v *fastjson.Value, r *transcript.Record, text string) {
 	if text == "" {
 		return
 	}
-	origin := str(v, "origin", "kind")
-	if v.GetBool("isMeta") || v.GetBool("isCompactSummary") || origin != "" && origin != "human" {
+	by := authorOf(v)
+	if v.GetBool("isCompactSummary") || by != person && strings.HasPrefix(text, summaryPrefix) {
+		r.Events = append(r.Events, decode.Note(transcript.Summary, text))
+		return
+	}
+	if by == client {
 		r.Add(transcript.Other, text)
 		return
 	}
-	if reminders := leadingReminders().FindString(text); reminders != "" {
-		r.Add(transcript.Other, strings.TrimSpace(reminders))
-		text = text[len(reminders):]
-	}
-	var command string
-	switch {
-	case !injectedText().MatchString(text):
-		r.Add(transcript.Prompt, text)
-		return
-	case strings.HasPrefix(text, "<command-"):
-		command = strings.TrimSpace(element(text, "command-name") + " " + element(text, "command-args"))
-	case strings.HasPrefix(text, "<bash-input>"):
-		command = "! " + element(text, "bash-input")
-	}
-	if command == "" {
-		r.Add(transcript.Other, text)
-		return
-	}
-	r.Events = append(r.Events, transcript.Event{Kind: transcript.Prompt, Text: command, Command: true})
+	before, words, after := cutContext(text)
+	r.Add(transcript.Other, before)
+	addWords(r, words, by)
+	r.Add(transcript.Other, after)
 }
 
-// element returns the content of the first element in text that has this tag.
-func element(text, tag string) string {
-	_, rest, _ := strings.Cut(text, "<"+tag+">")
-	inner, _, _ := strings.Cut(rest, "</"+tag+">")
-	return inner
+// cutContext splits the client's context off both ends of text.
+func cutContext(text string) (before, words, after string) {
+	start := 0
+	for {
+		_, length := decode.LeadingElement(text[start:], contextTags)
+		if length == 0 {
+			break
+		}
+		start += length
+	}
+	words = text[start:]
+	for length := trailingContext(words); length > 0; length = trailingContext(words) {
+		words = words[:len(words)-length]
+	}
+	if len(words) == len(text) {
+		return "", text, ""
+	}
+	return strings.TrimSpace(text[:start]), strings.TrimSpace(words), strings.TrimSpace(text[start+len(words):])
+}
+
+// trailingContext returns the length of the client's element that ends text, or 0. The element
+// must start a line: one in the middle of a sentence is being quoted.
+func trailingContext(text string) int {
+	trimmed := strings.TrimRightFunc(text, unicode.IsSpace)
+	if !strings.HasSuffix(trimmed, ">") {
+		return 0
+	}
+	for _, tag := range contextTags {
+		if !strings.HasSuffix(trimmed, "</"+tag+">") {
+			continue
+		}
+		at := strings.LastIndex(trimmed, "\n<"+tag+">")
+		if _, length := decode.LeadingElement(trimmed[max(at, 0):], contextTags); at >= 0 && at+length == len(trimmed) {
+			return len(text) - at
+		}
+	}
+	return 0
+}
+
+// addWords adds what is left of a user's text without its context.
+func addWords(r *transcript.Record, text string, by author) {
+	start := strings.TrimLeftFunc(text, unicode.IsSpace)
+	switch {
+	case start == "":
+	case startsWithElement(start, commandTags):
+		addCommand(r, start)
+	case startsWithElement(start, outputTags) && by != person, isNotice(start) && by != person:
+		r.Add(transcript.Other, text)
+	case strings.HasPrefix(start, interruptionPrefix) && strings.Contains(decode.FirstLine(start), "]"):
+		notice, rest, _ := strings.Cut(start, "]")
+		r.Events = append(r.Events, decode.Note(transcript.Interruption, notice+"]"))
+		addPrompt(r, strings.TrimSpace(rest))
+	default:
+		addPrompt(r, text)
+	}
+}
+
+func startsWithElement(text string, tags []string) bool {
+	_, length := decode.LeadingElement(text, tags)
+	return length > 0
+}
+
+func isNotice(text string) bool {
+	return startsWithElement(text, noticeTags) || decode.HasAnyPrefix(text, noticePrefixes...) ||
+		strings.TrimSpace(text) == "Tool loaded."
+}
+
+// addCommand adds a command as the person typed it, from the elements in which the client stores it.
+func addCommand(r *transcript.Record, text string) {
+	content := func(tag string) string { return decode.Between(text, "<"+tag+">", "</"+tag+">") }
+	var command string
+	tag, length := decode.LeadingElement(text, commandTags)
+	switch {
+	case tag == "bash-input":
+		command = "! " + content(tag)
+	case tag == "user-memory-input":
+		command = "# " + content(tag)
+	case content("command-name") == "":
+		r.Add(transcript.Other, text)
+		return
+	default:
+		command = strings.TrimSpace(content("command-name") + " " + content("command-args"))
+		length = len(text)
+	}
+	r.Events = append(r.Events, decode.Command(command))
+	r.Add(transcript.Other, strings.TrimSpace(text[length:]))
+}
+
+// addPrompt adds the person's words. Each paste among them becomes an event of its own, without the
+// tags that the client put around it, so that a title can skip it.
+func addPrompt(r *transcript.Record, text string) {
+	typed, paste, rest, found := cutPaste(text)
+	if !found {
+		r.Add(transcript.Prompt, text)
+		return
+	}
+	first := len(r.Events)
+	for found {
+		r.Add(transcript.Prompt, strings.TrimSpace(typed))
+		if paste != "" {
+			r.Events = append(r.Events, decode.Prompt(transcript.Pasted, paste))
+		}
+		typed, paste, rest, found = cutPaste(rest)
+	}
+	r.Add(transcript.Prompt, strings.TrimSpace(typed))
+	added := r.Events[first:]
+	if len(added) > 0 && !slices.ContainsFunc(added, func(e transcript.Event) bool { return e.Subkind == "" }) {
+		added[0].Subkind = "" // nothing was typed, so the paste is the prompt
+	}
+}
+
+// cutPaste splits text around its first paste, whose closing tag repeats the attributes of the
+// opening one. If there is none, before is all of text.
+func cutPaste(text string) (before, paste, after string, found bool) {
+	before, rest, opened := strings.Cut(text, `<pasted_content id="`)
+	id, rest, _ := strings.Cut(rest, `">`)
+	if !opened {
+		return text, "", "", false
+	}
+	paste, after, found = strings.Cut(rest, `</pasted_content id="`+id+`">`)
+	if !found {
+		return text, "", "", false
+	}
+	return before, strings.Trim(paste, "\r\n"), after, true
 }

@@ -6,21 +6,68 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"scrollback/archive/clients/internal/decode"
 	"scrollback/archive/transcript"
 	"scrollback/internal/anypath"
 )
 
-// addPatch reads the client's patch format, in which a "*** Verb File: path"
-// line is followed by that file's hunks. A relative path starts at dir, if given.
-func addPatch(call *transcript.Call, text, dir string) {
-	_, patch, _ := strings.Cut(text, "*** Begin Patch")
-	patch, _, _ = strings.Cut(patch, "\n*** End Patch")
+const (
+	patchStart = "*** Begin Patch"
+	patchEnd   = "\n*** End Patch"
+)
+
+// namesPatchTool reports whether text holds a name under which the client applies a patch.
+func namesPatchTool(text string) bool {
+	return strings.Contains(text, "apply_patch") || strings.Contains(text, "applypatch") ||
+		strings.Contains(text, "apply-patch")
+}
+
+// addShellPatches reads the patches in a shell command that runs in dir. The client also takes
+// "cd DIR && apply_patch", which moves that directory.
+func addShellPatches(call *transcript.Call, command, dir string) {
+	before, patch, _ := strings.Cut(command, patchStart)
+	if !namesPatchTool(before) && !namesPatchTool(command[max(0, strings.LastIndex(command, "End Patch")):]) {
+		return // only the patch speaks of the tool
+	}
+	if target, found := strings.CutPrefix(strings.TrimSpace(before), "cd "); found {
+		target, _, _ = strings.Cut(decode.FirstLine(target), "&&")
+		target, _, _ = strings.Cut(target, ";")
+		dir = within(dir, strings.Trim(target, ` "'`))
+	}
+	if strings.HasPrefix(patch, `\n`) { // it is in a quoted string, or given to printf
+		command = transcript.Unescape(command)
+	}
+	addPatches(call, command, dir)
+}
+
+// within returns file, taken to be in dir if it is relative and there is a dir.
+func within(dir, file string) string {
+	if dir == "" || anypath.IsAbs(file) {
+		return file
+	}
+	return path.Join(dir, file)
+}
+
+// addPatches reads every patch in text. A relative path starts at dir, if given.
+func addPatches(call *transcript.Call, text, dir string) {
+	for {
+		_, rest, found := strings.Cut(text, patchStart)
+		if !found {
+			return
+		}
+		patch, after, _ := strings.Cut(rest, patchEnd)
+		addPatch(call, strings.ReplaceAll(strings.TrimSuffix(patch, "\r"), "\r\n", "\n"), dir)
+		text = after
+	}
+}
+
+// addPatch reads the client's patch format, in which a "*** Verb File: path" line is followed by
+// that file's hunks.
+func addPatch(call *transcript.Call, patch, dir string) {
 	for section := range strings.SplitSeq(patch, "\n*** ") {
 		header, body, _ := strings.Cut(section, "\n")
 		verb, file, _ := strings.Cut(strings.TrimSpace(header), ": ")
-		if dir != "" && !anypath.IsAbs(file) {
-			file = path.Join(dir, file)
-		}
+		file = within(dir, file)
 		switch verb {
 		case "Add File":
 			content := strings.ReplaceAll(strings.TrimPrefix(body, "+"), "\n+", "\n") + "\n"

@@ -6,6 +6,7 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"scrollback/archive/clients/internal/decode"
 	"scrollback/archive/transcript"
 )
 
@@ -25,15 +26,21 @@ func toolInput(item *fastjson.Value) transcript.Event {
 		input = parsed
 	}
 	if input != nil && input.Type() != fastjson.TypeString {
-		text = transcript.Strings(input)
+		text, call.Inputs = decode.Inputs(input)
 	}
 	command := cmp.Or(transcript.FirstString(input, "cmd", "command"), shellCommand(input.GetArray("command")))
 	call.Subject = cmp.Or(command, transcript.FirstString(input, subjectFields...))
 	switch {
-	case call.Tool == "apply_patch":
-		addPatch(call, text, "")
-	case strings.Contains(command, "apply_patch"):
-		addPatch(call, command, str(input, "workdir"))
+	case namesPatchTool(call.Tool):
+		addPatches(call, text, "")
+	case namesPatchTool(command):
+		addShellPatches(call, command, transcript.FirstString(input, "workdir", "working_directory"))
+	case call.Tool == "request_user_input":
+		call.Subject = str(input, "questions", "0", "question")
+		call.Questions = map[string]string{}
+		for _, question := range input.GetArray("questions") {
+			call.Questions[str(question, "id")] = str(question, "question")
+		}
 	case call.Tool == "update_plan":
 		call.AllTasks = true
 		for _, step := range input.GetArray("plan") {
@@ -59,28 +66,73 @@ func shellCommand(argv []*fastjson.Value) string {
 	return strings.Join(words, " ")
 }
 
-// toolOutput reads an item that holds a tool's result. Older releases wrap the text in JSON.
-func toolOutput(item *fastjson.Value) transcript.Event {
+// addToolOutput adds the result in an item, and then any answers of the person's that it carries.
+// Some tools, and all in older releases, wrap the text in JSON.
+func addToolOutput(item *fastjson.Value, r *transcript.Record) {
 	output := item.Get("output")
 	text := cmp.Or(transcript.ContentText(output), str(output, "content"))
-	result := &transcript.Result{CallID: str(item, "call_id"), Failed: reportsFailure(text)}
-	if strings.HasPrefix(text, `{"`) {
-		if wrapped, err := transcript.ParseJSON([]byte(text)); err == nil {
-			result.Agent = str(wrapped, "agent_id")
-			if wrapped.Exists("metadata", "exit_code") {
-				text = str(wrapped, "output")
-				result.Failed = wrapped.GetInt("metadata", "exit_code") != 0
-			} else if strings.Contains(text, `\`) {
-				text = transcript.Unescape(text)
-			}
+	result := &transcript.Result{CallID: str(item, "call_id")}
+	result.Failed = reportsFailure(text) || output.Exists("success") && !output.GetBool("success")
+	var answers []transcript.Event
+	if wrapped := parseObject(text); wrapped != nil {
+		result.Agent = str(wrapped, "agent_id")
+		answers = answersIn(wrapped)
+		switch {
+		case len(answers) > 0:
+			text = ""
+		case wrapped.Exists("metadata", "exit_code"):
+			text = str(wrapped, "output")
+			result.Failed = wrapped.GetInt("metadata", "exit_code") != 0
+		case strings.Contains(text, `\`):
+			text = transcript.Unescape(text)
 		}
 	}
-	return transcript.Event{Kind: transcript.ToolOutput, Text: text, Images: images(output.GetArray()...), Result: result}
+	result.Refused = result.Failed && reportsRefusal(text)
+	pictures := images(output.GetArray()...)
+	r.Events = append(r.Events, transcript.Event{Kind: transcript.ToolOutput, Text: text, Images: pictures, Result: result})
+	r.Events = append(r.Events, answers...)
+}
+
+// parseObject returns text parsed, if it is a JSON object, or else nil.
+func parseObject(text string) *fastjson.Value {
+	if !strings.HasPrefix(text, `{"`) {
+		return nil
+	}
+	object, err := transcript.ParseJSON([]byte(text))
+	if err != nil {
+		return nil
+	}
+	return object
+}
+
+// answersIn returns the person's answers, if output is that of request_user_input.
+func answersIn(output *fastjson.Value) []transcript.Event {
+	var answers []transcript.Event
+	output.GetObject("answers").Visit(func(key []byte, answer *fastjson.Value) {
+		var lines []string
+		for _, choice := range answer.GetArray("answers") {
+			lines = append(lines, strings.TrimPrefix(str(choice), "user_note: "))
+		}
+		if words := strings.TrimSpace(strings.Join(lines, "\n")); words != "" {
+			answers = append(answers, decode.Answer(string(key), words))
+		}
+	})
+	return answers
 }
 
 // failurePrefixes start the output of a call that failed without an exit code.
 var failurePrefixes = []string{
-	"apply_patch verification failed", "patch rejected", "unsupported call", "Script failed", "aborted",
+	"apply_patch verification failed", "patch rejected", "patch detected without", "unsupported call",
+	"unsupported custom tool call", "Script failed", "aborted", "exec command rejected", "rejected by ",
+	"exec_command failed", "write_stdin failed", "execution error", "failed to parse function arguments",
+	"failed in sandbox", "approval policy is ", "automatic approval review denied", "This action was rejected",
+}
+
+// reportsRefusal reports whether the output of a failed call says that it was not allowed to run.
+func reportsRefusal(text string) bool {
+	first := decode.FirstLine(text)
+	return strings.HasPrefix(first, "aborted by user") || decode.HasAnyPrefix(first, failurePrefixes...) &&
+		(strings.Contains(first, "rejected") || strings.Contains(first, "review denied"))
 }
 
 // reportsFailure reports whether a tool's output says that the call failed. No field does, so it
@@ -95,10 +147,10 @@ func reportsFailure(text string) bool {
 			}
 		}
 	}
-	for _, prefix := range failurePrefixes {
-		if strings.HasPrefix(text, prefix) {
-			return true
-		}
-	}
-	return false
+	return decode.HasAnyPrefix(text, failurePrefixes...) || isAbortedCommand(text)
+}
+
+// isAbortedCommand reports whether text is the output of a command that the person stopped.
+func isAbortedCommand(text string) bool {
+	return strings.HasPrefix(text, "Wall time: ") && strings.HasSuffix(text, " seconds\naborted by user")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/valyala/fastjson"
 
+	"scrollback/archive/clients/internal/decode"
 	"scrollback/archive/transcript"
 )
 
@@ -82,6 +83,7 @@ func readLines(block []byte, yield func(*transcript.Record) bool) transcript.Dam
 		switch {
 		case v.Exists("$rewindTo"):
 			r.Type = "rewind"
+			r.Undo.From = str(v, "$rewindTo")
 			r.Events = append(r.Events, transcript.Event{Kind: transcript.Other, Mark: transcript.Rewind})
 		case v.Exists("$patch"): // shortens or respells what messages hold
 			r.Type = "patch"
@@ -145,8 +147,7 @@ func decodeMessage(v *fastjson.Value, r *transcript.Record) {
 	content := v.Get("content")
 	switch {
 	case isSummary(v):
-		summary := transcript.ContentText(content)
-		r.Events = append(r.Events, transcript.Event{Kind: transcript.Other, Text: summary, Mark: transcript.Compaction})
+		r.Events = append(r.Events, decode.Compaction(transcript.ContentText(content)))
 	case r.Type == "user":
 		r.Message = true
 		addUserContent(content, transcript.ContentText(v.Get("displayContent")), r)
@@ -166,7 +167,19 @@ func decodeMessage(v *fastjson.Value, r *transcript.Record) {
 			addToolCall(call, r)
 		}
 	default:
-		r.Add(transcript.Other, transcript.ContentText(content))
+		addNotice(r, transcript.ContentText(content))
+	}
+}
+
+// addNotice adds a message that the client showed on its own account.
+func addNotice(r *transcript.Record, text string) {
+	switch {
+	case r.Type == "error" && strings.Contains(text, "API Error"):
+		r.Events = append(r.Events, decode.Note(transcript.APIError, text))
+	case text == "Request cancelled." || text == "User cancelled the request.":
+		r.Events = append(r.Events, decode.Note(transcript.Interruption, text))
+	default:
+		r.Add(transcript.Other, text)
 	}
 }
 

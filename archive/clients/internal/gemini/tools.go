@@ -6,6 +6,7 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"scrollback/archive/clients/internal/decode"
 	"scrollback/archive/transcript"
 )
 
@@ -26,6 +27,8 @@ func addToolCall(v *fastjson.Value, r *transcript.Record) {
 	case "replace":
 		action = transcript.Edited
 		call.Edits = []transcript.Edit{{Path: file, Old: str(args, "old_string"), New: str(args, "new_string")}}
+	case "ask_user":
+		call.Subject = str(args, "questions", "0", "question")
 	case "write_todos":
 		call.AllTasks = true
 		for _, todo := range args.GetArray("todos") {
@@ -36,9 +39,11 @@ func addToolCall(v *fastjson.Value, r *transcript.Record) {
 	if file != "" {
 		call.Touches = []transcript.Touch{{Action: action, Path: file}}
 	}
-	r.Events = append(r.Events, transcript.Event{Kind: transcript.ToolInput, Text: transcript.Strings(args), Call: call})
-	if v.Exists("result") {
-		r.Events = append(r.Events, toolOutput(v))
+	text, inputs := decode.Inputs(args)
+	call.Inputs = inputs
+	r.Events = append(r.Events, transcript.Event{Kind: transcript.ToolInput, Text: text, Call: call})
+	if v.Exists("result") || failed(v, "") {
+		addToolOutput(v, r)
 	}
 }
 
@@ -53,17 +58,66 @@ func taskStatus(status string) string {
 	return "pending"
 }
 
-// toolOutput reads a call's result. The text is what the model was sent: the display beside it
-// repeats that, or is a terminal's cells.
-func toolOutput(call *fastjson.Value) transcript.Event {
+// addToolOutput adds a call's result, and then any words of the person's that it carries. The text
+// is what the model was sent: the display beside it repeats that, or is a terminal's cells.
+func addToolOutput(call *fastjson.Value, r *transcript.Record) {
+	const feedback = "Plan rejected. User feedback: "
 	text := responseText(call)
-	result := &transcript.Result{CallID: str(call, "id"), Failed: failed(call, text), Agent: str(call, "agentId")}
-	firstLine, _, _ := strings.Cut(text, "\n")
-	if strings.HasPrefix(firstLine, "Output too large.") && strings.HasSuffix(firstLine, ".txt") {
-		result.Spill = firstLine[strings.LastIndexAny(firstLine, `/\`)+1:]
+	result := &transcript.Result{CallID: str(call, "id"), Agent: str(call, "agentId")}
+	result.Refused = isRefusal(call, text)
+	result.Failed = result.Refused || failed(call, text)
+	if first := decode.FirstLine(text); strings.HasPrefix(first, "Output too large.") && strings.HasSuffix(first, ".txt") {
+		result.Spill = decode.BaseName(first)
+	}
+	var said []transcript.Event
+	switch str(call, "name") {
+	case "write_file":
+		if old := str(call, "resultDisplay", "originalContent"); old != "" {
+			result.Overwrote = &transcript.Edit{Old: old}
+		}
+	case "ask_user":
+		said = answersIn(text, call.Get("args"))
+		if len(said) > 0 {
+			text = ""
+		}
+	case "exit_plan_mode":
+		result.PlanFile = decode.BaseName(decode.Between(text, "The approved implementation plan is stored at: ", "\n"))
+		if strings.HasPrefix(text, feedback) {
+			words := decode.Between(text, feedback, "\n\nThe plan is stored at: ")
+			said = append(said, decode.Prompt(transcript.Refusal, words))
+			text = "Plan rejected."
+		}
 	}
 	pictures := images(call.GetArray("result")...)
-	return transcript.Event{Kind: transcript.ToolOutput, Text: text, Images: pictures, Result: result}
+	r.Events = append(r.Events, transcript.Event{Kind: transcript.ToolOutput, Text: text, Images: pictures, Result: result})
+	r.Events = append(r.Events, said...)
+}
+
+// isRefusal reports whether the person or a policy did not let a call with this output run.
+func isRefusal(call *fastjson.Value, output string) bool {
+	switch str(call, "status") {
+	case "cancelled":
+		return true
+	case "error":
+		return strings.Contains(decode.FirstLine(output), "denied by policy")
+	}
+	return str(call, "name") == "exit_plan_mode" && decode.HasAnyPrefix(output, "Plan rejected", "User cancelled")
+}
+
+// answersIn returns the person's answers in the output of ask_user, which gives them by the index of
+// their question in args.
+func answersIn(output string, args *fastjson.Value) []transcript.Event {
+	parsed, err := transcript.ParseJSON([]byte(output))
+	if err != nil {
+		return nil
+	}
+	var answers []transcript.Event
+	parsed.GetObject("answers").Visit(func(index []byte, answer *fastjson.Value) {
+		if words := str(answer); words != "" {
+			answers = append(answers, decode.Answer(str(args, "questions", string(index), "question"), words))
+		}
+	})
+	return answers
 }
 
 // responseText returns what the model was told of a call's outcome.

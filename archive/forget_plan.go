@@ -269,7 +269,8 @@ func (a *Archive) addUnusedShared(p *Plan) {
 
 // addAttachments takes the attachments that f names and that are not needed, with tombstones like t.
 func (a *Archive) addAttachments(p *Plan, f *File, t Tombstone, needed map[FileKey]bool) {
-	for _, key := range f.named() {
+	for _, path := range f.Related() {
+		key := FileKey{f.Client, path}
 		if named := a.catalog.file(key); named != nil && named.Role == transcript.Attachment && !needed[key] {
 			p.addFile(named, t)
 		}
@@ -283,22 +284,20 @@ func (a *Archive) namedByRemaining(p *Plan) map[FileKey]bool {
 		if p.files[f] {
 			continue
 		}
-		for _, key := range f.named() {
-			needed[key] = true
+		for _, path := range f.Related() {
+			needed[FileKey{f.Client, path}] = true
 		}
 	}
 	return needed
 }
 
-// named lists the keys of the plans and attachments that the file's records name.
-func (f *File) named() []FileKey {
-	var keys []FileKey
+// Related lists the paths of the plans and attachments that the file's records name, in any version.
+func (f *File) Related() []string {
+	var paths []string
 	for _, v := range f.Versions {
-		for _, path := range v.summary.related {
-			keys = append(keys, FileKey{f.Client, path})
-		}
+		paths = append(paths, v.summary.related...)
 	}
-	return keys
+	return paths
 }
 
 // remainingRelatives is Relatives for all of the plan's sessions at once, without those that go too.

@@ -13,6 +13,7 @@ import (
 
 	"scrollback/archive"
 	"scrollback/archive/transcript"
+	"scrollback/internal/admission"
 	"scrollback/objects"
 )
 
@@ -92,12 +93,13 @@ func take(ctx context.Context, dir string, options Options) (Result, error) {
 	if err == nil || errors.Is(err, ctx.Err()) {
 		err = cmp.Or(w.Commit(), err)
 	}
-	if err == nil && s.Excluded == 0 { // a pattern that is removed must let the lines in
+	// A log with lines that were held back must be read again, for when a pattern is removed or a fault has passed.
+	if err == nil && s.Excluded == 0 && !s.heldBack {
 		for _, log := range s.logs {
 			w.FinishLog(log.file, log.parts)
 		}
 	}
-	err = errors.Join(err, s.leftOut.save(dir))
+	err = errors.Join(err, s.policy.Save())
 	s.Totals = w.Totals()
 	return s.Result, errors.Join(err, w.Close())
 }
@@ -124,7 +126,8 @@ type survey struct {
 	suspects []archive.Found // may have changed
 	vanished []vanishing
 	logs     []readLog
-	leftOut  *leftOut
+	policy   *admission.Policy
+	heldBack bool // some file was left out because its owner could not be told
 }
 
 type readLog struct {
@@ -153,9 +156,9 @@ func list(sources []archive.Source) (listings []listing) {
 }
 
 func newSurvey(a *archive.Archive, listings []listing, config archive.Config, options Options) *survey {
-	s := &survey{archive: a, options: options, leftOut: loadLeftOut(a.Dir(), config)}
+	s := &survey{archive: a, options: options, policy: admission.NewPolicy(a, config)}
 	for _, l := range listings {
-		s.compare(l, config)
+		s.compare(l)
 	}
 	// Oldest first, since those are the next to be swept, and a fork follows
 	// its parent. A session's files stay together, to land in one commit.
@@ -171,7 +174,8 @@ func newSurvey(a *archive.Archive, listings []listing, config archive.Config, op
 	return s
 }
 
-func (s *survey) compare(l listing, config archive.Config) {
+func (s *survey) compare(l listing) {
+	earlierFailures := len(s.Unreadable)
 	source, files := l.source, l.files
 	s.Files += len(files)
 	present := make(map[string]bool, len(files))
@@ -203,7 +207,11 @@ func (s *survey) compare(l listing, config archive.Config) {
 		}
 		suspects, s.logs = append(suspects, parts...), append(s.logs, readLog{log, parts})
 	}
-	s.suspects = append(s.suspects, s.admit(suspects, files, config)...)
+	var unlisted error
+	if len(s.Unreadable) > earlierFailures {
+		unlisted = s.Unreadable[earlierFailures]
+	}
+	s.suspects = append(s.suspects, s.admit(source, suspects, files, unlisted)...)
 	for _, f := range s.archive.Files() {
 		for _, p := range f.Places {
 			if f.Client == source.Client && p.Dir == source.Dir && !p.Gone && s.archive.Here(p) && !present[p.Path] &&

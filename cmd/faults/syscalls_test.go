@@ -36,7 +36,7 @@ var systemCalls = map[int32]systemCall{
 	unix.SYS_FACCESSAT:       {"stat", pathAt(0, 1)},
 	unix.SYS_FACCESSAT2:      {"stat", pathAt(0, 1)},
 	unix.SYS_FSTAT:           {"fstat", descriptor(0)},
-	unix.SYS_STATFS:          {"statfs", plainPath(0)},
+	unix.SYS_STATFS:          {"statfs", plainPath},
 	unix.SYS_FSTATFS:         {"statfs", descriptor(0)},
 	unix.SYS_READLINKAT:      {"readlink", pathAt(0, 1)},
 	unix.SYS_GETDENTS64:      {"getdents", descriptor(0)},
@@ -52,7 +52,7 @@ var systemCalls = map[int32]systemCall{
 	unix.SYS_COPY_FILE_RANGE: {"write", descriptor(2)},
 	unix.SYS_MMAP:            {"mmap", descriptor(4)},
 	unix.SYS_MREMAP:          {"mmap", mapping(0)},
-	unix.SYS_TRUNCATE:        {"truncate", plainPath(0)},
+	unix.SYS_TRUNCATE:        {"truncate", plainPath},
 	unix.SYS_FTRUNCATE:       {"truncate", descriptor(0)},
 	unix.SYS_FSYNC:           {"sync", descriptor(0)},
 	unix.SYS_FDATASYNC:       {"sync", descriptor(0)},
@@ -86,10 +86,8 @@ func descriptor(fd int) func(*request) string {
 	return func(r *request) string { return r.openFile(int32(r.args[fd])) }
 }
 
-// plainPath is for a call whose argument number path is a path.
-func plainPath(path int) func(*request) string {
-	return func(r *request) string { return r.resolve(unix.AT_FDCWD, r.args[path]) }
-}
+// plainPath is for a call whose first argument is a path.
+func plainPath(r *request) string { return r.resolve(unix.AT_FDCWD, r.args[0]) }
 
 // pathAt is for a call that takes an open directory and a path that is relative to it.
 func pathAt(dir, path int) func(*request) string {

@@ -157,29 +157,32 @@ func (c Config) Excluding(project string) string {
 	return ""
 }
 
-// matchLeading reports whether patterns match the first of parts, with ** for any number.
+// matchLeading reports whether the elements of a pattern match the leading
+// elements of a path, one for one. The element ** matches any number.
 func matchLeading(patterns, parts []string) bool {
 	switch {
 	case len(patterns) == 0:
 		return true
 	case patterns[0] == "**":
-		return matchLeading(patterns[1:], parts) || len(parts) > 0 && matchLeading(patterns, parts[1:])
+		return matchLeading(patterns[1:], parts) || (len(parts) > 0 && matchLeading(patterns, parts[1:]))
 	case len(parts) == 0:
 		return false
 	}
-	matched, _ := filepath.Match(patterns[0], parts[0]) // checked when read
+	matched, _ := filepath.Match(patterns[0], parts[0]) // ReadConfig has checked the pattern
 	return (matched || patterns[0] == parts[0]) && matchLeading(patterns[1:], parts[1:])
 }
 
-// ExcludesFolder is for a project that is known only by the client's name for
-// it. That name loses the slashes, so a pattern must match all of it.
+// ExcludesFolder reports whether a pattern excludes a project that is known only
+// by the name of its folder in the client's directory. That name does not show
+// where the project's path had slashes, so a pattern must match all of it.
 func (c Config) ExcludesFolder(client clients.Client, folder string) bool {
 	return slices.ContainsFunc(c.Exclude, func(pattern string) bool {
-		pieces := strings.Split(strings.TrimSuffix(pattern, "/"), "*")
+		glob := strings.TrimSuffix(pattern, "/")
 		if !filepath.IsAbs(pattern) {
-			pieces = slices.Insert(pieces, 0, "")
-			pieces[1] = "/" + pieces[1]
+			glob = "*/" + glob
 		}
+		// Spell the text between the stars as the client would.
+		pieces := strings.Split(glob, "*")
 		for i := range pieces {
 			pieces[i] = client.Folder(pieces[i])
 		}

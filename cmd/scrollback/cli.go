@@ -92,7 +92,7 @@ func (c *commandLine) parser(args []string) *kong.Kong {
 	for _, v := range known {
 		heading := v.heading
 		if len(known) == 1 {
-			heading = "" // it would be repeated in the verb's own help
+			heading = "" // the verb's own help would show it above any subcommands
 		}
 		options = append(options, kong.DynamicCommand(v.name, v.help, heading, v.command))
 	}

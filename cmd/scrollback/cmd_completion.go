@@ -37,9 +37,10 @@ func (c *completionCmd) Run(a *app) error {
 	return err
 }
 
-// completeVerb is how the scripts ask. Its arguments are the words after the
-// program's name, up to and with the one under the cursor. It answers with a
-// value, a tab and a description on each line, or with the one line wantPaths.
+// completeVerb is the hidden verb that the shells' scripts call. Its arguments
+// are the words after the program's name, up to and including the one under the
+// cursor. It prints a value, a tab and a description on each line, or else the
+// one line wantPaths, which asks the shell to complete a path.
 const (
 	completeVerb = "__complete"
 	wantPaths    = ":paths"
@@ -48,6 +49,7 @@ const (
 // A candidate is a word that could come next.
 type candidate struct{ value, description string }
 
+// complete prints the candidates for the last of the typed words.
 func (a *app) complete(typed []string) {
 	if len(typed) == 0 {
 		return
@@ -59,14 +61,19 @@ func (a *app) complete(typed []string) {
 		}
 		words[i] = word
 	}
-	before, current := words[:len(words)-1], words[len(words)-1]
+	before := slices.Clone(words[:len(words)-1])
+	current := words[len(words)-1]
 	var flagPrefix string
 	if name, value, joined := strings.Cut(current, "="); joined && strings.HasPrefix(name, "--") {
-		before, current, flagPrefix = append(before, name), value, name+"="
+		// Complete --flag=value as if it were two words.
+		before = append(before, name)
+		current = value
+		flagPrefix = name + "="
 	}
 	at := findPosition(new(commandLine).parser(nil).Model.Node, before)
 	var candidates []candidate
-	switch value := at.value(); {
+	value := at.value()
+	switch {
 	case at.flag == nil && !at.flagsEnded && strings.HasPrefix(current, "-"):
 		for _, flag := range at.flags() {
 			candidates = append(candidates, candidate{"--" + flag.Name, flag.Help})
@@ -90,14 +97,15 @@ func (a *app) complete(typed []string) {
 	}
 }
 
-// A position is where some words leave the command line's grammar.
+// A position is the state of the command line's grammar after some words.
 type position struct {
-	node       *kong.Node
-	flag       *kong.Flag // waits for its value
-	arguments  int
-	flagsEnded bool
+	node       *kong.Node // the verb, or the root if there is none yet
+	flag       *kong.Flag // one that is waiting for its value
+	arguments  int        // how many the verb has been given
+	flagsEnded bool       // by --
 }
 
+// findPosition follows words through the grammar that starts at root.
 func findPosition(root *kong.Node, words []string) position {
 	at := position{node: root}
 	for _, word := range words {
@@ -109,7 +117,8 @@ func findPosition(root *kong.Node, words []string) position {
 			at.flagsEnded = true
 		case !at.flagsEnded && strings.HasPrefix(word, "-"):
 			for _, flag := range at.flags() {
-				if (word == "--"+flag.Name || word == "-"+string(flag.Short)) && !flag.IsBool() && !flag.IsCounter() {
+				named := word == "--"+flag.Name || word == "-"+string(flag.Short)
+				if named && !flag.IsBool() && !flag.IsCounter() {
 					at.flag = flag
 				}
 			}
@@ -122,11 +131,13 @@ func findPosition(root *kong.Node, words []string) position {
 	return at
 }
 
+// flags lists the flags that may be given here.
 func (p position) flags() []*kong.Flag { return slices.Concat(p.node.AllFlags(true)...) }
 
 // value returns the flag or argument that the next word fills, or nil.
 func (p position) value() *kong.Value {
-	switch n := len(p.node.Positional); {
+	n := len(p.node.Positional)
+	switch {
 	case p.flag != nil:
 		return p.flag.Value
 	case p.arguments < n:
@@ -137,12 +148,15 @@ func (p position) value() *kong.Value {
 	return nil
 }
 
+// takesPath reports whether the help shows a flag or argument as some kind of path.
 func takesPath(value *kong.Value) bool {
 	kind := strings.ToUpper(cmp.Or(value.Tag.PlaceHolder, value.Name))
 	return slices.Contains([]string{"DIR", "CONFIG_DIR", "PATH", "FILE", "GLOB", "URL"}, kind)
 }
 
-func fixedCandidates(value *kong.Value) (candidates []candidate) {
+// fixedCandidates lists the values of a flag or argument that takes one of a few words.
+func fixedCandidates(value *kong.Value) []candidate {
+	var candidates []candidate
 	switch {
 	case value.Name == "client":
 		for _, client := range clients.All() {
@@ -160,11 +174,13 @@ func fixedCandidates(value *kong.Value) (candidates []candidate) {
 	return candidates
 }
 
-// sessionCandidates offers the short ids that listings print, until more than
-// that has been typed. Subagents come in once their "agent-" has been begun.
-func sessionCandidates(dir, typed string) (candidates []candidate) {
+// sessionCandidates lists the ids of the sessions in the archive in dir. They are
+// the short ids that listings print, unless more than that has been typed. It
+// adds the subagents, whose ids start with "agent-", once "ag" has been typed.
+func sessionCandidates(dir, typed string) []candidate {
+	var candidates []candidate
 	offer := func(id, description string) {
-		if quote(id) == id { // an id is a file's name, which could hold anything
+		if quote(id) == id { // an id comes from a file's name, so it could hold shell syntax
 			candidates = append(candidates, candidate{id, description})
 		}
 	}
@@ -172,7 +188,8 @@ func sessionCandidates(dir, typed string) (candidates []candidate) {
 		if !s.Listed() {
 			continue
 		}
-		if about := when.Minute(s.Ended) + " " + term.Cut(title(s), 50); len(typed) > len(s.ShortID) {
+		about := when.Minute(s.Ended) + " " + term.Cut(title(s), 50)
+		if len(typed) > len(s.ShortID) {
 			offer(s.ID, about)
 		} else {
 			offer(s.ShortID, about)

@@ -22,6 +22,12 @@ func (c *mcpCmd) Run(a *app) error {
 	if term.IsTerminal(os.Stdin) {
 		warnf("waiting for an MCP client; `scrollback mcp --help` says how to add it to one")
 	}
-	server := mcpserver.New(mcpserver.Options{Dir: a.dir, Version: version(), Filter: c.filter(), Spellings: a.spellings, Explain: a.explain})
+	server := mcpserver.New(mcpserver.Options{
+		Dir:       a.dir,
+		Version:   version(),
+		Filter:    c.filter(),
+		Spellings: a.spellings,
+		Explain:   a.explain,
+	})
 	return server.Run(context.Background(), &mcp.StdioTransport{})
 }

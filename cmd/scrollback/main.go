@@ -1,14 +1,15 @@
 // Command scrollback archives coding-agent transcripts, searches them and puts them back.
+//
+// cli.go lists the verbs. Each has a file cmd_VERB.go, which declares its flags,
+// calls a package and prints the result. The app*.go files hold what verbs share.
 package main
 
 import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"slices"
-	"syscall"
 
 	"github.com/alecthomas/kong"
 
@@ -27,15 +28,17 @@ const (
 	exitGrepFailed = 2
 )
 
-// An exitStatus ends a verb that has already said what there is to say.
+// An exitStatus is an error that sets the exit status and prints nothing. A verb
+// returns one when it has already reported what went wrong.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func main() { os.Exit(run(os.Args[1:])) }
 
+// run runs a command line, and returns the exit status.
 func run(args []string) (status int) {
-	// Go ends a crash with status 2, which the client takes from a hook as an order to keep going.
+	// Go would end a crash with status 2, which a client takes from a hook as an order to keep the turn going.
 	debug.SetTraceback("crash")
 	a := &app{out: term.Stdout(), inheritedUmask: osutil.SetUmask(0o077)}
 	failure := exitFailed
@@ -49,7 +52,7 @@ func run(args []string) (status int) {
 		return exitDone
 	}
 	tuneMemory()
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that a closed pipe is an error to act on
+	osutil.SurviveClosedPipes()
 
 	var cli commandLine
 	args = withHelpAsFlag(args)
@@ -61,21 +64,19 @@ func run(args []string) (status int) {
 	if verb == "grep" {
 		failure = exitGrepFailed
 	}
-	switch {
-	case err == nil:
-		err = a.prepare(cli.Globals, verb)
-		if err == nil {
-			err = parsed.Run(a)
-		}
-	case verb == "" && parsed != nil && parsed.Error == nil:
-		err = a.prepare(cli.Globals, verb)
-		if err == nil {
-			err = a.withoutVerb(func() error { return parsed.PrintUsage(false) })
-		}
-	default:
-		err = usageError(err, verb)
+	// The parser takes it for an error that there is no verb, but that opens the picker.
+	lacksOnlyVerb := verb == "" && parsed != nil && parsed.Error == nil
+	if err != nil && !lacksOnlyVerb {
+		return a.finish(usageError(err, verb), failure)
 	}
-	return a.finish(err, failure)
+	if err := a.prepare(cli.Globals, verb); err != nil {
+		return a.finish(err, failure)
+	}
+	if lacksOnlyVerb {
+		printHelp := func() error { return parsed.PrintUsage(false) }
+		return a.finish(a.withoutVerb(printHelp), failure)
+	}
+	return a.finish(parsed.Run(a), failure)
 }
 
 // prepare configures the app for a verb, and returns an error if the verb must not run.
@@ -110,7 +111,8 @@ func (a *app) runUnparsed(args []string) bool {
 	if len(args) == 0 {
 		return false
 	}
-	switch line := skim(args); {
+	line := skim(args)
+	switch {
 	case args[0] == hook.WorkerVerb:
 		a.workForHook(skim(args[1:]))
 	case args[0] == completeVerb:
@@ -124,7 +126,8 @@ func (a *app) runUnparsed(args []string) bool {
 	return true
 }
 
-// tuneMemory trades heap for time, up to a limit. Most runs end before their first collection.
+// tuneMemory makes the garbage collector run less often, up to a limit on memory, unless
+// the environment sets it. Most runs then end before their first collection.
 func tuneMemory() {
 	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(400)

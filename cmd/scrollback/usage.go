@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// withHelpAsFlag lets `help VERB` and `version` mean what they do in git.
+// withHelpAsFlag rewrites `help VERB` as `VERB --help`, and `version` as `--version`, since git takes both.
 func withHelpAsFlag(args []string) []string {
 	switch {
 	case len(args) > 0 && args[0] == "help":
@@ -19,11 +19,12 @@ func withHelpAsFlag(args []string) []string {
 
 // usageError rewords the parser's complaint about a verb's arguments, and says where to look.
 func usageError(err error, verb string) error {
-	message, hint := err.Error(), "See `"+strings.TrimSpace("scrollback "+verb)+" --help`"
+	message := err.Error()
+	hint := "See `" + strings.TrimSpace("scrollback "+verb) + " --help`"
 	word, unexpected := strings.CutPrefix(message, "unexpected argument ")
 	unknownFlag := strings.HasPrefix(message, "unknown flag -")
 	if unknownFlag && !strings.HasPrefix(message, "unknown flag --") {
-		message, _, _ = strings.Cut(message, ", did you mean") // any letter is near any other
+		message, _, _ = strings.Cut(message, ", did you mean") // the parser finds any one letter similar to any other
 	}
 	switch {
 	case unexpected && verb == "":

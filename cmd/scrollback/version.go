@@ -7,13 +7,14 @@ import (
 	"runtime/debug"
 )
 
-// release is set by the Makefile, through the linker.
+// release is the name of this release, which the Makefile sets through the linker.
 var release string
 
+// version returns the line that --version prints.
 func version() string {
-	var fromBuild string
-	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
-		fromBuild = info.Main.Version
+	name := release
+	if info, ok := debug.ReadBuildInfo(); ok && name == "" {
+		name = info.Main.Version
 	}
-	return fmt.Sprintf("scrollback %s %s/%s %s", cmp.Or(release, fromBuild, "(devel)"), runtime.GOOS, runtime.GOARCH, runtime.Version())
+	return fmt.Sprintf("scrollback %s %s/%s %s", cmp.Or(name, "(devel)"), runtime.GOOS, runtime.GOARCH, runtime.Version())
 }

@@ -2,6 +2,7 @@ package osutil
 
 import (
 	"os"
+	"os/signal"
 	"syscall"
 )
 
@@ -29,6 +30,19 @@ func Detach(args []string, keepInput bool) error {
 	}
 	_ = syscall.Setpriority(syscall.PRIO_PGRP, pid, 10) // not every sandbox allows it
 	return nil
+}
+
+// Exec replaces this process with program, whose arguments include its name.
+// It first sets the umask, which the program inherits. It returns only if it fails.
+func Exec(program string, args []string, umask int) error {
+	SetUmask(umask)
+	return syscall.Exec(program, args, os.Environ())
+}
+
+// SurviveClosedPipes makes a write to a closed standard output return an error, where it would end the process.
+func SurviveClosedPipes() {
+	// Unlike ignoring the signal, catching it does not carry over to child processes.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 }
 
 // SetUmask sets the permissions that new files lack, and returns the former value.

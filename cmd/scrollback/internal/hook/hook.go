@@ -8,9 +8,7 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"scrollback/archive"
@@ -60,7 +58,7 @@ func (h Hook) Start(args []string, out io.Writer) {
 	}
 	_ = osutil.Detach(args, !wasRead)
 	if event.starts {
-		signal.Ignore(syscall.SIGPIPE) // a hook exits 0, even if nobody is listening
+		osutil.SurviveClosedPipes() // a hook exits 0, even if nobody is listening
 		h.tell(warning, out)
 	}
 }

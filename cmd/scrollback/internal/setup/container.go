@@ -11,34 +11,41 @@ import (
 // A container is a JSON object or array that can be edited with every other
 // byte left as its owner wrote it.
 type container struct {
-	head, tail string // up to and with the opening bracket; all after the last value
-	members    []member
-	layout     layout
+	head    string // the text up to and including the opening bracket
+	tail    string // all text after the last value
+	members []member
+	layout  layout
 }
 
+// A member is a field of an object, or an element of an array.
 type member struct {
-	lead  string // all since the previous value: comma, space and key
-	key   string
-	value string
+	lead  string // all text since the previous value: a comma, white space and the key
+	key   string // empty in an array
+	value string // JSON
 }
 
 // A layout is how to write new members. The zero layout puts them on one line.
 type layout struct {
-	newline string // with the indentation of the container itself
-	indent  string
+	newline string // a line end, followed by the indentation of the container itself
+	indent  string // one level of indentation
 }
 
+// jsonSpace is the white space that JSON allows between its tokens.
+const jsonSpace = " \t\r\n"
+
+// inner returns the layout of a container that lies inside this one.
 func (l layout) inner() layout { return layout{l.newline + l.indent, l.indent} }
 
-// parseContainer splits valid JSON, and returns nil unless that opens with bracket.
+// parseContainer splits valid JSON into its members. It returns nil unless the JSON opens with bracket.
 func parseContainer(text string, bracket byte, l layout) *container {
-	start := len(text) - len(strings.TrimLeft(text, " \t\r\n"))
+	start := len(text) - len(strings.TrimLeft(text, jsonSpace))
 	if start == len(text) || text[start] != bracket {
 		return nil
 	}
-	c, end := &container{head: text[:start+1], layout: l}, start+1
+	end := start + 1 // of the text that has been split so far
+	c := &container{head: text[:end], layout: l}
 	gjson.Parse(text).ForEach(func(key, value gjson.Result) bool {
-		c.members = append(c.members, member{text[end:value.Index], key.Str, value.Raw})
+		c.members = append(c.members, member{lead: text[end:value.Index], key: key.Str, value: value.Raw})
 		end = value.Index + len(value.Raw)
 		return true
 	})
@@ -46,7 +53,8 @@ func parseContainer(text string, bracket byte, l layout) *container {
 	return c
 }
 
-// parseDocument is parseContainer for a whole file, whose layout it copies.
+// parseDocument splits a file that holds an object, or else returns nil. New
+// members will be indented like its first, and get its kind of line end.
 func parseDocument(text string) *container {
 	c := parseContainer(text, '{', layout{"\n", "  "})
 	if c == nil {
@@ -54,8 +62,9 @@ func parseDocument(text string) *container {
 	}
 	if len(c.members) > 0 {
 		space, _, _ := strings.Cut(c.members[0].lead, `"`)
-		end := strings.LastIndexByte(space, '\n')
-		if c.layout.indent = space[end+1:]; end < 0 {
+		if lineEnd := strings.LastIndexByte(space, '\n'); lineEnd >= 0 {
+			c.layout.indent = space[lineEnd+1:]
+		} else {
 			c.layout = layout{}
 		}
 	}
@@ -65,6 +74,7 @@ func parseDocument(text string) *container {
 	return c
 }
 
+// String returns the container as JSON.
 func (c *container) String() string {
 	var text strings.Builder
 	text.WriteString(c.head)
@@ -74,7 +84,8 @@ func (c *container) String() string {
 	return text.String() + c.tail
 }
 
-// index finds the last member with a key, which is the one that JavaScript keeps, or returns -1.
+// index returns the position of the member with a key, or -1. Of several it
+// takes the last, which is the one that JavaScript keeps.
 func (c *container) index(key string) int {
 	for i, m := range slices.Backward(c.members) {
 		if m.key == key {
@@ -84,6 +95,7 @@ func (c *container) index(key string) int {
 	return -1
 }
 
+// get returns the value under key, which need not exist.
 func (c *container) get(key string) gjson.Result {
 	if i := c.index(key); i >= 0 {
 		return gjson.Parse(c.members[i].value)
@@ -91,8 +103,9 @@ func (c *container) get(key string) gjson.Result {
 	return gjson.Result{}
 }
 
-// child returns a copy of the container under key, an empty one if the key is
-// missing or null, or nil if it holds something else.
+// child returns a copy of the container under key, of the kind that brackets
+// names: "{}" or "[]". That is empty if the key is missing or null, and nil if
+// it holds something else. Put stores the copy once it has been edited.
 func (c *container) child(key, brackets string) *container {
 	if value := c.get(key); value.Type != gjson.Null {
 		return parseContainer(value.Raw, brackets[0], c.layout.inner())
@@ -102,13 +115,14 @@ func (c *container) child(key, brackets string) *container {
 
 // put stores a child under key, or removes the key if the child is empty.
 func (c *container) put(key string, child *container) {
-	if i := c.index(key); len(child.members) > 0 {
+	if len(child.members) > 0 {
 		c.set(key, child.String())
-	} else if i >= 0 {
+	} else if i := c.index(key); i >= 0 {
 		c.remove(i)
 	}
 }
 
+// set replaces the value under key, or adds one.
 func (c *container) set(key, value string) {
 	if i := c.index(key); i >= 0 {
 		c.members[i].value = value
@@ -123,7 +137,7 @@ func (c *container) add(key, value string) {
 	if len(c.members) > 0 {
 		lead = "," + lead
 	} else {
-		c.tail = c.layout.newline + strings.TrimLeft(c.tail, " \t\r\n")
+		c.tail = c.layout.newline + strings.TrimLeft(c.tail, jsonSpace)
 	}
 	if key != "" {
 		lead += jsonString(key) + ": "
@@ -131,14 +145,17 @@ func (c *container) add(key, value string) {
 	c.members = append(c.members, member{lead, key, value})
 }
 
+// remove deletes the member at a position, along with its comma.
 func (c *container) remove(i int) {
-	if c.members = slices.Delete(c.members, i, i+1); len(c.members) == 0 {
-		c.tail = strings.TrimLeft(c.tail, " \t\r\n")
+	c.members = slices.Delete(c.members, i, i+1)
+	if len(c.members) == 0 {
+		c.tail = strings.TrimLeft(c.tail, jsonSpace)
 	} else if i == 0 {
 		_, c.members[0].lead, _ = strings.Cut(c.members[0].lead, ",")
 	}
 }
 
+// jsonString returns text as a JSON string, with <, > and & left readable.
 func jsonString(text string) string {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)

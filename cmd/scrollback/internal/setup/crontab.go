@@ -7,24 +7,27 @@ import (
 	"strings"
 )
 
-// cronSuffix ends this program's lines. Failures go to the log, not to hourly mail.
+// cronSuffix ends each of this program's lines, and so identifies them. It
+// discards the output, since failures belong in the log and not in hourly mail.
 const cronSuffix = " >/dev/null 2>&1 # scrollback"
 
-// A crontab is the user's table.
+// A crontab is the Scheduler that edits the user's cron table.
 type crontab struct{ lines []string }
 
 func readCrontab() (*crontab, error) {
 	text, err := runTool("", "crontab", "-l")
-	// Taking any other failure for an empty table would have Set wipe the real one.
+	// If any other failure were taken for an empty table, Set would wipe the real one.
 	if failure, ok := errors.AsType[*toolError](err); ok && !meansNoTable(failure.said) {
 		return nil, err
 	}
 	return &crontab{slices.Collect(strings.Lines(text))}, nil
 }
 
-// meansNoTable knows the words of Vixie cron's heirs, and of BusyBox.
+// meansNoTable reports whether a complaint of crontab says that the user has no
+// table yet. It knows the wording of Vixie cron and its descendants, and of BusyBox.
 func meansNoTable(said string) bool {
-	return strings.Contains(said, "no crontab") || strings.Contains(said, "can't open") && strings.Contains(said, "No such file")
+	fromBusyBox := strings.Contains(said, "can't open") && strings.Contains(said, "No such file")
+	return fromBusyBox || strings.Contains(said, "no crontab")
 }
 
 // parseCronLine returns the time fields and the job of one of this program's lines.
@@ -33,12 +36,14 @@ func parseCronLine(line string) (times string, job Job, ours bool) {
 	if !marked || strings.HasPrefix(line, "#") {
 		return "", Job{}, false
 	}
-	fields, command := 5, line
-	if strings.HasPrefix(line, "@") {
-		fields = 1
+	timeFields := 5
+	if strings.HasPrefix(line, "@") { // such as @hourly
+		timeFields = 1
 	}
-	for range fields {
-		command = strings.TrimLeft(command[max(0, strings.IndexAny(command, " \t")):], " \t")
+	command := line
+	for range timeFields {
+		fieldEnd := max(0, strings.IndexAny(command, " \t"))
+		command = strings.TrimLeft(command[fieldEnd:], " \t")
 	}
 	job, ours = parseJob(command, scheduledArguments)
 	return line[:len(line)-len(command)], job, ours
@@ -48,7 +53,8 @@ func (*crontab) Name() string { return "your crontab" }
 
 func (*crontab) Running(Job) bool { return true }
 
-func (c *crontab) Jobs() (jobs []Job) {
+func (c *crontab) Jobs() []Job {
+	var jobs []Job
 	for _, line := range c.lines {
 		if _, job, ours := parseCronLine(line); ours {
 			jobs = append(jobs, job)
@@ -57,13 +63,15 @@ func (c *crontab) Jobs() (jobs []Job) {
 	return jobs
 }
 
-// Set keeps the place and the times of a line that is there, which its owner may have chosen.
+// Set implements Scheduler. A line that is already there keeps its position and
+// its times, which its owner may have chosen.
 func (c *crontab) Set(job Job) error {
 	command := job.ScheduledCommand()
 	if strings.ContainsAny(command, "\r\n") {
 		return fmt.Errorf("a crontab cannot hold a path with a line break: %q", command)
 	}
-	times, lines := fmt.Sprintf("%d * * * * ", job.minute()), c.without(job)
+	times := fmt.Sprintf("%d * * * * ", job.minute())
+	lines := c.without(job)
 	at := slices.IndexFunc(c.lines, isLineFor(job))
 	if at >= 0 {
 		times, _, _ = parseCronLine(c.lines[at])
@@ -75,6 +83,7 @@ func (c *crontab) Set(job Job) error {
 
 func (c *crontab) Remove(job Job) error { return c.write(c.without(job)) }
 
+// without returns the table's lines, apart from those for job's client directory.
 func (c *crontab) without(job Job) []string {
 	return slices.DeleteFunc(slices.Clone(c.lines), isLineFor(job))
 }
@@ -86,6 +95,7 @@ func isLineFor(job Job) func(string) bool {
 	}
 }
 
+// write replaces the user's table with lines.
 func (*crontab) write(lines []string) error {
 	var table strings.Builder
 	for _, line := range lines {

@@ -110,19 +110,29 @@ func newGroup(command string, l layout) string {
 }
 
 // editHooks calls keep for each of this program's hooks, and removes those for
-// which it returns false. Keep may change the entry.
+// which it returns false. Keep may change the entry. The settings are nested thus:
+//
+//	{"hooks": {EVENT: [GROUP, ...]}}, where a GROUP is {"hooks": [ENTRY, ...]}
 func (s *Settings) editHooks(keep func(Hook, *container) bool) {
 	editChild(s.root, "hooks", "{}", func(events *container) bool {
 		return editMembers(events, '[', func(event string, groups *container) bool {
 			return editMembers(groups, '{', func(_ string, group *container) bool {
-				return editChild(group, "hooks", "[]", func(entries *container) bool {
-					return editMembers(entries, '{', func(_ string, entry *container) bool {
-						job, ours := parseJob(entry.get("command").Str, hookArguments)
-						async := entry.get("async").Bool() || entry.get("asyncRewake").Bool()
-						return !ours || keep(Hook{Event: event, Async: async, Job: job}, entry)
-					})
-				})
+				return editGroup(event, group, keep)
 			})
+		})
+	})
+}
+
+// editGroup does the work of editHooks for one group. It returns false if that left the group without entries.
+func editGroup(event string, group *container, keep func(Hook, *container) bool) bool {
+	return editChild(group, "hooks", "[]", func(entries *container) bool {
+		return editMembers(entries, '{', func(_ string, entry *container) bool {
+			job, ours := parseJob(entry.get("command").Str, hookArguments)
+			if !ours {
+				return true
+			}
+			async := entry.get("async").Bool() || entry.get("asyncRewake").Bool()
+			return keep(Hook{Event: event, Async: async, Job: job}, entry)
 		})
 	})
 }

@@ -21,7 +21,8 @@ type Job struct {
 	Env       []string // NAME=value pairs that select the other clients' directories
 }
 
-// An entry is this program's own if it has exactly these arguments, and then the two directories.
+// These are the arguments of the two kinds of entry. An entry is this program's
+// own only if it has exactly these, followed by the two directories.
 const (
 	hookArguments      = "snapshot --hook"
 	scheduledArguments = "snapshot --push --quiet"
@@ -30,25 +31,34 @@ const (
 // ScheduledCommand returns the shell command to run every hour.
 func (j Job) ScheduledCommand() string { return j.command(scheduledArguments) }
 
+// command returns the shell command that runs the program with arguments, in the job's directories.
 func (j Job) command(arguments string) string {
 	var words []string
 	for _, pair := range j.Env {
 		name, value, _ := strings.Cut(pair, "=")
 		words = append(words, name+"="+quote(value))
 	}
-	return strings.Join(append(words, quote(j.Program), arguments, "--archive", quote(j.Archive), "--claude-dir", quote(j.ClientDir)), " ")
+	words = append(words, quote(j.Program), arguments, "--archive", quote(j.Archive), "--claude-dir", quote(j.ClientDir))
+	return strings.Join(words, " ")
 }
 
-// parseJob is the reverse of command.
+// parseJob is the reverse of command. It reports false for a command that is not this program's.
 func parseJob(command, arguments string) (Job, bool) {
 	words, err := shellquote.Split(command)
-	program := slices.IndexFunc(words, func(word string) bool { return strings.HasPrefix(word, "/") || !strings.Contains(word, "=") })
-	n := len(words)
-	if err != nil || program < 0 || n < program+5 || strings.Join(words[program+1:n-4], " ") != arguments ||
-		words[n-4] != "--archive" || words[n-2] != "--claude-dir" {
+	if err != nil {
 		return Job{}, false
 	}
-	return Job{Program: words[program], Archive: words[n-3], ClientDir: words[n-1], Env: words[:program]}, true
+	// The words are: NAME=value... PROGRAM ARGUMENT... --archive DIR --claude-dir DIR
+	isProgram := func(word string) bool { return strings.HasPrefix(word, "/") || !strings.Contains(word, "=") }
+	program := slices.IndexFunc(words, isProgram)
+	flags := len(words) - 4
+	if program < 0 || flags <= program || strings.Join(words[program+1:flags], " ") != arguments {
+		return Job{}, false
+	}
+	if words[flags] != "--archive" || words[flags+2] != "--claude-dir" {
+		return Job{}, false
+	}
+	return Job{Program: words[program], Archive: words[flags+1], ClientDir: words[flags+3], Env: words[:program]}, true
 }
 
 // ID returns a short name that tells the job from those of other client directories.
@@ -56,9 +66,11 @@ func (j Job) ID() string { return fmt.Sprintf("%08x", j.hash()) }
 
 func (j Job) hash() uint32 { return crc32.ChecksumIEEE([]byte(j.ClientDir)) }
 
-// quote makes text one word for the shell, whether or not a cron reads it
-// first. Crons differ on `\%` and `\\`, so a % stands outside the quotes, where
-// its backslash may stay or go, and a quote follows every other backslash.
+// quote makes text one word for the shell, whether or not cron reads it first.
+//
+// Some crons remove the backslash from `\%` and `\\`, and some do not. So a %
+// is written outside the quotes, where the shell reads `\%` and `%` alike, and
+// every other backslash is followed by a quote, so that `\\` never occurs.
 func quote(text string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+"
 	if text != "" && strings.Trim(text, plain) == "" {

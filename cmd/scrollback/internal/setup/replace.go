@@ -1,21 +1,24 @@
 package setup
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+
+	"scrollback/internal/durable"
+	"scrollback/internal/osutil"
 )
 
-// replaceFile swaps in new content all at once, since the file's program may
-// read it at any moment. It writes through symlinks, and keeps the mode and owner.
+// replaceFile replaces another program's file all at once, since that program
+// may read it at any moment. It writes through symlinks, and keeps the mode and the owner.
 func replaceFile(path, content string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	// Opening it refuses a read-only file, and gives a dangling symlink its target.
+	// Opening it refuses a read-only file, and creates the target of a dangling symlink.
 	old, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
@@ -29,26 +32,22 @@ func replaceFile(path, content string) error {
 	if err != nil {
 		return err
 	}
-	if err = renameOver(target, content, info); err != nil {
+	if err := replaceLike(target, content, info); err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil
 }
 
-func renameOver(target, content string, like fs.FileInfo) error {
-	file, err := os.CreateTemp(filepath.Dir(target), ".scrollback-*")
+// replaceLike replaces target with a file that has the mode and the owner of like.
+func replaceLike(target, content string, like fs.FileInfo) error {
+	dir, err := os.OpenRoot(filepath.Dir(target))
 	if err != nil {
 		return err
 	}
-	if owner, ok := like.Sys().(*syscall.Stat_t); ok {
-		_ = file.Chown(int(owner.Uid), int(owner.Gid)) // only root can, and only root needs to
-	}
-	_, err = file.WriteString(content)
-	if err = errors.Join(err, file.Chmod(like.Mode().Perm()), file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), target)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name()) // the first error is the one that matters
-	}
-	return err
+	defer dir.Close()
+	return durable.ReplaceIn(dir, filepath.Base(target), ".scrollback-"+rand.Text(), 0o600, func(file *os.File) error {
+		osutil.CopyOwner(file, like)
+		_, err := file.WriteString(content)
+		return errors.Join(err, file.Chmod(like.Mode().Perm()), file.Sync())
+	})
 }

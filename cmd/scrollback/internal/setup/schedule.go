@@ -16,7 +16,7 @@ import (
 type Scheduler interface {
 	// Name is how a message refers to it, such as "your crontab".
 	Name() string
-	// Jobs lists this program's entries, as they were when it was opened.
+	// Jobs lists this program's entries, as they were when Schedulers found it.
 	Jobs() []Job
 	// Running reports whether the entry for job is switched on.
 	Running(job Job) bool
@@ -31,12 +31,14 @@ type Scheduler interface {
 func Schedulers() (found []Scheduler, err error) {
 	if _, missing := exec.LookPath("crontab"); missing == nil {
 		var table *crontab
-		if table, err = readCrontab(); err == nil {
+		table, err = readCrontab()
+		if err == nil {
 			found = append(found, table)
 		}
 	}
-	// Asking systemd takes a process, which only a system without cron needs.
-	if timers := readTimers(); len(timers.jobs) > 0 || len(found) == 0 && timers.available() {
+	timers := readTimers()
+	// Asking whether systemd answers starts a process, so that is done only where there is no cron.
+	if len(timers.jobs) > 0 || (len(found) == 0 && timers.available()) {
 		found = append(found, timers)
 	}
 	return found, err
@@ -51,28 +53,38 @@ func Scheduled(s Scheduler, clientDir string) (Job, bool) {
 	return Job{}, false
 }
 
-// minute spreads different people's pushes over the hour.
+// minute returns the minute of the hour at which to run. It differs between
+// jobs, so that everyone's pushes do not reach a host at once.
 func (j Job) minute() uint32 { return j.hash() % 60 }
 
-// A toolError is a scheduler's own complaint.
+// A toolError is the failure of crontab or systemctl.
 type toolError struct {
-	command, said string
-	err           error
+	command string
+	said    string // on standard error
+	err     error
 }
 
 func (e *toolError) Error() string {
 	return fmt.Sprintf("%s: %s", e.command, cmp.Or(e.said, e.err.Error()))
 }
 
+// runTool runs a scheduler's command in the C locale, for a minute at most, and returns its output.
 func runTool(input string, command ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	var said bytes.Buffer
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Stdin, cmd.Stderr, cmd.Env, cmd.WaitDelay = strings.NewReader(input), &said, append(os.Environ(), "LC_ALL=C"), time.Second
+	cmd.Stdin = strings.NewReader(input)
+	cmd.Stderr = &said
+	cmd.Env = append(os.Environ(), "LC_ALL=C")
+	cmd.WaitDelay = time.Second
 	output, err := cmd.Output()
 	if err != nil {
-		return string(output), &toolError{strings.Join(command, " "), strings.TrimSpace(said.String()), cmp.Or(ctx.Err(), err)}
+		return string(output), &toolError{
+			command: strings.Join(command, " "),
+			said:    strings.TrimSpace(said.String()),
+			err:     cmp.Or(ctx.Err(), err),
+		}
 	}
 	return string(output), nil
 }

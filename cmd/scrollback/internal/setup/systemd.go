@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-// The command goes through a shell, since systemd refuses a program whose path has quotes.
+// These are the templates of a job's two unit files. The command goes through
+// a shell, since systemd refuses a program whose path has quotes in it.
 const (
 	execPrefix  = `ExecStart=/bin/sh -c "`
 	serviceUnit = `[Unit]
@@ -33,12 +34,13 @@ WantedBy=timers.target
 `
 )
 
-// timers are the user's systemd units.
+// timers is the Scheduler that keeps a service and a timer for each job among the user's systemd units.
 type timers struct {
 	dir  string
 	jobs []Job
 }
 
+// readTimers finds the jobs in the user's unit files, without asking systemd.
 func readTimers() *timers {
 	config := os.Getenv("XDG_CONFIG_HOME")
 	if !filepath.IsAbs(config) {
@@ -66,6 +68,7 @@ func systemctl(args ...string) error {
 
 func unitName(job Job, kind string) string { return "scrollback-" + job.ID() + "." + kind }
 
+// available reports whether the user has a systemd instance that answers.
 func (*timers) available() bool { return systemctl("show-environment") == nil }
 
 func (*timers) Name() string { return "your systemd timers" }
@@ -73,15 +76,19 @@ func (*timers) Name() string { return "your systemd timers" }
 func (t *timers) Jobs() []Job { return t.jobs }
 
 func (*timers) Running(job Job) bool {
-	return systemctl("is-enabled", unitName(job, "timer")) == nil && systemctl("is-active", unitName(job, "timer")) == nil
+	timer := unitName(job, "timer")
+	return systemctl("is-enabled", timer) == nil && systemctl("is-active", timer) == nil
 }
 
 func (t *timers) Set(job Job) error {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "%", "%%", "$", "$$")
-	if err := errors.Join(
-		replaceFile(filepath.Join(t.dir, unitName(job, "service")), fmt.Sprintf(serviceUnit, escape.Replace(job.ScheduledCommand()))),
-		replaceFile(filepath.Join(t.dir, unitName(job, "timer")), fmt.Sprintf(timerUnit, job.minute())),
-	); err != nil {
+	service := fmt.Sprintf(serviceUnit, escape.Replace(job.ScheduledCommand()))
+	timer := fmt.Sprintf(timerUnit, job.minute())
+	err := errors.Join(
+		replaceFile(filepath.Join(t.dir, unitName(job, "service")), service),
+		replaceFile(filepath.Join(t.dir, unitName(job, "timer")), timer),
+	)
+	if err != nil {
 		return err
 	}
 	if err := systemctl("daemon-reload"); err != nil {
@@ -90,10 +97,12 @@ func (t *timers) Set(job Job) error {
 	return systemctl("enable", "--now", unitName(job, "timer"))
 }
 
-// Remove works where systemd does not answer, as over ssh: a timer without its files runs nothing after the next login.
+// Remove implements Scheduler. It succeeds even where systemd does not answer,
+// as over ssh: a timer without its files runs nothing after the next login.
 func (t *timers) Remove(job Job) error {
-	_ = systemctl("disable", "--now", unitName(job, "timer"))
-	for _, name := range []string{filepath.Join("timers.target.wants", unitName(job, "timer")), unitName(job, "timer"), unitName(job, "service")} {
+	timer := unitName(job, "timer")
+	_ = systemctl("disable", "--now", timer)
+	for _, name := range []string{filepath.Join("timers.target.wants", timer), timer, unitName(job, "service")} {
 		if err := os.Remove(filepath.Join(t.dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 	xterm "golang.org/x/term"
 )
 
-// IsTerminal reports whether a person is at the other end of file.
+// IsTerminal reports whether file is a terminal.
 func IsTerminal(file *os.File) bool { return xterm.IsTerminal(int(file.Fd())) }
 
 // An Output is buffered standard output. After a write fails, later ones do
@@ -34,7 +34,8 @@ func Stdout() *Output {
 	o.Writer = bufio.NewWriterSize(o.sink, 64<<10)
 	if o.Terminal {
 		columns, _, _ := xterm.GetSize(int(os.Stdout.Fd())) // 0 on failure
-		o.Columns, o.colour = cmp.Or(columns, 80), os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		o.Columns = cmp.Or(columns, 80)
+		o.colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	}
 	return o
 }
@@ -47,7 +48,7 @@ func (o *Output) Paint(style Style, text string) string {
 	return "\x1b[" + string(style) + "m" + text + "\x1b[m"
 }
 
-// Printf writes formatted text, which the caller has made Safe.
+// Printf writes formatted text. The caller must have passed any untrusted part through Safe.
 func (o *Output) Printf(format string, args ...any) { _, _ = fmt.Fprintf(o, format, args...) }
 
 // JSON writes v on one line.
@@ -58,7 +59,7 @@ func (o *Output) JSON(v any) {
 	if err := encoder.Encode(v); err != nil {
 		o.sink.err = cmp.Or(o.sink.err, err)
 	}
-	// JSON lets some control characters through, and Safe spells them as JSON does.
+	// The encoder leaves some control characters as they are. Safe replaces those with escapes that are valid JSON.
 	_, _ = o.WriteString(Safe(line.String()))
 }
 
@@ -66,7 +67,7 @@ func (o *Output) JSON(v any) {
 func (o *Output) Err() error { return o.sink.err }
 
 // Page sends what follows through the user's pager, on a terminal. The pager
-// starts with the first byte, so that nothing to say starts none.
+// starts at the first byte of output, so a verb that prints nothing starts none.
 func (o *Output) Page() { o.sink.wantsPager = o.Terminal }
 
 // Close flushes, and waits for the person to leave the pager.
@@ -75,12 +76,14 @@ func (o *Output) Close() error {
 	if s := o.sink; s.pager != nil {
 		signal.Ignore(os.Interrupt) // Ctrl-C is for the pager now
 		_ = s.to.Close()            // the pager may have gone
-		_ = s.pager.Wait()          // how it ended is its own affair
-		s.pager, s.to = nil, os.Stdout
+		_ = s.pager.Wait()          // its exit status says nothing about the verb
+		s.pager = nil
+		s.to = os.Stdout
 	}
 	return o.sink.err
 }
 
+// A sink is where the buffered output goes: standard output, or a pager. It keeps the first error.
 type sink struct {
 	to         io.WriteCloser
 	wantsPager bool
@@ -99,7 +102,8 @@ func (s *sink) Write(p []byte) (n int, err error) {
 	return n, s.err
 }
 
-// startPager leaves output going to the terminal if there is no pager to be had.
+// startPager starts $PAGER, or else less, and sends the output there. If there
+// is no such program, the output goes on to the terminal.
 func (s *sink) startPager() {
 	command, chosen := os.LookupEnv("PAGER")
 	if !chosen {
@@ -109,15 +113,23 @@ func (s *sink) startPager() {
 	if len(words) == 0 {
 		return
 	}
-	if _, err := exec.LookPath(words[0]); err != nil && !strings.ContainsAny(words[0], `="'$~\(`) {
+	onlyShellKnows := strings.ContainsAny(words[0], `="'$~\(`)
+	if _, err := exec.LookPath(words[0]); err != nil && !onlyShellKnows {
 		return
 	}
 	pager := exec.Command("/bin/sh", "-c", command) //nolint:gosec // PAGER is a shell command by convention
-	pager.Stdout, pager.Stderr = os.Stdout, os.Stderr
+	pager.Stdout = os.Stdout
+	pager.Stderr = os.Stderr
 	if _, set := os.LookupEnv("LESS"); !set {
 		pager.Env = append(os.Environ(), "LESS=FRX")
 	}
-	if in, err := pager.StdinPipe(); err == nil && pager.Start() == nil {
-		s.to, s.pager = in, pager
+	input, err := pager.StdinPipe()
+	if err != nil {
+		return
 	}
+	if err := pager.Start(); err != nil {
+		return
+	}
+	s.to = input
+	s.pager = pager
 }

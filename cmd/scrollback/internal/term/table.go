@@ -10,20 +10,23 @@ import (
 type Column struct {
 	Heading string
 	Style   Style
-	Right   bool // aligned
-	// Least is how far the column may be narrowed to fit a terminal. 0 is not at all.
+	Right   bool // aligns the cells on the right
+	// Least is the width to which the column may be narrowed to fit a terminal. With 0 it keeps its width.
 	Least int
-	// Optional columns go, from the left, if narrowing is not enough.
+	// Optional lets the column be left out if narrowing is not enough. The leftmost goes first.
 	Optional bool
 	// KeepEnd cuts a long cell's start rather than its end.
 	KeepEnd bool
 }
 
+// gap is the number of spaces between two columns.
+const gap = 2
+
 // Table writes rows, whose cells it makes safe, in aligned columns. On a
 // terminal it adds the headings and fits the width. It leaves out a column that is empty.
 func (o *Output) Table(columns []Column, rows [][]string) {
 	widths := make([]int, len(columns))
-	// Cells repeat, and measuring one is slow, so each is laid out once.
+	// For each column, cells maps a cell's text to what is printed. Texts repeat, and measuring one is slow.
 	cells := make([]map[string]string, len(columns))
 	for i := range columns {
 		cells[i] = map[string]string{}
@@ -59,24 +62,29 @@ func (o *Output) Table(columns []Column, rows [][]string) {
 
 // fit makes room for the headings, and then narrows or drops columns until they fit the screen.
 func fit(columns []Column, widths []int, screen int) {
-	const gap = 2
-	narrowest := func(i int) int { return min(widths[i], cmp.Or(columns[i].Least, widths[i])) }
-	total, least := -gap, -gap
 	for i, column := range columns {
 		if widths[i] > 0 {
 			widths[i] = max(widths[i], len(column.Heading))
-			total, least = total+widths[i]+gap, least+narrowest(i)+gap
 		}
+	}
+	narrowest := make([]int, len(columns))
+	for i, column := range columns {
+		narrowest[i] = min(widths[i], cmp.Or(column.Least, widths[i]))
 	}
 	for i, column := range columns {
-		if least > screen && column.Optional && widths[i] > 0 {
-			total, least, widths[i] = total-widths[i]-gap, least-narrowest(i)-gap, 0
+		if column.Optional && totalWidth(narrowest) > screen {
+			widths[i] = 0
+			narrowest[i] = 0
 		}
 	}
-	for ; total > screen; total-- {
-		widest := -1 // for its Least
-		for i, c := range columns {
-			if widths[i] > narrowest(i) && (widest < 0 || widths[i]*columns[widest].Least > widths[widest]*c.Least) {
+	for range totalWidth(widths) - screen {
+		// Narrow the column that is widest in proportion to its Least.
+		widest := -1
+		for i, column := range columns {
+			if widths[i] <= narrowest[i] {
+				continue
+			}
+			if widest < 0 || widths[i]*columns[widest].Least > widths[widest]*column.Least {
 				widest = i
 			}
 		}
@@ -85,6 +93,17 @@ func fit(columns []Column, widths []int, screen int) {
 		}
 		widths[widest]--
 	}
+}
+
+// totalWidth adds up the widths of the columns that are shown, and the gaps between them.
+func totalWidth(widths []int) int {
+	total := -gap
+	for _, width := range widths {
+		if width > 0 {
+			total += width + gap
+		}
+	}
+	return total
 }
 
 // cell returns text cut and padded to width, with the gap after it.
@@ -99,7 +118,7 @@ func (o *Output) cell(column Column, style Style, text string, width int) string
 	}
 	padding := strings.Repeat(" ", max(0, width-Width(text)))
 	if column.Right {
-		return padding + o.Paint(style, text) + "  "
+		return padding + o.Paint(style, text) + strings.Repeat(" ", gap)
 	}
-	return o.Paint(style, text) + padding + "  "
+	return o.Paint(style, text) + padding + strings.Repeat(" ", gap)
 }

@@ -20,12 +20,14 @@ func Safe(text string) string {
 	var out strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
-		switch n := colourCode(text); {
-		case n > 0:
-			size = n
+		codeLength := colourCodeLength(text)
+		switch {
+		case codeLength > 0:
+			size = codeLength
 		case strings.HasPrefix(text, "\r\n"):
+			// The carriage return is dropped.
 		case r < ' ' && isControl(r):
-			out.WriteRune('␀' + r)
+			out.WriteRune('␀' + r) // Unicode has a symbol for each, in the same order
 		case isControl(r):
 			fmt.Fprintf(&out, `\u%04x`, r)
 		default:
@@ -36,21 +38,28 @@ func Safe(text string) string {
 	return out.String()
 }
 
-// isControl includes the marks that reorder the text around them.
+// isControl reports whether r can drive a terminal. That includes the marks that reorder the text around them.
 func isControl(r rune) bool {
-	return unicode.IsControl(r) && r != '\n' && r != '\t' || r >= 0x202a && r <= 0x202e || r >= 0x2066 && r <= 0x2069
-}
-
-// colourCode returns the length of the SGR sequence that starts text, or 0.
-func colourCode(text string) int {
-	parameters, ok := strings.CutPrefix(text, "\x1b[")
-	if rest := strings.TrimLeft(parameters, "0123456789;"); ok && strings.HasPrefix(rest, "m") {
-		return len(text) - len(rest) + 1
+	if unicode.IsControl(r) {
+		return r != '\n' && r != '\t'
 	}
-	return 0
+	return (r >= 0x202a && r <= 0x202e) || (r >= 0x2066 && r <= 0x2069)
 }
 
-// Line is Safe for text that must stay on one line.
+// colourCodeLength returns the length of the SGR sequence that starts text, or 0.
+func colourCodeLength(text string) int {
+	parameters, ok := strings.CutPrefix(text, "\x1b[")
+	if !ok {
+		return 0
+	}
+	rest := strings.TrimLeft(parameters, "0123456789;")
+	if !strings.HasPrefix(rest, "m") {
+		return 0
+	}
+	return len(text) - len(rest) + 1
+}
+
+// Line returns text as Safe does, but with tabs and line breaks turned into spaces.
 func Line(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '\n' || r == '\t' || r == '\u2028' || r == '\u2029' {
@@ -76,7 +85,7 @@ func Cut(text string, width int) string {
 	return ansi.Truncate(text, width, "…")
 }
 
-// CutStart is Cut for text whose end matters most, such as a path.
+// CutStart shortens text as Cut does, but from its start. It suits a path, whose end matters most.
 func CutStart(text string, width int) string {
 	excess := Width(text) - width
 	if width <= 0 || excess <= 0 {

@@ -13,13 +13,33 @@ import (
 const day = 24 * time.Hour
 
 var (
-	agePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d+(?:\.\d+)?)[ .]*([a-z]+)(?:[ .]ago)?$`) })
-	dayOrMonth = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d\d?[-/.]\d\d?[-/.]\d{2,4}$`) })
+	// agePattern matches "3d", "1.5 hours" and "2.weeks.ago".
+	agePattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(\d+(?:\.\d+)?)[ .]*([a-z]+)(?:[ .]ago)?$`)
+	})
+	// ambiguousDate matches a date that could start with the day or the month.
+	ambiguousDate = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\d\d?[-/.]\d\d?[-/.]\d{2,4}$`)
+	})
+)
+
+// The layouts that Parse accepts, by the span of time that they name.
+var (
+	monthLayouts = []string{"2006-1", "Jan 2006", "January 2006"}
+	dayLayouts   = []string{
+		"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2 Jan 2006", "2 January 2006",
+		"Jan 2 2006", "Jan 2, 2006", "January 2 2006", "January 2, 2006",
+	}
+	minuteLayouts = []string{"2006-01-02T15:04", "2006-01-02 15:04"}
+	momentLayouts = []string{
+		time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 -0700", "2006-01-02T15:04:05-0700",
+		"2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02 15:04:05",
+	}
 )
 
 // Parse reads a date, an RFC 3339 time, an age such as "3d", "today" or
-// "yesterday". A date or month is a span, so it returns a first and a last
-// moment. What names no zone is in now's.
+// "yesterday". A date or a month is a span, so it returns a first and a last
+// moment. A time without a zone is taken to be in that of now.
 func Parse(text string, now time.Time) (first, last time.Time, err error) {
 	words := strings.ToLower(strings.Join(strings.Fields(text), " "))
 	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
@@ -33,36 +53,50 @@ func Parse(text string, now time.Time) (first, last time.Time, err error) {
 	}
 	if match := agePattern().FindStringSubmatch(words); match != nil && unit(match[2]) != 0 {
 		count, _ := strconv.ParseFloat(match[1], 64) // the pattern admits only numbers
-		if age := count * float64(unit(match[2])); age < float64(200*365*day) {
-			return now.Add(-time.Duration(age)), now.Add(-time.Duration(age)), nil
+		age := count * float64(unit(match[2]))
+		if age >= float64(200*365*day) {
+			return time.Time{}, time.Time{}, fmt.Errorf("%q is more than 200 years", text)
 		}
-		return first, last, fmt.Errorf("%q is more than 200 years", text)
+		moment := now.Add(-time.Duration(age))
+		return moment, moment, nil
 	}
-	parse := func(layouts ...string) bool {
-		for _, layout := range layouts {
-			if first, err = time.ParseInLocation(layout, strings.ToUpper(words), now.Location()); err == nil {
-				return true
-			}
-		}
-		return false
+	if start, ok := parseAny(dayLayouts, words, now.Location()); ok {
+		return start, lastMoment(start, 0, 1), nil
 	}
-	switch {
-	case parse("2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "Jan 2, 2006", "January 2 2006", "January 2, 2006"):
-		return first, lastMoment(first, 0, 1), nil
-	case parse("2006-1", "Jan 2006", "January 2006"):
-		return first, lastMoment(first, 1, 0), nil
-	case parse(time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 -0700", "2006-01-02T15:04:05-0700", "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02 15:04:05"):
-		return first, first, nil
-	case parse("2006-01-02T15:04", "2006-01-02 15:04"):
-		return first, first.Add(time.Minute - time.Nanosecond), nil
-	case dayOrMonth().MatchString(words):
-		return first, last, fmt.Errorf("%q could be day-first or month-first; write the year first, as in 2026-03-31", text)
-	case strings.HasSuffix(strings.TrimSuffix(words, " ago"), "m"):
-		return first, last, fmt.Errorf("in %q, m could be minutes or months; write min or mo", text)
+	if start, ok := parseAny(monthLayouts, words, now.Location()); ok {
+		return start, lastMoment(start, 1, 0), nil
 	}
-	return first, last, fmt.Errorf("%q is not a time; try 2026-03-31, 2026-03-31T14:00:00Z, 12h, 3d, 2w, 6mo or yesterday", text)
+	if moment, ok := parseAny(momentLayouts, words, now.Location()); ok {
+		return moment, moment, nil
+	}
+	if start, ok := parseAny(minuteLayouts, words, now.Location()); ok {
+		return start, start.Add(time.Minute - time.Nanosecond), nil
+	}
+	return time.Time{}, time.Time{}, explainRefusal(text, words)
 }
 
+// parseAny reads words by the first of layouts that fits.
+func parseAny(layouts []string, words string, zone *time.Location) (time.Time, bool) {
+	for _, layout := range layouts {
+		if t, err := time.ParseInLocation(layout, strings.ToUpper(words), zone); err == nil {
+			return t, true
+		}
+	}
+	return time.Time{}, false
+}
+
+// explainRefusal says why text, whose plain form is words, is not a time.
+func explainRefusal(text, words string) error {
+	switch {
+	case ambiguousDate().MatchString(words):
+		return fmt.Errorf("%q could be day-first or month-first; write the year first, as in 2026-03-31", text)
+	case strings.HasSuffix(strings.TrimSuffix(words, " ago"), "m"):
+		return fmt.Errorf("in %q, m could be minutes or months; write min or mo", text)
+	}
+	return fmt.Errorf("%q is not a time; try 2026-03-31, 2026-03-31T14:00:00Z, 12h, 3d, 2w, 6mo or yesterday", text)
+}
+
+// unit returns the length of the unit of time that word names, or 0.
 func unit(word string) time.Duration {
 	if word != "s" {
 		word = strings.TrimSuffix(word, "s")
@@ -94,6 +128,7 @@ func Minute(t time.Time) string {
 	return t.Local().Format("2006-01-02 15:04")
 }
 
+// lastMoment returns the end of the span that starts at first, and lasts so many months and days.
 func lastMoment(first time.Time, months, days int) time.Time {
 	return first.AddDate(0, months, days).Add(-time.Nanosecond)
 }

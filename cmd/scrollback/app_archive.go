@@ -57,3 +57,15 @@ func (a *app) archiveHasGone() bool {
 	settings, err := setup.ReadSettings(clients.Default(), a.clientDir)
 	return err == nil && slices.ContainsFunc(settings.Hooks(), func(hook setup.Hook) bool { return hook.Archive == a.dir })
 }
+
+// write runs change under the writer lock.
+func (a *app) write(change func(*archive.Writer) error) error {
+	if a.opened != nil {
+		_ = a.opened.Close() // it was only read
+	}
+	w, err := archive.Lock(a.dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(change(w), w.Close())
+}

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
+	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/internal/anypath"
 	"scrollback/internal/homepath"
 )
@@ -42,3 +46,19 @@ func (a *app) spellings(typed string) ([]string, error) {
 
 // tilde shortens a path for display.
 func (a *app) tilde(path string) string { return homepath.Shorten(path) }
+
+// quote makes text one shell word that is also safe to show.
+func quote(text string) string {
+	if term.Line(text) == text && !strings.HasPrefix(text, "#") {
+		return shellquote.Join(text)
+	}
+	var out strings.Builder
+	for _, c := range []byte(text) {
+		if c < ' ' || c > '~' || c == '\'' || c == '\\' {
+			fmt.Fprintf(&out, `\x%02x`, c)
+		} else {
+			out.WriteByte(c)
+		}
+	}
+	return "$'" + out.String() + "'"
+}

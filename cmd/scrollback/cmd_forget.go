@@ -113,18 +113,6 @@ func setOf[T comparable](items []T) map[T]bool {
 	return set
 }
 
-// write runs change under the writer lock.
-func (a *app) write(change func(*archive.Writer) error) error {
-	if a.opened != nil {
-		_ = a.opened.Close() // it was only read
-	}
-	w, err := archive.Lock(a.dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(change(w), w.Close())
-}
-
 // leftovers returns notes that name the copies which forgetting cannot reach.
 func (a *app) leftovers(plan *archive.Plan) []string {
 	var notes []string

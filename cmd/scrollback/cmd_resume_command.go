@@ -2,14 +2,10 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
-
 	"scrollback/archive/clients"
-	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/restore"
 )
 
@@ -46,20 +42,4 @@ func (r resumption) String() string {
 		line += quote(word) + " "
 	}
 	return strings.TrimSpace(line)
-}
-
-// quote makes text one shell word that is also safe to show.
-func quote(text string) string {
-	if term.Line(text) == text && !strings.HasPrefix(text, "#") {
-		return shellquote.Join(text)
-	}
-	var out strings.Builder
-	for _, c := range []byte(text) {
-		if c < ' ' || c > '~' || c == '\'' || c == '\\' {
-			fmt.Fprintf(&out, `\x%02x`, c)
-		} else {
-			out.WriteByte(c)
-		}
-	}
-	return "$'" + out.String() + "'"
 }

@@ -16,13 +16,6 @@ import (
 	"scrollback/objects"
 )
 
-type remoteVerbs struct {
-	Remote remoteCmd `cmd:"" help:"Add, show or remove the git repository that holds the backup."`
-	Push   pushCmd   `cmd:"" help:"Take a snapshot, and send what the remote lacks."`
-	Pull   pullCmd   `cmd:"" help:"Bring in other machines' snapshots."`
-	Clone  cloneCmd  `cmd:"" help:"Rebuild the archive from a remote."`
-}
-
 type remoteCmd struct {
 	Add    remoteAddCmd    `cmd:"" help:"Start a backup in an empty repository, or join one that is there."`
 	Show   remoteShowCmd   `cmd:"" default:"withargs" help:"Show the remote, and what is not yet pushed."`

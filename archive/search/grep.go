@@ -56,6 +56,8 @@ type Hit struct {
 
 	identity uint64
 	matcher  *matcher
+	queued   bool // it is in a prompt that was waiting for a turn to end
+	dropped  bool // a later record showed that it is not to be reported
 }
 
 // Spans returns the byte offsets at which up to limit matches in Text start and end. A limit of -1 gives all.
@@ -99,7 +101,7 @@ func (g *grep) report(job *blockJob, yield func(*Hit) bool) bool {
 	}
 	for i := range job.hits {
 		hit := &job.hits[i]
-		if job.enough.Load() || !g.reported.isNew(hit, g.query.Raw) {
+		if job.enough.Load() || hit.dropped || !g.reported.isNew(hit, g.query.Raw) {
 			continue
 		}
 		job.count++

@@ -10,6 +10,7 @@ import (
 type deduplicator struct {
 	file    *archive.File
 	seenIn  map[uint64]*archive.Version // by a hit's identity, the version in which it was found
+	queued  map[uint64]int              // by the hash of a line, how many of the file's queued prompts with it are not yet sent
 	session *archive.Session
 	prompts map[uint64]bool // the hashes of the matching lines of the session's prompts
 }
@@ -19,6 +20,7 @@ func (d *deduplicator) isNew(hit *Hit, raw bool) bool {
 	if hit.File != d.file {
 		d.file = hit.File
 		d.seenIn = map[uint64]*archive.Version{}
+		d.queued = map[uint64]int{}
 	}
 	if hit.Session != d.session || d.prompts == nil {
 		d.session = hit.Session
@@ -32,10 +34,17 @@ func (d *deduplicator) isNew(hit *Hit, raw bool) bool {
 	if hit.Kind != transcript.Prompt || raw {
 		return true
 	}
+	text := hashText(hit.Text)
 	// The prompt history comes last, and adds only the prompts that the transcript lacks.
 	if hit.File.Role == transcript.Prompts {
-		return !d.prompts[hashText(hit.Text)]
+		return !d.prompts[text]
 	}
-	d.prompts[hashText(hit.Text)] = true
+	d.prompts[text] = true
+	if hit.queued {
+		d.queued[text]++
+	} else if d.queued[text] > 0 {
+		d.queued[text]--
+		return false
+	}
 	return true
 }

@@ -31,6 +31,7 @@ type scan struct {
 	blockJob
 	client  clients.Client // nil if this release does not know it
 	lines   archive.Lines  // the part of the block that is being searched
+	waiting []int          // the hits in queued prompts that have not been sent yet
 	scratch *[]byte        // for folded text
 }
 
@@ -89,6 +90,7 @@ func (g *grep) scan(job blockJob, visit func(*scan) bool) blockJob {
 
 // search adds the hits in s.lines, and notes the damaged lines there that match.
 func (s *scan) search() {
+	s.waiting = nil
 	var damage transcript.Damage
 	switch {
 	case s.query.Raw:
@@ -143,6 +145,9 @@ func (s *scan) add(line int, kind transcript.Kind, at time.Time, text string, id
 
 // record searches the events of one record.
 func (s *scan) record(r *transcript.Record) bool {
+	if r.Queue.Action == transcript.Withdrawn && r.Queue.Text != "" {
+		s.withdraw(r.Queue.Text)
+	}
 	at := s.timeOf(r.Time)
 	for i := range r.Events {
 		e := &r.Events[i]
@@ -164,6 +169,9 @@ func (s *scan) record(r *transcript.Record) bool {
 			s.add(r.Line, e.Kind, at, line, identity+uint64(offset))
 		})
 		s.addContext(e.Text, numbers)
+		if e.Kind == transcript.Prompt {
+			s.trackPrompt(e, len(s.hits)-len(numbers))
+		}
 	}
 	return true
 }

@@ -127,6 +127,8 @@ func (c *CallCollector) setOutcome(touches touchRange, outcome Outcome) {
 
 func outcomeOf(result *transcript.Result) Outcome {
 	switch {
+	case result.Refused:
+		return Refused
 	case result.Failed:
 		return Failed
 	}

@@ -80,9 +80,14 @@ func (v *Version) code(c *wire.Codec) {
 }
 
 func (s *summary) code(c *wire.Codec) {
-	c.String(&s.session, &s.dir, &s.movedTo, &s.branch, &s.forkedFrom, &s.name, &s.title, &s.prompt, &s.command)
+	c.String(&s.session, &s.dir, &s.movedTo, &s.branch, &s.forkedFrom, &s.name, &s.title)
+	c.String(&s.opening.text, &s.task.text, (*string)(&s.chore))
+	wire.Int(c, &s.opening.rank)
+	wire.Int(c, &s.task.rank)
 	c.Time(&s.started, &s.ended)
-	c.Bool(&s.aside)
+	wire.Slice(c, (*[]stretch)(&s.activity), func(each *stretch, c *wire.Codec) { c.Time(&each.from, &each.to) })
+	wire.Slice(c, &s.inlineAgents, func(first *recordHash, c *wire.Codec) { wire.Int(c, first) })
+	c.Bool(&s.aside, &s.replied)
 	wire.Int(c, &s.damage)
 	wire.Int(c, &s.lastMessage)
 	wire.Slice(c, &s.related, func(path *string, c *wire.Codec) { c.String(path) })

@@ -5,17 +5,21 @@ import (
 	"strings"
 	"time"
 
+	"scrollback/archive/clients"
 	"scrollback/internal/anypath"
 )
 
 // A Filter selects sessions. Its zero value selects all.
 type Filter struct {
-	Projects     []string // any of these directories, or one below
+	// Projects selects what lies in any of these directories, or in one below.
+	// A client's name for a project's folder selects that folder.
+	Projects     []string
 	Client, Host string
 	Since, Until time.Time
 }
 
-// Match reports whether the filter selects s, which it does if any part of s falls in its times.
+// Match reports whether the filter selects s, which it does if any part of
+// s falls in its times. Archive.Selects asks for a message in them.
 func (f Filter) Match(s *Session) bool {
 	return f.Overlaps(s.Started, s.Ended) && f.MatchPlace(s.Project, s.Files)
 }
@@ -25,10 +29,35 @@ func (f Filter) MatchPlace(project string, files []*File) bool {
 	onHost := func(file *File) bool {
 		return slices.ContainsFunc(file.Places, func(p Place) bool { return strings.EqualFold(p.Host, f.Host) })
 	}
-	holdsProject := func(dir string) bool { return Within(project, dir) }
+	holdsProject := func(dir string) bool { return Within(project, dir) || inFolderOf(dir, project, files) }
 	return (f.Client == "" || strings.EqualFold(f.Client, files[0].Client)) &&
 		(f.Host == "" || slices.ContainsFunc(files, onHost)) &&
 		(len(f.Projects) == 0 || slices.ContainsFunc(f.Projects, holdsProject))
+}
+
+// inFolderOf reports whether files lie in the client's folder for dir, or in a
+// folder called dir. The first tells the project of files that name none, even
+// where the folder's name is only a hash of the directory.
+func inFolderOf(dir, project string, files []*File) bool {
+	at := slices.IndexFunc(files, func(f *File) bool { return f.Folder != "" })
+	if at < 0 {
+		return false
+	}
+	if files[at].Folder == dir {
+		return true
+	}
+	client := clients.Named(files[at].Client)
+	return project == "" && client != nil && slices.Contains(foldersFor(client, dir), files[at].Folder)
+}
+
+// foldersFor returns the names that a client may give to the folder for a project.
+// A Windows path has two, since its drive letter comes in either case.
+func foldersFor(client clients.Client, dir string) []string {
+	if !anypath.IsWindows(dir) {
+		return []string{client.Folder(dir)}
+	}
+	drive, rest := dir[:1], strings.TrimRight(dir[1:], `/\`)
+	return []string{client.Folder(strings.ToLower(drive) + rest), client.Folder(strings.ToUpper(drive) + rest)}
 }
 
 // Overlaps reports whether a span of time meets the filter's.
@@ -40,5 +69,5 @@ func (f Filter) Overlaps(started, ended time.Time) bool {
 }
 
 // Within reports whether path is dir or lies below it. Either may come from
-// another system, so both kinds of slash divide names.
+// another system, so both kinds of slash divide names, and the letter case of a Windows path is ignored.
 func Within(path, dir string) bool { return anypath.Within(path, dir) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -48,7 +49,8 @@ func (a *Archive) Resolve(id string) (Target, error) {
 			found.named = append(found.named, Target{Session: s})
 		}
 		// A subagent whose parent is unknown gets a session with its own id, which must not match as well.
-		placeholder := len(s.Agents) == 1 && s.Agents[0].Session == ""
+		agents := slices.Concat(s.Agents, s.Chores)
+		placeholder := len(agents) == 1 && agents[0].Session == ""
 		if !placeholder {
 			found.compare(Target{Session: s}, s.ID, wanted)
 		}
@@ -56,7 +58,7 @@ func (a *Archive) Resolve(id string) (Target, error) {
 			continue
 		}
 		seen := map[string]bool{}
-		for _, agent := range s.Agents {
+		for _, agent := range agents {
 			if !seen[agent.Agent] {
 				seen[agent.Agent] = true
 				found.compare(Target{Session: s, Agent: agent}, agent.Agent, wantedAgent)

@@ -25,18 +25,30 @@ type Session struct {
 
 	ForkedFrom string // a session id, if the client recorded one
 
+	// Empty says that nobody worked in the session: it has no prompt, reply or
+	// subagent, or it is a Chore. Listings for people fold such sessions away.
+	Empty bool
+	// Chore is set if the session is only an errand of the client's own, such as a warm-up.
+	Chore transcript.Chore
+
 	Transcript *File   // nil if only other files were archived
 	Parts      []*File // in order, where the client continues a transcript in another file; Transcript is the last
 	Prompts    *File   // its lines of the client's prompt history, or nil
 	Agents     []*File // its subagents' transcripts, in order of their start
+	Chores     []*File // transcripts of the client's own errands, which do not count as subagents
 	Files      []*File // all that is its own, those above included
 	Shared     []*File // what it needs but may share with others, such as a plan
+
+	InlineAgents int // how many subagents lie in the transcript itself, as older clients wrote them
 }
+
+// AgentCount returns how many subagents the session has, in files of their own or inline.
+func (s *Session) AgentCount() int { return len(s.Agents) + s.InlineAgents }
 
 // Listed reports whether listings include the session. They leave out one that
 // has only side files, such as backups of edited files, and lies in no project's folder.
 func (s *Session) Listed() bool {
-	return s.Transcript != nil || s.Prompts != nil || len(s.Agents) > 0 || s.Folder != ""
+	return s.Transcript != nil || s.Prompts != nil || len(s.Agents)+len(s.Chores) > 0 || s.Folder != ""
 }
 
 // Sessions lists every session, newest first.
@@ -69,10 +81,7 @@ func (a *Archive) Relatives(s *Session) []*Session {
 			continue
 		}
 		theirs := &other.Transcript.Best().summary
-		sharesRoot := slices.ContainsFunc(own.roots, func(root recordHash) bool {
-			return slices.Contains(theirs.roots, root)
-		})
-		if sharesRoot || own.forkedFrom == other.ID || theirs.forkedFrom == s.ID {
+		if own.sharesRootWith(theirs) || own.forkedFrom == other.ID || theirs.forkedFrom == s.ID {
 			relatives = append(relatives, other)
 		}
 	}

@@ -66,6 +66,7 @@ func (a *Archive) assemble() *assembly {
 	for _, s := range all.sessions {
 		s.sortFiles()
 		s.describe(titlesByRecord)
+		s.judgeEmpty()
 	}
 	a.applyRefilings(byID)
 	slices.SortFunc(all.sessions, func(a, b *Session) int {
@@ -84,10 +85,15 @@ func (s *Session) sortFiles() {
 		switch f.Role {
 		case transcript.Main:
 			s.Parts = append(s.Parts, f)
+			s.InlineAgents += len(f.Best().summary.inlineAgents)
 		case transcript.Subagent:
-			s.Agents = append(s.Agents, f)
+			if f.Best().summary.chore != "" {
+				s.Chores = append(s.Chores, f)
+			} else {
+				s.Agents = append(s.Agents, f)
+			}
 		case transcript.Prompts:
-			if s.Prompts == nil || s.Prompts.Best().summary.prompt == "" {
+			if s.Prompts == nil || s.Prompts.Best().summary.opening.rank < vaguePrompt {
 				s.Prompts = f
 			}
 			continue // the history is a file of all sessions, and so adds nothing to the size of one
@@ -122,36 +128,74 @@ func (s *Session) sortFiles() {
 // transcript first, then its other versions, the prompt history and the subagents.
 func (s *Session) describe(titlesByRecord map[recordHash]string) {
 	var about summary
-	for _, f := range slices.Concat(s.Parts, []*File{s.Prompts}, s.Agents) {
+	for _, f := range slices.Concat(s.Parts, []*File{s.Prompts}, s.Agents, s.Chores) {
 		if f == nil {
 			continue
 		}
 		standsIn := f.Role == transcript.Subagent && s.Transcript == nil
 		givesTimes := about.ended.IsZero() || f.Role == transcript.Main || standsIn
-		for _, v := range append([]*Version{f.Best()}, f.Versions...) {
+		best := f.Best()
+		for _, v := range append([]*Version{best}, f.Versions...) {
 			next := &v.summary
 			about.dir = cmp.Or(about.dir, next.movedTo, next.dir)
-			about.branch = cmp.Or(about.branch, next.branch)
-			if f.Role != transcript.Subagent || standsIn && about.command == "" {
-				about.prompt = cmp.Or(about.prompt, next.prompt)
-				about.command = cmp.Or(about.command, next.command)
-			}
 			if givesTimes {
 				about.addTimes(next.started, next.ended)
 			}
+			if v != best && isNamesake(next, &best.summary) {
+				continue
+			}
+			about.branch = cmp.Or(about.branch, next.branch)
 			if f.Role == transcript.Main {
 				about.forkedFrom = cmp.Or(about.forkedFrom, next.forkedFrom)
 				about.name = cmp.Or(about.name, next.name)
 				about.title = cmp.Or(about.title, next.title, titlesByRecord[next.lastMessage])
 			}
+			if f.Role != transcript.Subagent {
+				about.opening.offer(next.opening)
+				about.task.offer(next.task)
+			} else if standsIn && next.chore == "" {
+				about.task.offer(next.task)
+				about.task.offer(next.opening)
+			}
 		}
 	}
 	s.Name = cmp.Or(about.name, s.nameInSideFiles())
-	s.Title = cmp.Or(s.Name, about.title, about.prompt, about.command)
+	s.Title = cmp.Or(s.Name, about.title, about.opening.text, about.task.text)
 	s.Project = about.dir
 	s.Branch = about.branch
 	s.ForkedFrom = about.forkedFrom
 	s.Started, s.Ended = about.started, about.ended
+}
+
+// isNamesake reports whether two versions of a transcript are different
+// conversations, as when a session was deleted and its id used again.
+func isNamesake(a, b *summary) bool {
+	return len(a.roots) > 0 && len(b.roots) > 0 && b.opening.rank > noOpening && !a.sharesRootWith(b)
+}
+
+// judgeEmpty sets Empty and Chore. A transcript that could not all be read is never taken for empty.
+func (s *Session) judgeEmpty() {
+	var chore transcript.Chore
+	worked := s.AgentCount() > 0
+	for _, f := range slices.Concat(s.Parts, []*File{s.Prompts}, s.Chores) {
+		if f == nil {
+			continue
+		}
+		for _, v := range f.Versions {
+			about := &v.summary
+			chore = cmp.Or(chore, about.chore)
+			// A reviewer is given prompts, but by the client.
+			if f.Role == transcript.Subagent || about.chore == transcript.Review && !about.aside {
+				continue
+			}
+			unread := v.unreadable || about.damage != 0
+			worked = worked || unread || about.opening.rank > bareCommand || about.replied && about.chore == ""
+		}
+	}
+	if !worked {
+		s.Empty = true
+		s.Chore = chore
+	}
 }
 
 // nameInSideFiles returns the name that a label or the prompt history gives the session, or "".
@@ -206,8 +250,39 @@ func (all *assembly) findProjects() {
 			all.projects[folderKey{f.Client, f.Folder}] = dir
 		}
 	}
+	unknown := map[folderKey]bool{}
+	for _, s := range all.sessions {
+		key := folderKey{s.Client, s.Folder}
+		if s.Project == "" && s.Folder != "" && all.projects[key] == "" {
+			unknown[key] = true
+		}
+	}
+	all.recogniseFolders(unknown)
 	for _, s := range all.sessions {
 		s.Project = cmp.Or(s.Project, all.projects[folderKey{s.Client, s.Folder}])
+	}
+}
+
+// recogniseFolders finds the projects of folders in which no record names one. It
+// tries the projects of all other sessions, whichever client they are from.
+func (all *assembly) recogniseFolders(unknown map[folderKey]bool) {
+	if len(unknown) == 0 {
+		return
+	}
+	tried := map[string]bool{"": true}
+	for _, s := range all.sessions {
+		if tried[s.Project] {
+			continue
+		}
+		tried[s.Project] = true
+		for _, client := range clients.All() {
+			for _, folder := range foldersFor(client, s.Project) {
+				if key := (folderKey{client.Name(), folder}); unknown[key] {
+					all.projects[key] = s.Project
+					delete(unknown, key)
+				}
+			}
+		}
 	}
 }
 

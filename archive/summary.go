@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"hash/fnv"
 	"slices"
-	"strings"
 	"time"
 
 	"scrollback/archive/clients"
 	"scrollback/archive/internal/fragments"
 	"scrollback/archive/internal/index"
 	"scrollback/archive/transcript"
+	"scrollback/internal/replay"
 )
 
 // A recordHash stands for a record's ID. Zero means no record.
@@ -32,13 +32,18 @@ type summary struct {
 	forkedFrom string // a session id
 
 	// The candidates for a title, best first.
-	name    string // given by a person
-	title   string // generated
-	prompt  string // the first that is not a command
-	command string // the first slash or shell command
+	name    string  // given by a person
+	title   string  // generated
+	opening opening // typed
+	task    opening // given to a subagent
+
+	chore        transcript.Chore // if the file is the client's own errand
+	replied      bool             // the model wrote or did something, other than as a subagent
+	inlineAgents []recordHash     // the first record of each subagent that lies in this file
 
 	started, ended time.Time // of the messages
-	aside          bool      // the record that named the session was a subagent's
+	activity       activity
+	aside          bool // the record that named the session was a subagent's
 	damage         transcript.Damage
 	lastMessage    recordHash
 	related        []string       // the paths of files that go with the session, such as its plan
@@ -59,6 +64,9 @@ type blockFacts struct {
 	messages        []recordHash
 	boilerplate     string // see transcript.Record.Boilerplate
 	boilerplateLine int
+	lastTime        time.Time // of the latest record that has one
+	lastPrompt      opening
+	replay          replay.Tracker
 	midChain        bool // the next record is neither the block's first, nor the first after a restart
 }
 
@@ -96,7 +104,8 @@ func (w *Writer) readFacts(key index.Key, client clients.Client, read blockReade
 // add takes in the block's next record.
 func (b *blockFacts) add(r *transcript.Record) {
 	b.addAbout(r)
-	b.addPrompts(r)
+	b.addEvents(r)
+	b.addTime(r)
 	if r.Boilerplate != "" {
 		b.boilerplate = r.Boilerplate
 		b.boilerplateLine = r.Line
@@ -108,10 +117,25 @@ func (b *blockFacts) add(r *transcript.Record) {
 	if (r.Parent == "" || !b.midChain) && !r.CommonID {
 		b.addRoots(id)
 	}
+	if r.Aside && r.Message && r.Parent == "" && r.Chore == "" {
+		b.addInlineAgents(id)
+	}
 	b.midChain = !r.Restart
 	if r.Message {
 		b.lastMessage = id
 		b.messages = append(b.messages, id)
+	}
+}
+
+// addTime takes in the time of a message. Some transcripts date only their
+// header, so a message with no time counts as of the last record that had one.
+func (b *blockFacts) addTime(r *transcript.Record) {
+	if !r.Time.IsZero() {
+		b.lastTime = r.Time
+	}
+	if !b.lastTime.IsZero() && isMessage(r) {
+		b.addTimes(b.lastTime, b.lastTime)
+		b.activity = b.activity.with(stretch{b.lastTime, b.lastTime})
 	}
 }
 
@@ -134,24 +158,36 @@ func (s *summary) addAbout(r *transcript.Record) {
 	if r.Related != "" {
 		s.addRelated(r.Related)
 	}
+	s.addRelated(r.Attachments...)
 }
 
-// addPrompts takes in what was typed in a record, and the time of a message.
-func (s *summary) addPrompts(r *transcript.Record) {
-	typed := false
-	for _, e := range r.Events {
-		if e.Kind != transcript.Prompt {
-			continue
-		}
-		typed = true
-		if e.Command && s.command == "" {
-			s.command = headline(e.Text)
-		} else if !e.Command && s.prompt == "" {
-			s.prompt = headline(e.Text)
-		}
+// addEvents takes in what was said in a record, for the title and to tell whether the session is empty.
+func (b *blockFacts) addEvents(r *transcript.Record) {
+	inherited := b.replay.Inherited(r)
+	if r.Chore != "" {
+		b.chore = cmp.Or(b.chore, r.Chore)
+		return
 	}
-	if r.Message || typed {
-		s.addTimes(r.Time, r.Time)
+	for i := range r.Events {
+		e := &r.Events[i]
+		switch {
+		case e.Kind == transcript.Other:
+		case r.Aside:
+			if e.Kind == transcript.Prompt && b.task.rank < namesTheWork {
+				b.task.offer(openingOf(e))
+			}
+		case e.Kind != transcript.Prompt:
+			b.replied = true
+			b.opening.offer(b.lastPrompt.answered())
+		case b.opening.rank < namesTheWork:
+			prompt := openingOf(e)
+			if inherited {
+				prompt.rank = min(prompt.rank, vaguePrompt) // a fork is named after what is new in it
+			} else if e.Subkind == "" {
+				b.lastPrompt = prompt
+			}
+			b.opening.offer(prompt)
+		}
 	}
 }
 
@@ -165,8 +201,9 @@ func (s *summary) merge(next *blockFacts, firstBlock bool) {
 	}
 	s.dir = cmp.Or(s.dir, next.dir)
 	s.forkedFrom = cmp.Or(s.forkedFrom, next.forkedFrom)
-	s.prompt = cmp.Or(s.prompt, next.prompt)
-	s.command = cmp.Or(s.command, next.command)
+	s.chore = cmp.Or(s.chore, next.chore)
+	s.opening.offer(next.opening)
+	s.task.offer(next.task)
 
 	// For these, the last wins.
 	s.movedTo = cmp.Or(next.movedTo, s.movedTo)
@@ -177,7 +214,12 @@ func (s *summary) merge(next *blockFacts, firstBlock bool) {
 
 	s.damage = s.damage&^transcript.Torn | next.damage // only the last block can end in an unfinished line
 	s.addTimes(next.started, next.ended)
+	for _, each := range next.activity {
+		s.activity = s.activity.with(each)
+	}
+	s.replied = s.replied || next.replied
 	s.addRelated(next.related...)
+	s.addInlineAgents(next.inlineAgents...)
 	if firstBlock {
 		s.addRoots(next.roots...)
 	} else if len(next.roots) > 0 {
@@ -195,9 +237,16 @@ func (s *summary) merge(next *blockFacts, firstBlock bool) {
 	})
 }
 
+// sharesRootWith reports whether two files begin with a record that they have in common.
+func (s *summary) sharesRootWith(other *summary) bool {
+	return slices.ContainsFunc(s.roots, func(root recordHash) bool { return slices.Contains(other.roots, root) })
+}
+
 // clone returns a copy that shares no slice with s.
 func (s *summary) clone() summary {
 	copied := *s
+	copied.activity = slices.Clone(s.activity)
+	copied.inlineAgents = slices.Clone(s.inlineAgents)
 	copied.related = slices.Clone(s.related)
 	copied.roots = slices.Clone(s.roots)
 	copied.foreignTitles = slices.Clone(s.foreignTitles)
@@ -215,7 +264,11 @@ func (s *summary) addTimes(started, ended time.Time) {
 }
 
 func (s *summary) addRelated(paths ...string) {
-	s.related = addBounded(s.related, 64, paths)
+	s.related = addBounded(s.related, 4096, paths)
+}
+
+func (s *summary) addInlineAgents(firstRecords ...recordHash) {
+	s.inlineAgents = addBounded(s.inlineAgents, 4096, firstRecords)
 }
 
 func (s *summary) addRoots(roots ...recordHash) {
@@ -238,19 +291,4 @@ func addBounded[T comparable](set []T, limit int, items []T) []T {
 		set = append(set, item)
 	}
 	return set
-}
-
-// headline returns the start of text on one line.
-func headline(text string) string {
-	const longest = 120
-	if text == "" {
-		return ""
-	}
-	text = strings.TrimSpace(text)
-	start := text[:min(len(text), 8*longest)]
-	runes := []rune(strings.Join(strings.Fields(start), " "))
-	if len(runes) > longest {
-		return string(runes[:longest-1]) + "…"
-	}
-	return string(runes)
 }

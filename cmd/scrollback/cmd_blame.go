@@ -20,6 +20,7 @@ type blameCmd struct {
 	MaxCount uint   `short:"n" placeholder:"N" help:"List only the newest N."`
 	Reverse  bool   `help:"List the oldest first, as a timeline."`
 	Writes   bool   `help:"Only the calls that changed a file: no reads, and none that was refused or failed."`
+	projectFlag
 	timeFlags
 	jsonFlag
 }
@@ -52,6 +53,9 @@ func (c *blameCmd) Run(a *app) (err error) {
 	}
 	opened, err := a.open()
 	if err != nil {
+		return err
+	}
+	if q.Filter.Projects, err = a.projects(opened, c.Project); err != nil {
 		return err
 	}
 	blame, err := search.FindTouches(context.Background(), opened, q)

@@ -33,8 +33,8 @@ type grepCmd struct {
 	ExtendedRegexp   bool     `short:"E" hidden:""` // likewise
 	Raw              bool     `help:"Search every archived file and field, as stored and unescaped. Use it to hunt for a secret."`
 	In               []string `placeholder:"KIND" help:"Only in these kinds of text: prompt, reply, thinking, tool-input, tool-output, other."`
-	Project          string   `placeholder:"DIR" help:"Only sessions in this directory or below it."`
 	Session          string   `placeholder:"ID" help:"Only this session with its subagents, or this subagent."`
+	projectFlag
 	filterFlags
 	jsonFlag
 }
@@ -45,8 +45,8 @@ func (grepCmd) Help() string {
 		`The exit status is 0 for a match, 1 for none and 2 for an error.`
 }
 
-// query returns the search that the flags ask for, apart from its target, which needs the archive.
-func (c *grepCmd) query(a *app) (q search.Query, err error) {
+// query returns the search that the flags ask for, apart from its project and target, which need the archive.
+func (c *grepCmd) query() (q search.Query, err error) {
 	if len(c.Pattern) > 1 || len(c.Pattern) == 1 && len(c.Regexp) > 0 {
 		return q, fmt.Errorf("unexpected argument %q: quote a phrase, give each of several patterns with -e, "+
 			"or narrow with --project or --session", c.Pattern[len(c.Pattern)-1])
@@ -65,12 +65,7 @@ func (c *grepCmd) query(a *app) (q search.Query, err error) {
 	if q.Kinds, err = query.Kinds(c.In); err != nil {
 		return q, fmt.Errorf("--in: %w", err)
 	}
-	if q.Filter, err = c.filter(); err != nil {
-		return q, err
-	}
-	if c.Project != "" {
-		q.Filter.Projects, err = a.spellings(c.Project)
-	}
+	q.Filter, err = c.filter()
 	return q, err
 }
 
@@ -84,11 +79,19 @@ func countFlag(flag *uint, fallback uint) int {
 }
 
 func (c *grepCmd) Run(a *app) error {
-	q, err := c.query(a)
+	q, err := c.query()
 	if err != nil {
 		return err
 	}
 	opened, err := a.open()
+	if err != nil {
+		return err
+	}
+	q.Filter.Projects, err = a.projects(opened, c.Project)
+	if _, unknown := errors.AsType[*query.NoProjectError](err); unknown {
+		a.notef("%v", err)
+		return exitStatus(exitNoMatch) // scripts rely on this status for a project that has no sessions
+	}
 	if err != nil {
 		return err
 	}
@@ -132,10 +135,7 @@ func (c *grepCmd) Run(a *app) error {
 	case damaged:
 		return exitStatus(exitGrepFailed)
 	case !matched:
-		inProject := archive.Filter{Projects: q.Filter.Projects}
-		if c.Project != "" && !slices.ContainsFunc(opened.Sessions(), inProject.Match) {
-			a.notef("no sessions in %s", a.tilde(q.Filter.Projects[0]))
-		} else if a.out.Terminal && !c.Raw {
+		if a.out.Terminal && !c.Raw {
 			a.notef("no match in what a person saw; --raw searches every field")
 		}
 		return exitStatus(exitNoMatch)

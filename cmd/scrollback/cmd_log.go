@@ -8,14 +8,17 @@ import (
 	"time"
 
 	"scrollback/archive"
+	"scrollback/cmd/scrollback/internal/query"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
+	"scrollback/cmd/scrollback/internal/wording"
 )
 
 type logCmd struct {
-	Dir       string `arg:"" optional:"" help:"The project's directory, which includes those below it. The default is the current one."`
+	Dir       string `arg:"" optional:"" name:"project" help:"A directory, which includes those below it, or a project's name. The default is the current directory."`
 	All       bool   `short:"a" help:"List the sessions of every project."`
 	Gone      bool   `help:"Only sessions that the client no longer has."`
+	Empty     bool   `help:"Also list the sessions in which nobody worked: empty ones, warm-ups and reviewers."`
 	MaxCount  uint   `short:"n" placeholder:"N" help:"List at most N."`
 	Snapshots bool   `help:"List the archive's commits instead."`
 	filterFlags
@@ -40,6 +43,7 @@ type sessionJSON struct {
 	Subagents   int        `json:"subagents"`
 	OnDisk      bool       `json:"on_disk"`
 	HistoryOnly bool       `json:"history_only"`
+	Empty       bool       `json:"empty"`
 }
 
 func (c *logCmd) Run(a *app) error {
@@ -53,11 +57,6 @@ func (c *logCmd) Run(a *app) error {
 	if c.All && c.Dir != "" {
 		return errors.New("give a directory or --all, not both")
 	}
-	if !c.All {
-		if filter.Projects, err = a.spellings(cmp.Or(c.Dir, ".")); err != nil {
-			return err
-		}
-	}
 	opened, err := a.open()
 	if err != nil {
 		return err
@@ -66,32 +65,68 @@ func (c *logCmd) Run(a *app) error {
 	if c.Snapshots {
 		return c.listCommits(a, opened, filter)
 	}
-	var sessions []*archive.Session
-	onDisk := map[*archive.Session]bool{}
-	for _, s := range opened.Sessions() {
-		if !s.Listed() || !filter.Match(s) || c.MaxCount > 0 && uint(len(sessions)) == c.MaxCount {
-			continue
-		}
-		onDisk[s] = opened.OnDisk(s, a.sources)
-		if !c.Gone || !onDisk[s] {
-			sessions = append(sessions, s)
+	if !slices.ContainsFunc(opened.Sessions(), (*archive.Session).Listed) {
+		a.notef("the archive holds no sessions yet, here or with --all")
+		return nil
+	}
+	byName := c.Dir != "" && query.IsName(c.Dir) && !isDir(c.Dir)
+	if !c.All {
+		if filter.Projects, err = a.projects(opened, cmp.Or(c.Dir, ".")); err != nil {
+			return c.explainNoProject(a, opened, err)
 		}
 	}
+	list := c.list(a, opened, filter)
 	switch {
-	case len(sessions) == 0:
-		c.explainNone(a, opened, filter)
 	case c.JSON:
-		for _, s := range sessions {
-			a.out.JSON(sessionJSON{
-				ID: s.ID, Client: s.Client, Host: s.Host, Project: s.Project, Title: s.Title, Branch: s.Branch,
-				Started: jsonTime(s.Started), Ended: jsonTime(s.Ended), Bytes: s.Bytes, Subagents: len(s.Agents),
-				OnDisk: onDisk[s], HistoryOnly: historyOnly(s),
-			})
+		for _, s := range list.sessions {
+			a.out.JSON(newSessionJSON(s, list.onDisk[s]))
 		}
-	default:
-		a.printSessions(sessions, onDisk, c.All)
+	case len(list.sessions) > 0:
+		a.printSessions(list.sessions, list.onDisk, c.All || byName)
+	}
+	if list.folded > 0 {
+		a.notef("%s not shown; --empty lists them too", wording.Folded(list.folded))
+	} else if len(list.sessions) == 0 {
+		a.notef("no sessions match")
 	}
 	return nil
+}
+
+// A sessionList is what log has to print.
+type sessionList struct {
+	sessions []*archive.Session
+	onDisk   map[*archive.Session]bool
+	folded   int // how many empty sessions were left out from among these
+}
+
+// list returns the sessions that the filter and the other flags select. Only a table folds any away.
+func (c *logCmd) list(a *app, opened *archive.Archive, filter archive.Filter) sessionList {
+	list := sessionList{onDisk: map[*archive.Session]bool{}}
+	for _, s := range opened.Sessions() {
+		if c.MaxCount > 0 && uint(len(list.sessions)) == c.MaxCount {
+			break
+		}
+		if !s.Listed() || !opened.Selects(filter, s) {
+			continue
+		}
+		list.onDisk[s] = opened.OnDisk(s, a.sources)
+		switch {
+		case c.Gone && list.onDisk[s]:
+		case s.Empty && !c.Empty && !c.JSON:
+			list.folded++
+		default:
+			list.sessions = append(list.sessions, s)
+		}
+	}
+	return list
+}
+
+func newSessionJSON(s *archive.Session, onDisk bool) sessionJSON {
+	return sessionJSON{
+		ID: s.ID, Client: s.Client, Host: s.Host, Project: s.Project, Title: s.Title, Branch: s.Branch,
+		Started: jsonTime(s.Started), Ended: jsonTime(s.Ended), Bytes: s.Bytes, Subagents: s.AgentCount(),
+		OnDisk: onDisk, HistoryOnly: historyOnly(s), Empty: s.Empty,
+	}
 }
 
 // historyOnly reports whether all that is left of s is its lines of the prompt history.
@@ -99,19 +134,25 @@ func historyOnly(s *archive.Session) bool {
 	return s.Transcript == nil && s.Prompts != nil && len(s.Agents) == 0
 }
 
-// explainNone says why there is nothing to list.
-func (c *logCmd) explainNone(a *app, opened *archive.Archive, filter archive.Filter) {
-	inProject := archive.Filter{Projects: filter.Projects}
-	listed := slices.DeleteFunc(slices.Clone(opened.Sessions()), func(s *archive.Session) bool { return !s.Listed() })
-	switch {
-	case len(listed) == 0:
-		a.notef("the archive holds no sessions yet, here or with --all")
-	case !slices.ContainsFunc(listed, inProject.Match):
-		a.notef("no sessions in %s; `scrollback log --all` lists the %s of all projects",
-			a.tilde(filter.Projects[0]), count(len(listed), "session"))
-	default:
-		a.notef("no sessions match")
+// explainNoProject turns the error for a directory that has no sessions into a
+// note, since its empty list is a true answer. An unknown name stays an error.
+func (c *logCmd) explainNoProject(a *app, opened *archive.Archive, err error) error {
+	unknown, ok := errors.AsType[*query.NoProjectError](err)
+	if !ok || query.IsName(unknown.Typed) && !isDir(unknown.Typed) {
+		return err
 	}
+	listed := 0
+	for _, s := range opened.Sessions() {
+		if s.Listed() && !s.Empty {
+			listed++
+		}
+	}
+	a.notef("no sessions in %s; `scrollback log --all` lists the %s of all projects",
+		a.tilde(unknown.Path), count(listed, "session"))
+	if c.Dir != "" && len(unknown.Nearest) > 0 {
+		a.notef("%s", unknown.Suggestion())
+	}
+	return nil
 }
 
 // printSessions prints the table of sessions. The client and the host get a column
@@ -127,7 +168,7 @@ func (a *app) printSessions(sessions []*archive.Session, onDisk map[*archive.Ses
 	for _, s := range sessions {
 		rows = append(rows, []string{
 			s.ShortID, when.Minute(s.Ended), client(s), host(s), project(s), term.Cut(title(s), 80),
-			s.Branch, size(s.Bytes), a.agentsCell(len(s.Agents)), sessionState(s, onDisk[s]),
+			s.Branch, size(s.Bytes), a.agentsCell(s.AgentCount()), sessionState(s, onDisk[s]),
 		})
 	}
 	a.out.Table([]term.Column{

@@ -43,3 +43,20 @@ func (f filterFlags) filter() (archive.Filter, error) {
 	}
 	return filter, err
 }
+
+// projectFlag selects a project. Unlike the other filters, it can be read only once the archive is open.
+type projectFlag struct {
+	Project string `placeholder:"PROJECT" help:"Only sessions in this project, or below it: a directory or its name."`
+}
+
+// projects returns the value of Filter.Projects for a directory or name that was typed, or nil for "".
+func (a *app) projects(opened *archive.Archive, typed string) ([]string, error) {
+	if typed == "" {
+		return nil, nil
+	}
+	paths, err := a.spellings(typed)
+	if err != nil {
+		return nil, err
+	}
+	return query.Projects(opened, typed, paths)
+}

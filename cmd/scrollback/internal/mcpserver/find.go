@@ -17,7 +17,7 @@ import (
 
 // filterInput holds the arguments that select sessions.
 type filterInput struct {
-	Project string `json:"project,omitempty" jsonschema:"Only sessions in this directory or below it."`
+	Project string `json:"project,omitempty" jsonschema:"Only sessions in this project, or below it: a directory, or just its name."`
 	Since   string `json:"since,omitempty" jsonschema:"A date such as 2026-03-31, or an age such as 3d or 2w."`
 	Until   string `json:"until,omitempty" jsonschema:"A date or an age."`
 }
@@ -25,9 +25,14 @@ type filterInput struct {
 // filter returns the Filter that a tool's arguments ask for.
 func (r *request) filter(in filterInput) (archive.Filter, error) {
 	filter, err := query.Window(in.Since, in.Until)
-	if err == nil && in.Project != "" {
-		filter.Projects, err = r.Spellings(in.Project)
+	if err != nil || in.Project == "" {
+		return filter, err
 	}
+	paths, err := r.Spellings(in.Project)
+	if err != nil {
+		return filter, err
+	}
+	filter.Projects, err = query.Projects(r.reader.Archive, in.Project, paths)
 	return filter, err
 }
 
@@ -40,6 +45,7 @@ func (r *request) describe(s *archive.Session) string {
 
 type listInput struct {
 	Session string `json:"session,omitempty" jsonschema:"List this session's subagents instead."`
+	Empty   bool   `json:"empty,omitempty" jsonschema:"Also list empty, warm-up and reviewer sessions."`
 	filterInput
 	pageInput
 }
@@ -53,17 +59,25 @@ func (r *request) list(in listInput) (string, error) {
 		return "", err
 	}
 	page := r.page(in.pageInput)
-	total := 0
+	var total, folded int
 	for _, s := range r.reader.Archive.Sessions() {
-		if !s.Listed() || !filter.Match(s) {
+		if !s.Listed() || !r.reader.Archive.Selects(filter, s) {
+			continue
+		}
+		if s.Empty && !in.Empty {
+			folded++
 			continue
 		}
 		total++
 		if !page.full {
-			page.row("%s  (%s, %s)", r.describe(s), wording.Size(s.Bytes), wording.Count(len(s.Agents), "subagent"))
+			page.row("%s  (%s, %s)", r.describe(s), wording.Size(s.Bytes), wording.Count(s.AgentCount(), "subagent"))
 		}
 	}
-	return page.finish(nil, "No sessions match.", wording.Count(total, "session")+" in all")
+	notes := []string{wording.Count(total, "session") + " in all"}
+	if folded > 0 {
+		notes = append(notes, wording.Folded(folded)+" not shown; empty=true lists them too")
+	}
+	return page.finish(nil, "No sessions match.", notes...)
 }
 
 func (r *request) listAgents(in listInput) (string, error) {

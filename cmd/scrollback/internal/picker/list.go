@@ -37,6 +37,7 @@ type list struct {
 	query   string
 
 	shown          []*entry
+	folded         map[*entry]bool // the empty sessions that match too
 	matches        map[*entry]*match
 	cursor, scroll int
 	search         *textSearch // while one runs
@@ -54,10 +55,9 @@ func (m *model) listSessions() *list {
 			title: term.Line(wording.Title(s)),
 			place: term.Line(cmp.Or(m.Tilde(s.Project), s.Folder)),
 		}
-		e.names = strings.ToLower(strings.Join([]string{e.title, e.place, s.Branch, e.state}, "\n"))
+		e.names = strings.ToLower(strings.Join([]string{e.title, e.place, s.Branch, e.state, s.Client}, "\n"))
 		l.entries = append(l.entries, e)
 	}
-	l.shown = slices.Clone(l.entries)
 	return l
 }
 
@@ -90,11 +90,16 @@ func (m *model) refilter() tea.Cmd {
 	}
 	words := strings.Fields(strings.ToLower(l.query))
 	l.shown = nil
+	l.folded = map[*entry]bool{}
 	l.matches = map[*entry]*match{}
 	l.cursor, l.scroll = 0, 0
 	l.trouble = ""
 	for _, e := range l.entries {
-		if filter.Match(e.session) && !slices.ContainsFunc(words, e.lacks) {
+		switch {
+		case !filter.Match(e.session) || slices.ContainsFunc(words, e.lacks):
+		case e.session.Empty && !m.showEmpty:
+			l.folded[e] = true
+		default:
 			l.shown = append(l.shown, e)
 		}
 	}
@@ -119,7 +124,7 @@ type agentsMsg struct {
 
 // loadAgents opens the list of a session's subagents, and returns the command that reads them.
 func (m *model) loadAgents(parent *entry) tea.Cmd {
-	if parent == nil || m.agents != nil || len(parent.session.Agents) == 0 {
+	if parent == nil || m.agents != nil || parent.session.AgentCount() == 0 {
 		return nil
 	}
 	l := &list{parent: parent}

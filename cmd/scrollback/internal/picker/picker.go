@@ -39,10 +39,11 @@ type model struct {
 	width, height int
 	measure       ansi.Method // how this terminal measures the width of text
 
-	sessions *list
-	agents   *list  // of one session, while they are open
-	page     *pager // while something is being read
-	onlyHere bool
+	sessions  *list
+	agents    *list  // of one session, while they are open
+	page      *pager // while something is being read
+	onlyHere  bool
+	showEmpty bool // sessions in which nobody worked are listed too
 
 	digests   map[*entry]digestMsg
 	digesting bool
@@ -57,6 +58,7 @@ func newModel(options Options) *model {
 		measure: ansi.WcWidth,
 	}
 	m.sessions = m.listSessions()
+	m.refilter() // with no query, it starts no search
 	return m
 }
 
@@ -138,6 +140,11 @@ func (m *model) listKey(key tea.KeyPressMsg) tea.Cmd {
 	case "ctrl+t":
 		if m.agents == nil {
 			m.onlyHere = !m.onlyHere
+			return m.refilter()
+		}
+	case "ctrl+e":
+		if m.agents == nil {
+			m.showEmpty = !m.showEmpty
 			return m.refilter()
 		}
 	case "tab", "right":

@@ -139,6 +139,7 @@ func (s *textSearch) deliver(msg hitsMsg) tea.Cmd {
 		l.matches[found.entry] = found
 		if !slices.Contains(l.shown, found.entry) {
 			l.shown = append(l.shown, found.entry)
+			delete(l.folded, found.entry) // a match in the text shows even an empty session
 		}
 	}
 	if !msg.done {

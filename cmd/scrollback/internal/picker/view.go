@@ -76,6 +76,9 @@ func (m *model) status() string {
 	case m.onlyHere:
 		status += " in " + term.CutStart(term.Line(m.Tilde(m.Here[0])), 24)
 	}
+	if len(l.folded) > 0 {
+		status += fmt.Sprintf(", %d empty hidden", len(l.folded))
+	}
 	if l.search != nil || l.parent != nil && l.entries == nil {
 		return "searching… " + status
 	} else if l.trouble != "" {
@@ -93,7 +96,7 @@ func (m *model) keys() string {
 	if m.agents != nil {
 		return m.legend("enter", "read", "^U", "clear the search", "esc", "back to the sessions")
 	}
-	return m.legend("enter", "resume", "^O", "read", "tab", "subagents", "^T", scope, "esc", "quit")
+	return m.legend("enter", "resume", "^O", "read", "tab", "subagents", "^T", scope, "^E", "empty", "esc", "quit")
 }
 
 func (m *model) legend(keysAndActions ...string) string {
@@ -101,7 +104,7 @@ func (m *model) legend(keysAndActions ...string) string {
 	for pair := range slices.Chunk(keysAndActions, 2) {
 		parts = append(parts, m.Paint(term.Bold, pair[0])+" "+m.Paint(term.Dim, pair[1]))
 	}
-	return strings.Join(parts, "   ")
+	return strings.Join(parts, "  ")
 }
 
 func (m *model) listRows() []string {
@@ -118,7 +121,7 @@ func (m *model) listRows() []string {
 }
 
 func (m *model) entryRow(e *entry, selected bool) string {
-	const stateWidth, agentsWidth = 7, 3
+	const clientWidth, stateWidth, agentsWidth = 6, 7, 3
 	pointer, titleStyle := "  ", term.Plain
 	if selected {
 		pointer, titleStyle = m.Paint(term.Bold, "> "), term.Bold+";7"
@@ -128,17 +131,20 @@ func (m *model) entryRow(e *entry, selected bool) string {
 	if m.width >= 100 {
 		dateWidth = len("2006-01-02 15:04")
 	}
-	var agents string
+	var agents, client string
 	stateStyle := term.Red
 	if e.agent != nil {
 		stateStyle = term.Dim
-	} else if n := len(e.session.Agents); n > 0 {
-		agents = fmt.Sprint("+", n)
+	} else {
+		client = m.pad(e.session.Client, clientWidth) + " "
+		if n := e.session.AgentCount(); n > 0 {
+			agents = fmt.Sprint("+", n)
+		}
 	}
 	// Terminals disagree on the width of some emoji, so the title comes last, where nothing depends on it.
 	columns := pointer + strings.Join([]string{
 		m.Paint(term.Dim, fmt.Sprintf("%-*.*s", dateWidth, dateWidth, when.Minute(e.time))),
-		m.Paint(term.Blue, m.pad(fit(e.place, placeWidth, term.CutStart), placeWidth)),
+		m.Paint(term.Dim, client) + m.Paint(term.Blue, m.pad(fit(e.place, placeWidth, term.CutStart), placeWidth)),
 		m.Paint(stateStyle, m.pad(e.state, stateWidth)), m.Paint(term.Dim, fmt.Sprintf("%*s ", agentsWidth, agents)),
 	}, " ")
 	return columns + m.Paint(titleStyle, cut(e.title, m.width-m.measure.StringWidth(columns)))

@@ -25,6 +25,8 @@ func Count(n int, noun string) string {
 // Title says what a session is, also when nothing was typed in it.
 func Title(s *archive.Session) string {
 	switch {
+	case s.Chore != "":
+		return strings.TrimSpace("(" + string(s.Chore) + ") " + s.Title)
 	case s.Transcript == nil && len(s.Agents) > 0:
 		return strings.TrimSpace("(subagents only) " + s.Title)
 	case s.Title != "":
@@ -36,6 +38,9 @@ func Title(s *archive.Session) string {
 	}
 	return "(no prompt)"
 }
+
+// Folded names the sessions that a listing folds away.
+func Folded(n int) string { return Count(n, "empty, warm-up or reviewer session") }
 
 // Action says what a tool call did to a file, such as "edit" or "refused write".
 func Action(t search.Touch) string {

@@ -109,12 +109,13 @@ func (s statusSheet) frequencies() string {
 
 func (s statusSheet) printSnapshots() {
 	r := s.report
-	if r.LastSnapshot == nil && r.Exists {
-		s.row("last snapshot", term.Yellow, "unknown")
-	} else if r.LastSnapshot == nil {
-		s.row("last snapshot", term.Red, "never")
-	} else {
+	switch {
+	case r.LastSnapshot != nil:
 		s.row("last snapshot", term.Plain, "%s (%s)", ago(*r.LastSnapshot), when.Minute(*r.LastSnapshot))
+	case r.Exists || r.Missing:
+		s.row("last snapshot", term.Yellow, "unknown")
+	default:
+		s.row("last snapshot", term.Red, "never")
 	}
 	switch {
 	case !r.PendingKnown:
@@ -134,6 +135,9 @@ func (s statusSheet) printSnapshots() {
 func (s statusSheet) printLastFailure() {
 	r := s.report
 	failure := r.LastFailure
+	if r.Missing {
+		return // the log is in the archive
+	}
 	if failure == nil {
 		s.row("last failure", term.Plain, "none")
 		return
@@ -173,6 +177,10 @@ func (s statusSheet) printTriggers() {
 
 func (s statusSheet) printRemote() {
 	remote := s.report.Remote
+	if !s.report.RemoteKnown {
+		s.row("remote", term.Yellow, "unknown")
+		return
+	}
 	if remote == nil {
 		s.row("remote", term.Plain, "none; `scrollback remote add URL` keeps a copy off this disk")
 		return

@@ -92,7 +92,7 @@ func cmdFireHook(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(err)
 	}
 	cmd := exec.Command("/bin/sh", "-c", command)
-	cmd.Env = []string{"HOME=" + ts.Getenv("HOME"), "GORACE=" + ts.Getenv("GORACE")}
+	cmd.Env = []string{"HOME=" + ts.Getenv("HOME"), "PATH=" + ts.Getenv("PATH"), "GORACE=" + ts.Getenv("GORACE")}
 	cmd.Stdin = input
 	cmd.Stdout = ts.Stdout()
 	cmd.Stderr = ts.Stderr()

@@ -46,9 +46,9 @@ func Check(subject Subject) *Report {
 
 	c.checkFindings()
 	c.checkContents()
-	c.checkRemote()
 	c.previewSnapshot()
 	c.checkTriggers()
+	c.checkRemote()
 	c.checkSnapshots()
 	c.checkSources()
 	c.Protected = len(c.Problems) == 0
@@ -159,21 +159,29 @@ func mentionOf(s *archive.Session, at time.Time) Mention {
 
 func (c *checker) checkRemote() {
 	if !c.Exists {
+		c.RemoteKnown = !c.Missing
 		return
 	}
 	status, err := remote.StatusOf(c.Archive, c.opened.Heads())
-	if errors.Is(err, remote.ErrNoRemote) {
-		return
-	}
-	if err != nil {
+	if err != nil && !errors.Is(err, remote.ErrNoRemote) {
 		c.problemf("%s", remoteSettingsProblem(err))
 		return
+	}
+	c.RemoteKnown = true
+	if err != nil {
+		return
+	}
+	if status.Damaged {
+		c.problemf("%s", damagedRemoteProblem)
 	}
 	c.Remote = &Remote{
 		URL: status.URL, Unpushed: status.Unpushed, LastPush: status.LastPush,
 		LastFailure: status.LastFailure, Failure: status.Failure, FailingSince: status.FailingSince,
+		Damaged: status.Damaged,
 	}
 }
+
+const damagedRemoteProblem = "The backup on the remote is damaged. Run `scrollback verify --remote --repair`."
 
 func remoteSettingsProblem(err error) string {
 	return fmt.Sprintf("The remote's settings cannot be read: %v", err)
@@ -192,8 +200,12 @@ func (c *checker) previewSnapshot() {
 	if n := len(pending.Unreadable); n > 0 {
 		c.problemf("%s cannot be archived: %v", wording.Count(n, "file"), pending.Unreadable[0])
 	}
+	c.setPending(pending, err == nil)
+}
+
+func (c *checker) setPending(pending snapshot.Result, known bool) {
 	c.pending = pending
-	c.PendingKnown = err == nil
+	c.PendingKnown = known
 	c.FilesPending = pending.FilesChanged
 	c.BytesPending = pending.BytesNew
 }

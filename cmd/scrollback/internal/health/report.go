@@ -36,6 +36,7 @@ type Report struct {
 
 	Archive      string `json:"archive"`
 	Exists       bool   `json:"archive_exists"`
+	Missing      bool   `json:"archive_missing"`         // it does not exist, although snapshots are set up for it
 	ArchiveError string `json:"archive_error,omitempty"` // why it cannot be opened
 	ConfigError  string `json:"config_error,omitempty"`
 
@@ -46,6 +47,7 @@ type Report struct {
 	Hooks          Trigger         `json:"hooks"`
 	Schedule       Trigger         `json:"schedule"`
 	Remote         *Remote         `json:"remote"`
+	RemoteKnown    bool            `json:"remote_known"` // false if Remote is nil because its settings are out of reach
 
 	Sources        []Source `json:"sources"`         // those that hold something to archive
 	MissingSources []Source `json:"missing_sources"` // those that should be there, and are not
@@ -102,6 +104,7 @@ type Remote struct {
 	LastFailure  time.Time `json:"last_failure,omitzero"` // zero once a later try has succeeded
 	Failure      string    `json:"failure,omitempty"`
 	FailingSince time.Time `json:"failing_since,omitzero"`
+	Damaged      bool      `json:"damaged,omitempty"` // a new machine could not recover everything from it
 }
 
 // A Source is a client's directory.

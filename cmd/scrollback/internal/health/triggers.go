@@ -10,6 +10,7 @@ import (
 	"scrollback/cmd/scrollback/internal/setup"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/internal/homepath"
+	"scrollback/snapshot"
 )
 
 // checkTriggers examines the hooks and the hourly run.
@@ -33,6 +34,8 @@ func (c *checker) checkTriggers() {
 		c.problemf("Nothing takes snapshots by itself. Run `scrollback install`.")
 	} else if !c.Exists {
 		c.problemf("%s", missingArchiveProblem(c.Archive))
+		c.Missing = true
+		c.setPending(snapshot.Result{}, false) // the missing archive may well hold it all
 	}
 }
 

@@ -33,6 +33,9 @@ func Warning(subject Subject) string {
 	if err != nil && !errors.Is(err, remote.ErrNoRemote) {
 		return remoteSettingsProblem(err)
 	}
+	if status.Damaged {
+		return damagedRemoteProblem
+	}
 	if isOverdue(status.FailingSince) {
 		return fmt.Sprintf("The backup to the remote has been failing for %s. `scrollback push` says why.",
 			daysSince(status.FailingSince))

@@ -87,7 +87,7 @@ func (s *summary) code(c *wire.Codec) {
 	c.Time(&s.started, &s.ended)
 	wire.Slice(c, (*[]stretch)(&s.activity), func(each *stretch, c *wire.Codec) { c.Time(&each.from, &each.to) })
 	wire.Slice(c, &s.inlineAgents, func(first *recordHash, c *wire.Codec) { wire.Int(c, first) })
-	c.Bool(&s.aside, &s.replied)
+	c.Bool(&s.aside, &s.replied, &s.loneReply)
 	wire.Int(c, &s.damage)
 	wire.Int(c, &s.lastMessage)
 	wire.Slice(c, &s.related, func(path *string, c *wire.Codec) { c.String(path) })

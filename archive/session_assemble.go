@@ -87,7 +87,7 @@ func (s *Session) sortFiles() {
 			s.Parts = append(s.Parts, f)
 			s.InlineAgents += len(f.Best().summary.inlineAgents)
 		case transcript.Subagent:
-			if f.Best().summary.chore != "" {
+			if choreOf(f) != "" {
 				s.Chores = append(s.Chores, f)
 			} else {
 				s.Agents = append(s.Agents, f)
@@ -124,6 +124,16 @@ func (s *Session) sortFiles() {
 	s.Folder = cmp.Or(main.Folder, s.Folder)
 }
 
+// choreOf returns the kind of errand that a transcript is, or "" if it is somebody's work.
+func choreOf(f *File) transcript.Chore {
+	about := &f.Best().summary
+	// Some releases recorded only the reply to a warm-up, in a file whose path names no session.
+	if about.loneReply && f.Role == transcript.Subagent && locate(f.Client, f.Best().Path).Session == "" {
+		return transcript.WarmUp
+	}
+	return about.chore
+}
+
 // describe fills in a session's title, project, branch and times. It asks the
 // transcript first, then its other versions, the prompt history and the subagents.
 func (s *Session) describe(titlesByRecord map[recordHash]string) {
@@ -153,7 +163,7 @@ func (s *Session) describe(titlesByRecord map[recordHash]string) {
 			if f.Role != transcript.Subagent {
 				about.opening.offer(next.opening)
 				about.task.offer(next.task)
-			} else if standsIn && next.chore == "" {
+			} else if standsIn && choreOf(f) == "" {
 				about.task.offer(next.task)
 				about.task.offer(next.opening)
 			}
@@ -181,9 +191,9 @@ func (s *Session) judgeEmpty() {
 		if f == nil {
 			continue
 		}
+		chore = cmp.Or(chore, choreOf(f))
 		for _, v := range f.Versions {
 			about := &v.summary
-			chore = cmp.Or(chore, about.chore)
 			// A reviewer is given prompts, but by the client.
 			if f.Role == transcript.Subagent || about.chore == transcript.Review && !about.aside {
 				continue

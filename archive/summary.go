@@ -39,6 +39,7 @@ type summary struct {
 
 	chore        transcript.Chore // if the file is the client's own errand
 	replied      bool             // the model wrote or did something, other than as a subagent
+	loneReply    bool             // its only message is a reply, to no prompt and with no tool call
 	inlineAgents []recordHash     // the first record of each subagent that lies in this file
 
 	started, ended time.Time // of the messages
@@ -124,6 +125,7 @@ func (b *blockFacts) add(r *transcript.Record) {
 	if r.Message {
 		b.lastMessage = id
 		b.messages = append(b.messages, id)
+		b.loneReply = len(b.messages) == 1 && r.Parent == "" && len(r.Events) == 1 && r.Events[0].Kind == transcript.Reply
 	}
 }
 
@@ -217,6 +219,7 @@ func (s *summary) merge(next *blockFacts, firstBlock bool) {
 	for _, each := range next.activity {
 		s.activity = s.activity.with(each)
 	}
+	s.loneReply = firstBlock && next.loneReply
 	s.replied = s.replied || next.replied
 	s.addRelated(next.related...)
 	s.addInlineAgents(next.inlineAgents...)

@@ -49,9 +49,10 @@ bin/apidiff-$(APIDIFF_VERSION):
 	GOBIN="$(CURDIR)/bin" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 	mv bin/apidiff $@
 
-# The long forms of the tests: 200 kills, every file error, 1,000 power cuts, and 3,000 snapshots.
+# The long forms of the tests: kills, damaged archives, every file error, power cuts, and aging.
 soak: build
 	go test ./cmd/scrollback -v -count 1 -timeout 1h -run TestKillAtAnyMoment -kills 200
+	go test ./cmd/scrollback -v -count 1 -timeout 1h -run RandomFault -faults 150
 	go test -tags faults ./cmd/faults -v -count 1 -timeout 4h -parallel 8 -sample 0 -cuts 1000 -must-mount
 	go run ./cmd/bench -only aging
 

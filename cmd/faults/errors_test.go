@@ -135,7 +135,10 @@ func testFileErrors(t *testing.T, s scenario) {
 	faults := selectFaults(faultsAt(steps))
 	var struck, failed, followed int
 	passed := map[string]bool{} // the aftermaths of failed runs that have passed their checks
-	for _, f := range faults {
+	for i, f := range faults {
+		if i > 0 && i%500 == 0 {
+			t.Logf("%s: %d of %d faults so far, and %d aftermaths checked", s.name, i, len(faults), followed)
+		}
 		must(t, saved.reset())
 		run, err := runWithFault(t, w.here, j, f)
 		if run.struck {
@@ -158,8 +161,8 @@ func testFileErrors(t *testing.T, s scenario) {
 			t.Error(strings.ReplaceAll(report, w.here.home, "~"))
 		}
 	}
-	t.Logf("%d operations; %d faults, of which %d struck and %d made the run fail; %d aftermaths checked",
-		len(steps), len(faults), struck, failed, followed)
+	t.Logf("%s: %d operations; %d faults, of which %d struck and %d made the run fail; %d aftermaths checked",
+		s.name, len(steps), len(faults), struck, failed, followed)
 	// A few steps depend on timing, such as opening the store again when a reader's lease has run out.
 	if struck < len(faults)/2 {
 		t.Errorf("only %d of %d faults struck, so the runs are not alike enough to be tested", struck, len(faults))

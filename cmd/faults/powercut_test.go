@@ -65,7 +65,7 @@ func testPowerCuts(t *testing.T, s scenario, round uint64) (tested int64) {
 				t.Errorf("%s, cut %d of %d, %s: %v", mode.name, i+1, len(cuts), c.moment, err)
 			}
 		}
-		t.Logf("%s: %d cuts", mode.name, len(cuts))
+		t.Logf("%s, %s: %d cuts", s.name, mode.name, len(cuts))
 		tested += int64(len(cuts))
 	}
 	return tested

@@ -125,6 +125,24 @@ func TestPicker(t *testing.T) {
 	p.see("EXIT 0")
 }
 
+func TestPickerShowsClientsAndFoldsEmptySessions(t *testing.T) {
+	h := rig.NewHome(t)
+	h.WriteFile(".claude/projects/-p/worked01.jsonl", madeUpTurns("worked01", "/srv/shop", 5, "count the stock"))
+	h.WriteFile(".claude/projects/-p/nothing1.jsonl", "")
+	h.WriteFile(".gemini/tmp/shop/chats/session-1.jsonl", `{"sessionId":"gemini01"}
+{"id":"m","type":"user","timestamp":"2026-03-04T10:00:00Z","content":"sweep the floor"}
+`)
+	p := newPane(t, h, "scrollback")
+	screen := p.see("2 sessions, 1 empty hidden", "2026-03-05 claude /srv/shop", "2026-03-04 gemini shop")
+	if strings.Contains(screen, "(empty)") {
+		t.Errorf("the empty session is listed:\n%s", screen)
+	}
+	p.press("C-e")
+	p.see("3 sessions", "(empty)")
+	p.press("gemini")
+	p.see("1 session", "sweep the floor")
+}
+
 func TestPickerResumesTheRealClient(t *testing.T) {
 	h := rig.NewHome(t)
 	h.Run("claude", "-p", "remember the egret")

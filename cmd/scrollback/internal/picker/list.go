@@ -57,6 +57,7 @@ func (m *model) listSessions() *list {
 		}
 		e.names = strings.ToLower(strings.Join([]string{e.title, e.place, s.Branch, e.state, s.Client}, "\n"))
 		l.entries = append(l.entries, e)
+		m.manyClients = m.manyClients || s.Client != l.entries[0].session.Client
 	}
 	return l
 }

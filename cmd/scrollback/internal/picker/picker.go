@@ -39,11 +39,12 @@ type model struct {
 	width, height int
 	measure       ansi.Method // how this terminal measures the width of text
 
-	sessions  *list
-	agents    *list  // of one session, while they are open
-	page      *pager // while something is being read
-	onlyHere  bool
-	showEmpty bool // sessions in which nobody worked are listed too
+	sessions    *list
+	agents      *list  // of one session, while they are open
+	page        *pager // while something is being read
+	manyClients bool   // the sessions are not all from one
+	onlyHere    bool
+	showEmpty   bool // sessions in which nobody worked are listed too
 
 	digests   map[*entry]digestMsg
 	digesting bool

@@ -17,6 +17,9 @@ import (
 
 const prompt = "search: "
 
+// wideScreen is the width from which rows give more detail.
+const wideScreen = 100
+
 // View implements tea.Model.
 func (m *model) View() tea.View {
 	view := tea.View{AltScreen: true}
@@ -128,18 +131,19 @@ func (m *model) entryRow(e *entry, selected bool) string {
 	}
 	placeWidth := min(32, m.width/5)
 	dateWidth := len("2006-01-02")
-	if m.width >= 100 {
+	if m.width >= wideScreen {
 		dateWidth = len("2006-01-02 15:04")
 	}
 	var agents, client string
 	stateStyle := term.Red
 	if e.agent != nil {
 		stateStyle = term.Dim
-	} else {
+	} else if n := e.session.AgentCount(); n > 0 {
+		agents = fmt.Sprint("+", n)
+	}
+	// A narrow screen has no room for a column that says the same in every row.
+	if e.agent == nil && (m.manyClients || m.width >= wideScreen) {
 		client = m.pad(e.session.Client, clientWidth) + " "
-		if n := e.session.AgentCount(); n > 0 {
-			agents = fmt.Sprint("+", n)
-		}
 	}
 	// Terminals disagree on the width of some emoji, so the title comes last, where nothing depends on it.
 	columns := pointer + strings.Join([]string{

@@ -17,11 +17,12 @@ import (
 func (c *checker) checkTriggers() {
 	client := clients.Default()
 	settings, err := setup.ReadSettings(client, c.subject.ClientDir)
-	if err == nil {
+	switch {
+	case err == nil:
 		c.checkHooks(settings)
-	} else if c.wasInstalled(runlog.Hooks) {
+	case c.wasInstalled(runlog.Hooks):
 		c.disableHooks(err)
-	} else {
+	default:
 		c.Hooks = Trigger{State: Absent, Detail: fmt.Sprintf("none: %v", err)}
 	}
 	c.Hooks.LastRun = when.ForJSON(c.log.Last(runlog.HookRan(c.subject.Job().ID())))

@@ -58,7 +58,8 @@ func (c *checker) checkHooksFire(settings *setup.Settings) {
 // hooksAccountedFor returns the time up to which no turn can be said to have
 // missed its hook: when a hook last ran, or may have, or when they were installed.
 func (c *checker) hooksAccountedFor(settings *setup.Settings) time.Time {
-	id := c.subject.Job().ID()
+	job := settings.Hooks()[0].Job // its marks go by its own spelling of the directory
+	id := job.ID()
 	since := latest(c.log.Last(runlog.HookRan(id)), c.log.Last(runlog.Installed(runlog.Hooks, id)))
 	if since.IsZero() {
 		// The hooks were there, at the latest, when the settings last changed.
@@ -68,7 +69,7 @@ func (c *checker) hooksAccountedFor(settings *setup.Settings) time.Time {
 	}
 	// The hooks of earlier releases leave no mark, but each takes a snapshot.
 	since = latest(since, c.log.Last(runlog.LastUnmarkedHook))
-	otherRelease := !c.log.Has(runlog.HookRan(id)) && !isThisProgram(settings.Hooks()[0].Program)
+	otherRelease := !c.log.Has(runlog.HookRan(id)) && !isThisProgram(job.Program)
 	if otherRelease || !c.log.Has(runlog.LastUnmarkedHook) {
 		since = latest(since, c.log.Last(runlog.Snapshot))
 	}

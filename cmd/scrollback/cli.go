@@ -83,11 +83,12 @@ func (c *commandLine) parser(args []string) *kong.Kong {
 	if i := slices.IndexFunc(known, func(v verb) bool { return len(args) > 0 && v.name == args[0] }); i >= 0 {
 		known = known[i : i+1]
 	}
+	help := kong.HelpOptions{Compact: true, FlagsLast: true, NoExpandSubcommands: true, WrapUpperBound: 100}
 	options := []kong.Option{
 		kong.Name("scrollback"),
 		kong.Description(description),
 		kong.Vars{"version": version()},
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true, NoExpandSubcommands: true, WrapUpperBound: 100}),
+		kong.ConfigureHelp(help),
 	}
 	for _, v := range known {
 		heading := v.heading

@@ -219,7 +219,8 @@ func (s statusSheet) printArchive() {
 		if r.Bytes > r.BytesStored && r.BytesStored > 0 {
 			ratio = fmt.Sprintf(" (%.1f to 1)", float64(r.Bytes)/float64(r.BytesStored))
 		}
-		s.row("", term.Plain, "%s, %s stored in %s%s", count(r.Sessions, "session"), size(r.Bytes), size(r.BytesStored), ratio)
+		s.row("", term.Plain, "%s, %s stored in %s%s",
+			count(r.Sessions, "session"), size(r.Bytes), size(r.BytesStored), ratio)
 	}
 	if r.SessionsGone > 0 {
 		s.row("", term.Plain, "%s only in the archive: `scrollback log --all --gone`", count(r.SessionsGone, "session"))
@@ -227,7 +228,8 @@ func (s statusSheet) printArchive() {
 	if r.LastFullCheck == nil {
 		s.row("last check", term.Plain, "no full check yet; the hourly run makes one, or `scrollback verify` now")
 	} else {
-		s.row("last check", term.Plain, "%s (%s), of the whole archive", ago(*r.LastFullCheck), when.Minute(*r.LastFullCheck))
+		s.row("last check", term.Plain, "%s (%s), of the whole archive",
+			ago(*r.LastFullCheck), when.Minute(*r.LastFullCheck))
 	}
 }
 

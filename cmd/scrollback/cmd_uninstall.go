@@ -56,7 +56,8 @@ func (c *uninstallCmd) removeSchedule(a *app, job *setup.Job) error {
 	for _, scheduler := range schedulers {
 		for _, other := range scheduler.Jobs() {
 			if other.ClientDir != job.ClientDir {
-				a.notef("another hourly run stays; `scrollback uninstall --claude-dir %s` removes it", quote(other.ClientDir))
+				a.notef("another hourly run stays; `scrollback uninstall --claude-dir %s` removes it",
+					quote(other.ClientDir))
 			}
 		}
 		old, present := setup.Scheduled(scheduler, job.ClientDir)

@@ -46,8 +46,8 @@ func (c *checker) checkHooksFire(settings *setup.Settings) {
 	path := homepath.Shorten(settings.Path)
 	rejected, release := client.RejectedEvents(c.subject.ClientDir)
 	if len(settings.Lacking(rejected)) < len(rejected) {
-		c.problemf("The hooks did not fire for a turn that ended at %s: %s %s rejects one of them. Run `scrollback install`.",
-			when.Minute(turn), client.Title(), release)
+		c.problemf("The hooks did not fire for a turn that ended at %s: %s %s rejects one of them. "+
+			"Run `scrollback install`.", when.Minute(turn), client.Title(), release)
 		return
 	}
 	c.problemf("The hooks did not fire for a turn that ended at %s. %s drops them all if one setting in %s is invalid, "+

@@ -4,35 +4,118 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"scrollback/archive"
 	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
+	"scrollback/internal/admission"
 )
 
-// planSession returns nil for a session that was not asked for by name and has nothing to restore.
+var errOnlyPrompts = errors.New("only its prompts are known, from the client's history: " +
+	"its transcript was deleted before it could be archived")
+
+// plan opens the archive in dir and works out what a restore would do. It changes nothing.
+func plan(dir string, options Options) (*run, error) {
+	a, err := archive.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{
+		Options: options,
+		archive: a,
+		policy:  admission.LoadPolicy(a),
+		targets: map[archive.Source]*target{},
+		planned: map[placeKey]bool{},
+		lost:    map[*archive.File]bool{},
+	}
+	if err := r.planAll(); err != nil {
+		return nil, errors.Join(err, a.Close())
+	}
+	return r, nil
+}
+
+func (r *run) planAll() error {
+	point, err := r.archive.At(r.At)
+	if err != nil {
+		return err
+	}
+	r.point = point
+	sessions, err := r.chooseSessions()
+	if err != nil {
+		return err
+	}
+	for _, s := range sessions {
+		if outcome := r.planSession(s); outcome != nil {
+			r.outcomes = append(r.outcomes, outcome)
+		}
+	}
+	if r.All && !r.Gone {
+		r.planLoose()
+	} else {
+		r.planSessionLogs()
+	}
+	return nil
+}
+
+// chooseSessions returns the sessions that IDs names, followed by any without which those do not resume. With no IDs
+// it returns all.
+func (r *run) chooseSessions() ([]*archive.Session, error) {
+	if len(r.IDs) == 0 {
+		return r.archive.Sessions(), nil
+	}
+	var chosen []*archive.Session
+	add := func(s *archive.Session) {
+		if !slices.Contains(chosen, s) {
+			chosen = append(chosen, s)
+		}
+	}
+	for _, id := range r.IDs {
+		named, err := r.archive.Resolve(id)
+		if err != nil {
+			return nil, err
+		}
+		add(named.Session)
+	}
+	for i := 0; i < len(chosen); i++ { // the list grows meanwhile
+		s := chosen[i]
+		if _, inherits := clients.Named(s.Client).(clients.Inheritor); !inherits || s.ForkedFrom == "" {
+			continue
+		}
+		if parent, err := r.archive.Resolve(s.ForkedFrom); err == nil {
+			add(parent.Session)
+		}
+	}
+	return chosen, nil
+}
+
+// planSession plans the restore of one session. It returns nil for one that was not asked for by name and has nothing
+// to restore.
 func (r *run) planSession(s *archive.Session) *Outcome {
 	named := len(r.IDs) > 0
 	outcome := &Outcome{Session: s, Client: s.Client, Project: cmp.Or(r.ProjectDir, s.Project)}
-	files := slices.DeleteFunc(slices.Clone(s.Files), func(f *archive.File) bool { return f.Role == transcript.Prompts })
-	if len(files) == 0 {
-		if outcome.Err = errors.New("only its prompts are known, from the client's history: its transcript was deleted before it could be archived"); named {
-			return outcome
+	nothingToRestore := func(why error) *Outcome {
+		if !named {
+			return nil
 		}
-		return nil
+		outcome.Err = why
+		return outcome
+	}
+	files := slices.DeleteFunc(slices.Clone(s.Files), isPrompts)
+	if len(files) == 0 {
+		return nothingToRestore(errOnlyPrompts)
 	}
 	t, err := r.targetFor(cmp.Or(s.Transcript, files[0]))
-	if outcome.Err = err; err != nil {
+	if err != nil {
+		outcome.Err = err
 		return outcome
 	}
 	outcome.ConfigDir = t.Dir
-	if r.Gone && (!s.Listed() || slices.ContainsFunc(files, func(f *archive.File) bool {
-		return (s.Transcript == nil || f == s.Transcript) && len(t.onDisk[f.Key]) > 0
-	})) {
-		return nil
+	if r.Gone || r.Recover {
+		isGone := r.noteLost(t, s, files)
+		if r.Gone && !isGone {
+			return nil
+		}
 	}
 	refile := r.refiler(t, s)
 	// Where two files would land on one path, the newer wins.
@@ -43,17 +126,31 @@ func (r *run) planSession(s *archive.Session) *Outcome {
 	for _, f := range s.Shared {
 		// A project's label names the old directory, so it does not move with the session.
 		if f.Role != transcript.Label || r.ProjectDir == "" {
-			r.planFile(outcome, t, f, func(path string) string { return path })
+			r.planFile(outcome, t, f, samePath)
 		}
 	}
 	if len(outcome.Steps) == 0 {
-		if outcome.Err = fmt.Errorf("it had not been archived yet at version %s", r.At); named {
-			return outcome
-		}
-		return nil
+		return nothingToRestore(fmt.Errorf("it had not been archived yet at version %s", r.At))
 	}
-	outcome.Err = refusal(t, outcome, named)
+	outcome.Err = cmp.Or(refusal(t, outcome, named), r.protectUnarchivable(t, outcome))
 	return outcome
+}
+
+func isPrompts(f *archive.File) bool { return f.Role == transcript.Prompts }
+
+func samePath(path string) string { return path }
+
+// noteLost marks the transcripts of s that are to be recovered, and reports whether the client has lost the session.
+// One with no transcript is lost if none of its files is on disk.
+func (r *run) noteLost(t *target, s *archive.Session, files []*archive.File) bool {
+	if s.Transcript == nil {
+		return s.Listed() && !slices.ContainsFunc(files, func(f *archive.File) bool { return len(t.copiesOf(f)) > 0 })
+	}
+	lost := r.archive.LostParts(s, t.copiesOf)
+	for _, f := range lost {
+		r.lost[f] = r.point == nil
+	}
+	return len(lost) > 0
 }
 
 // refusal returns why nothing of a session may be touched, or nil.
@@ -73,8 +170,8 @@ func refusal(t *target, outcome *Outcome, named bool) error {
 	return nil
 }
 
-// refiler returns where each of a session's paths belongs now: under the
-// project asked for, or else with the transcript.
+// refiler returns a function that says where each of a session's paths belongs now: under the project asked for, or
+// else with the transcript.
 func (r *run) refiler(t *target, s *archive.Session) func(string) string {
 	if r.ProjectDir != "" {
 		folder := t.client.Folder(r.ProjectDir)
@@ -83,12 +180,13 @@ func (r *run) refiler(t *target, s *archive.Session) func(string) string {
 		}
 		return func(path string) string { return t.client.Refile(path, folder) }
 	}
-	folder, former := s.Folder, map[string]bool{}
+	folder := s.Folder
+	former := map[string]bool{} // the folders in which the transcript has lain
 	if s.Transcript != nil {
 		for _, p := range s.Transcript.Places {
 			former[t.folderOf(p.Path)] = true
 		}
-		copies := t.onDisk[s.Transcript.Key]
+		copies := t.copiesOf(s.Transcript)
 		if len(copies) > 0 && !slices.ContainsFunc(copies, func(f archive.Found) bool { return f.Folder == folder }) {
 			folder = copies[0].Folder // the client has moved it
 		}
@@ -101,101 +199,39 @@ func (r *run) refiler(t *target, s *archive.Session) func(string) string {
 	}
 }
 
-func (r *run) planFile(outcome *Outcome, t *target, f *archive.File, refile func(string) string) {
-	v, err := r.point.Version(f)
-	if v == nil && err == nil {
-		return
+// planLoose plans the files that belong to no session, and all prompt logs, with one outcome for each target.
+func (r *run) planLoose() {
+	outcomes := map[*target]*Outcome{}
+	outcomeFor := func(f *archive.File) *Outcome {
+		t, err := r.targetFor(f)
+		if outcomes[t] == nil {
+			outcomes[t] = &Outcome{Client: f.Client, Err: err}
+			if err == nil {
+				outcomes[t].ConfigDir = t.Dir
+			}
+			r.outcomes = append(r.outcomes, outcomes[t])
+		}
+		return outcomes[t]
 	}
-	step := &Step{Path: r.archive.Latest(f).Path, Action: Create, Err: err, file: f, version: v}
-	if at, _ := t.client.Locate(step.Path); v != nil && at.Whole != v.Whole {
-		step.Path = v.Path
-	}
-	step.Path = refile(step.Path)
-	at, allowed := t.locate(step.Path)
-	if !allowed {
-		step.Err = fmt.Errorf("%q is not a path that %s uses", step.Path, t.client.Title())
-	}
-	var strays []archive.Found
-	for _, found := range t.copies(at.Key, f.Key) {
-		if step.existing == nil && (found.Path == step.Path || found.Key == at.Key && found.Folder == at.Folder && found.Role == transcript.Main) {
-			step.existing, step.Path = &found, found.Path
-		} else if r.ProjectDir != "" && found.Folder != at.Folder {
-			strays = append(strays, found)
+	for _, f := range r.archive.Loose() {
+		if isPrompts(f) {
+			continue
+		}
+		if outcome := outcomeFor(f); outcome.Err == nil {
+			r.planFile(outcome, r.targetOf(outcome), f, samePath)
 		}
 	}
-	strays = t.resolveLinks(step, strays)
-	if !r.planned[placeKey{t.Dir, step.Path}] {
-		r.planned[placeKey{t.Dir, step.Path}] = true
-		if step.Err == nil {
-			step.Size, step.Err = v.Size, r.decide(step)
+	var logs logPlanner
+	for _, f := range r.archive.Files() {
+		if !isRestorablePrompts(f) {
+			continue
 		}
-		outcome.Steps = append(outcome.Steps, step)
-	}
-	for _, stray := range strays {
-		if !r.planned[placeKey{t.Dir, stray.Path}] {
-			r.planned[placeKey{t.Dir, stray.Path}] = true
-			outcome.Steps = append(outcome.Steps, &Step{Path: stray.Path, Action: Remove, file: f, existing: &stray})
+		if outcome := outcomeFor(f); outcome.Err == nil {
+			logs.add(r, outcome, f)
 		}
 	}
-}
-
-// decide compares the disk with the archive, and sets the step's action.
-func (r *run) decide(step *Step) error {
-	if step.existing != nil && step.existing.Whole != step.version.Whole {
-		step.Action = Keep // the client has converted it
-		return nil
+	logs.finish(r)
+	for _, outcome := range outcomes {
+		_ = r.protectUnarchivable(r.targetOf(outcome), outcome) // each loose file stands alone
 	}
-	relation := archive.Shorter
-	if step.existing != nil {
-		err := step.existing.Use(func(in archive.Input) (err error) {
-			relation, err = r.archive.Relate(in.Content, step.version)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	// A repair of the whole history has taken in the transcript on disk, so replacing that loses nothing.
-	repairing := r.Repair && step.file.Role.IsTranscript() && !step.version.Whole
-	mayReplace := r.Force || repairing && r.point == nil
-	if repairing {
-		var err error
-		if step.repair, err = r.planRepair(step.file, step.version); err != nil {
-			return err
-		}
-	}
-	switch {
-	case step.repair != nil && (mayReplace || relation == archive.Same || relation == archive.Shorter):
-		step.Action, step.Lost = Mend, step.repair.lost
-	case step.existing == nil:
-	case relation == archive.Same || relation == archive.Longer:
-		step.Action = Keep
-	case relation == archive.Shorter:
-		step.Action = Extend
-	default:
-		if step.Action = Replace; !mayReplace {
-			return fmt.Errorf("%s %w", step.existing.Abs(), ErrDiverged)
-		}
-	}
-	return nil
-}
-
-// resolveLinks keeps a move from removing the file to which its destination
-// is only a link, and returns the strays that may go.
-func (t *target) resolveLinks(step *Step, strays []archive.Found) []archive.Found {
-	destination := filepath.Join(t.Dir, step.Path)
-	linked, err := os.Stat(destination)
-	if err != nil {
-		return strays
-	}
-	return slices.DeleteFunc(strays, func(stray archive.Found) bool {
-		info, err := os.Stat(stray.Abs())
-		if err != nil || !os.SameFile(info, linked) {
-			return false
-		}
-		if step.existing == nil { // a directory on the way is the link, so the file is in place already
-			step.existing, step.Path = &stray, stray.Path
-		}
-		return true
-	})
 }

@@ -11,44 +11,53 @@ import (
 	"scrollback/archive"
 	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
+	"scrollback/internal/source"
 	"scrollback/objects"
 )
 
-// A repair joins the records of a transcript's versions, oldest first, a line
-// each, and mends their chain. A record that needs no new parent keeps its bytes.
+// A repair joins the records of a transcript's versions, oldest first, one on each line, and gives a new parent to each
+// record whose own is missing. A record that needs no new parent keeps its bytes.
 type repair struct {
 	archive  *archive.Archive
 	file     *archive.File
 	versions []*archive.Version
-	chainer  clients.Chainer // nil if the client follows no chain
+
+	// What the client needs of a repair. Each is nil if it does not apply.
+	chainer   clients.Chainer
+	converter source.LineConverter
+	resetter  source.HistoryResetter
+
 	seed     maphash.Seed
-	ids      []uint64 // sorted
-	relinked int
-	lost     int // bytes that the archive cannot read
+	ids      []uint64 // the hashes of all the records' ids, sorted
+	relinked int      // records that got a new parent
+	lost     int      // bytes that the archive cannot read
 }
 
-// planRepair returns nil if v is fit to be restored as it is.
-func (r *run) planRepair(f *archive.File, v *archive.Version) (*repair, error) {
+// planRepair plans a repaired transcript from version v of f. It returns nil if v is fit to be restored as it is.
+// Recovering says that the client began the file again, so that the versions follow one another in any form.
+func (r *run) planRepair(f *archive.File, v *archive.Version, recovering bool) (*repair, error) {
 	p := &repair{archive: r.archive, file: f, versions: []*archive.Version{v}, seed: maphash.MakeSeed()}
-	p.chainer, _ = clients.Named(f.Client).(clients.Chainer)
+	client := clients.Named(f.Client)
+	p.chainer, _ = client.(clients.Chainer)
+	if recovering {
+		p.converter, _ = client.(source.LineConverter)
+		p.resetter, _ = client.(source.HistoryResetter)
+	}
 	if r.point == nil && v.Lacks > 0 {
-		p.versions = slices.DeleteFunc(slices.Clone(f.Versions), func(other *archive.Version) bool { return other != v && (other.Covered || other.Whole) })
-	}
-	var damage transcript.Damage
-	for _, v := range p.versions {
-		found, err := p.records(v, func(record *transcript.Record) bool {
-			p.ids = append(p.ids, p.hash(record.ID))
-			return true
+		p.versions = slices.DeleteFunc(slices.Clone(f.Versions), func(other *archive.Version) bool {
+			return other != v && (other.Covered || other.Whole && p.converter == nil)
 		})
-		if damage |= found; err != nil {
-			return nil, err
-		}
 	}
-	slices.Sort(p.ids)
+	damage, err := p.collectIDs()
+	if err != nil {
+		return nil, err
+	}
 	if damage&transcript.Oversized != 0 {
-		return nil, fmt.Errorf("%s has a line of over %d MiB, which a repair would drop; restore it without --repair", v.Path, transcript.MaxLine>>20)
+		return nil, fmt.Errorf("%s has a line of over %d MiB, which a repair would drop; restore it without --repair",
+			v.Path, transcript.MaxLine>>20)
 	}
-	if damage == 0 && p.lost == 0 && len(p.versions) == 1 {
+	if damage == 0 && p.lost == 0 && len(p.versions) == 1 && !v.Whole {
+		// Only a broken link is left to repair, which a trial run shows.
 		if err := p.write(io.Discard); err != nil || p.relinked == 0 {
 			return nil, err
 		}
@@ -56,18 +65,42 @@ func (r *run) planRepair(f *archive.File, v *archive.Version) (*repair, error) {
 	return p, nil
 }
 
-// records steps over the blocks that the archive has lost.
-func (p *repair) records(v *archive.Version, yield func(*transcript.Record) bool) (damage transcript.Damage, err error) {
-	lost, more := 0, true
+// collectIDs reads all versions to fill in ids, and returns the damage in them.
+func (p *repair) collectIDs() (transcript.Damage, error) {
+	var damage transcript.Damage
+	for _, v := range p.versions {
+		found, err := p.records(v, func(record *transcript.Record) bool {
+			p.ids = append(p.ids, p.hash(record.ID))
+			return true
+		})
+		if err != nil {
+			return 0, err
+		}
+		damage |= found
+	}
+	slices.Sort(p.ids)
+	return damage, nil
+}
+
+// records yields a version's records until yield returns false. It steps over the blocks that the archive has lost.
+func (p *repair) records(v *archive.Version, yield func(*transcript.Record) bool) (transcript.Damage, error) {
+	var damage transcript.Damage
+	lost := 0
+	more := true
 	for block := range v.Blocks() {
-		found, err := p.archive.BlockRecords(p.file, block, func(r *transcript.Record) bool { more = yield(r); return more })
-		if damage |= found; errors.Is(err, objects.ErrDamaged) {
+		found, err := p.archive.BlockRecords(p.file, block, func(r *transcript.Record) bool {
+			more = yield(r)
+			return more
+		})
+		damage |= found
+		if errors.Is(err, objects.ErrDamaged) {
 			lost += block.Size
 		} else if err != nil || !more {
 			return damage, err
 		}
 	}
-	if p.lost = max(p.lost, lost); v.Size > 0 && int64(lost) == v.Size && len(p.versions) == 1 {
+	p.lost = max(p.lost, lost)
+	if v.Size > 0 && int64(lost) == v.Size && len(p.versions) == 1 {
 		return damage, fmt.Errorf("all of %s is %w", v.Path, objects.ErrDamaged)
 	}
 	return damage, v.Err()
@@ -75,64 +108,77 @@ func (p *repair) records(v *archive.Version, yield func(*transcript.Record) bool
 
 func (p *repair) hash(id string) uint64 { return maphash.String(p.seed, id) }
 
-// A chain is the links written so far.
+// A chain is the links between the records that have been written so far.
 type chain struct {
 	ancestors map[uint64]uint64 // of each record that has a parent: that, or one further up
-	relinks   map[uint64]string // so that a record that is repeated gets the same parent
-	last      map[bool]string   // the latest record, apart for a subagent's chain in the same file
+	relinks   map[uint64]string // the new parents, so that a record that is repeated gets the same one
+	last      map[bool]string   // the latest record, by Aside: a subagent's chain in the same file is kept apart
 }
 
+// write writes the repaired transcript.
 func (p *repair) write(w io.Writer) error {
-	c := chain{map[uint64]uint64{}, map[uint64]string{}, map[bool]string{}}
+	c := chain{ancestors: map[uint64]uint64{}, relinks: map[uint64]string{}, last: map[bool]string{}}
 	writtenFrom := map[uint64]*archive.Version{}
 	for i, v := range p.versions {
 		var writeErr error
-		joining := i > 0
+		joining := i > 0 // until the version's first new link has been made
 		_, err := p.records(v, func(r *transcript.Record) bool {
-			identity := r.Identity(p.seed)
-			if p.chainer == nil { // such a client may update a record by writing its ID again
-				identity = maphash.Bytes(p.seed, r.Raw)
-			}
+			identity := p.identity(r)
 			if from, repeated := writtenFrom[identity]; repeated && from != v {
+				return true
+			}
+			if i > 0 && p.resetter != nil && p.resetter.ResetsHistory(r) {
 				return true
 			}
 			if i < len(p.versions)-1 {
 				writtenFrom[identity] = v
 			}
-			raw := r.Raw
+			line := r.Raw
+			if v.Whole {
+				line = p.converter.AsLine(r)
+			}
 			if p.chainer != nil && r.ID != "" {
 				if parent := p.link(&c, r, joining); parent != r.Parent {
-					raw, writeErr = p.chainer.Relink(raw, parent)
+					line, writeErr = p.chainer.Relink(line, parent)
 					p.relinked++
 				}
 				joining = false
 			}
-			if writeErr == nil {
-				_, writeErr = w.Write(raw)
-			}
-			if writeErr == nil {
-				_, writeErr = io.WriteString(w, "\n")
+			if writeErr == nil && len(line) > 0 {
+				_, writeErr = fmt.Fprintf(w, "%s\n", line)
 			}
 			return writeErr == nil
 		})
-		if err = errors.Join(err, writeErr); err != nil {
+		if err := errors.Join(err, writeErr); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// link returns the parent that r should have: the record before it if its own
-// is lost, or if r is where another version joins on. It never closes a loop.
+// identity is equal for a record that two versions both have.
+func (p *repair) identity(r *transcript.Record) uint64 {
+	if p.chainer == nil { // such a client may update a record by writing its ID again
+		return maphash.Bytes(p.seed, r.Raw)
+	}
+	return r.Identity(p.seed)
+}
+
+// link returns the parent that r should have: the record before it if its own is lost, or if r is where another
+// version joins on. It never closes a loop.
 func (p *repair) link(c *chain, r *transcript.Record, joining bool) string {
-	id, parent, previous := p.hash(r.ID), r.Parent, c.last[r.Aside]
+	id := p.hash(r.ID)
+	parent := r.Parent
+	previous := c.last[r.Aside]
 	c.last[r.Aside] = r.ID
 	if _, repeated := c.ancestors[id]; repeated {
 		return cmp.Or(c.relinks[id], parent)
 	}
 	_, parentKept := slices.BinarySearch(p.ids, p.hash(parent))
-	if (joining || parent != "" && !parentKept) && !r.Restart && previous != "" && c.root(p.hash(previous)) != id {
-		parent, c.relinks[id] = previous, previous
+	needsParent := !r.Restart && (joining || parent != "" && !parentKept)
+	if needsParent && previous != "" && c.root(p.hash(previous)) != id {
+		parent = previous
+		c.relinks[id] = previous
 	}
 	if root := c.root(p.hash(parent)); parent != "" && root != id {
 		c.ancestors[id] = root

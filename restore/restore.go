@@ -1,6 +1,8 @@
-// Package restore puts archived files back where their client looks for them.
-// It never destroys a byte that the archive lacks, and never writes outside
-// the config directory that it was given.
+// Package restore puts archived files back where their client looks for them. It never destroys a byte that the
+// archive lacks, and never writes outside the config directory that it was given.
+//
+// A restore first plans a Step for each file (plan.go). It then archives what those steps would destroy and reads that
+// back (safeguard.go), and only then writes (apply.go).
 package restore
 
 import (
@@ -10,18 +12,19 @@ import (
 
 	"scrollback/archive"
 	"scrollback/archive/clients"
-	"scrollback/archive/transcript"
+	"scrollback/internal/admission"
+	"scrollback/internal/osutil"
 )
 
 // Options says what to restore, and how.
 type Options struct {
 	IDs  []string
 	All  bool // every session, and the files that belong to none
-	Gone bool // every session whose transcript is missing
+	Gone bool // every session whose conversation the client has lost; it implies Recover
 	At   string
 
-	// Sources are the config directories in use. A session goes back to the one
-	// it came from, or else to the first of its client.
+	// Sources are the config directories in use. A session goes back to the one it came from, or else to the first of
+	// its client.
 	Sources    []archive.Source
 	To         string // an absolute config directory to use instead
 	ProjectDir string // an absolute project directory to file the sessions under
@@ -29,6 +32,9 @@ type Options struct {
 	DryRun bool
 	Force  bool // replace diverged files, once they are archived
 	Repair bool // write transcripts that the client resumes whole
+	// Recover brings back a lost conversation even if a file remains in its place, such as a stub. That file is
+	// archived first, and any new turns in it are kept after the old ones. It has no effect together with At.
+	Recover bool
 
 	// Progress, if set, is told how many of the bytes to be written have been.
 	Progress func(done, total int64)
@@ -60,8 +66,14 @@ type Step struct {
 
 	file     *archive.File
 	version  *archive.Version
-	existing *archive.Found
-	repair   *repair
+	existing *archive.Found // what the disk has at Path, or nil
+	repair   *repair        // if set, it is written in place of version
+	log      *mergedLog     // likewise
+}
+
+// destroys reports whether the step does away with bytes on disk that its own content may lack.
+func (s *Step) destroys() bool {
+	return s.existing != nil && (s.Action == Replace || s.Action == Mend || s.Action == Remove)
 }
 
 // Action is what a Step does.
@@ -71,10 +83,10 @@ type Action string
 const (
 	Keep    Action = "keep"    // the disk has the same, or more
 	Create  Action = "create"  // the disk has nothing
-	Extend  Action = "extend"  // the disk has a prefix
+	Extend  Action = "extend"  // the disk has a prefix, or a prompt log that lacks some entries
 	Replace Action = "replace" // the disk has something else, which is archived first
 	Mend    Action = "repair"  // as Replace or Create, with repaired content
-	Remove  Action = "remove"  // a copy under the session's former project, which is archived first
+	Remove  Action = "remove"  // a copy that the restored file supersedes, which is archived first
 )
 
 // Errors that leave a file or session alone.
@@ -83,37 +95,34 @@ var (
 	ErrRunning  = errors.New("it is running")
 )
 
-// Run restores from the archive in dir. What goes wrong with one session or
-// file is in its Outcome, and stops no other.
+// Run restores from the archive in dir. What goes wrong with one session or file is in its Outcome, and stops no other.
 func Run(dir string, options Options) ([]*Outcome, error) {
 	r, err := plan(dir, options)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = r.archive.Close() }() // it was only read
-	if !options.DryRun && (options.Repair || options.ProjectDir != "") {
-		// What is on disk may be newer than the archive, and must be part of what is merged or moved.
-		if err := r.archiveCopies(); err != nil {
-			return nil, err
-		}
-		replanned, err := plan(dir, options)
-		if err != nil {
-			return nil, err
-		}
-		r = replanned
-	}
 	if !options.DryRun {
+		if err := r.checkOwners(); err != nil {
+			return nil, err
+		}
+		// What is on disk may be newer than the archive, and must be part of what is merged or moved.
+		if copies := r.copiesToTakeIn(); len(copies) > 0 {
+			if err := r.archiveCopies(copies); err != nil {
+				return nil, err
+			}
+			replanned, err := plan(dir, options)
+			if err != nil {
+				return nil, err
+			}
+			r = replanned
+		}
 		if err := r.apply(); err != nil {
 			return nil, err
 		}
 	}
 	for _, outcome := range r.outcomes {
-		if outcome.Session != nil && outcome.Session.Transcript != nil {
-			outcome.Loss = r.loss(outcome)
-			if adviser, ok := clients.Named(outcome.Client).(clients.Adviser); ok {
-				outcome.Caveat = adviser.Caveat(outcome.Session.ID, r.archive.Latest(outcome.Session.Transcript).Path, outcome.Session.Ended)
-			}
-		}
+		r.addWarnings(outcome)
 	}
 	return r.outcomes, nil
 }
@@ -122,70 +131,36 @@ func Run(dir string, options Options) ([]*Outcome, error) {
 type run struct {
 	Options
 	archive  *archive.Archive
-	point    *archive.Point
+	point    *archive.Point // nil unless At is set
+	policy   *admission.Policy
 	targets  map[archive.Source]*target
 	outcomes []*Outcome
-	planned  map[placeKey]bool
+	planned  map[placeKey]bool      // the paths that have a step
+	lost     map[*archive.File]bool // the transcripts to recover
 }
 
 type placeKey struct{ dir, path string }
 
-func plan(dir string, options Options) (*run, error) {
-	a, err := archive.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	r := &run{Options: options, archive: a, targets: map[archive.Source]*target{}, planned: map[placeKey]bool{}}
-	if err := r.planAll(); err != nil {
-		return nil, errors.Join(err, a.Close())
-	}
-	return r, nil
-}
-
-func (r *run) planAll() (err error) {
-	if r.point, err = r.archive.At(r.At); err != nil {
-		return err
-	}
-	sessions, err := r.chooseSessions()
-	if err != nil {
-		return err
-	}
-	for _, s := range sessions {
-		if outcome := r.planSession(s); outcome != nil {
-			r.outcomes = append(r.outcomes, outcome)
+// checkOwners fails if root would write to another user's directory, where that user could not read the files.
+func (r *run) checkOwners() error {
+	for _, dir := range r.dirsToChange() {
+		if err := osutil.CheckOwner(dir); err != nil {
+			return err
 		}
-	}
-	if r.All && !r.Gone {
-		r.planLoose()
 	}
 	return nil
 }
 
-func (r *run) chooseSessions() ([]*archive.Session, error) {
-	if len(r.IDs) == 0 {
-		return r.archive.Sessions(), nil
+// addWarnings sets the outcome's Loss and Caveat.
+func (r *run) addWarnings(outcome *Outcome) {
+	s := outcome.Session
+	if s == nil || s.Transcript == nil {
+		return
 	}
-	var chosen []*archive.Session
-	add := func(s *archive.Session) {
-		if !slices.Contains(chosen, s) {
-			chosen = append(chosen, s)
-		}
+	outcome.Loss = r.loss(outcome)
+	if adviser, ok := clients.Named(outcome.Client).(clients.Adviser); ok && outcome.Caveat == "" {
+		outcome.Caveat = adviser.Caveat(s.ID, r.archive.Latest(s.Transcript).Path, s.Ended)
 	}
-	for _, id := range r.IDs {
-		t, err := r.archive.Resolve(id)
-		if err != nil {
-			return nil, err
-		}
-		add(t.Session)
-	}
-	for i := 0; i < len(chosen); i++ {
-		if _, inherits := clients.Named(chosen[i].Client).(clients.Inheritor); inherits && chosen[i].ForkedFrom != "" {
-			if parent, err := r.archive.Resolve(chosen[i].ForkedFrom); err == nil {
-				add(parent.Session)
-			}
-		}
-	}
-	return chosen, nil
 }
 
 // targetFor returns the config directory to which f goes.
@@ -207,20 +182,7 @@ func (r *run) targetFor(f *archive.File) (*target, error) {
 	return r.targets[source], nil
 }
 
-func (r *run) planLoose() {
-	outcomes := map[*target]*Outcome{}
-	for _, f := range r.archive.Loose() {
-		if f.Role == transcript.Prompts {
-			continue
-		}
-		t, err := r.targetFor(f)
-		if outcomes[t] == nil {
-			outcomes[t] = &Outcome{Client: f.Client, Err: err}
-			r.outcomes = append(r.outcomes, outcomes[t])
-		}
-		if err == nil {
-			outcomes[t].ConfigDir = t.Dir
-			r.planFile(outcomes[t], t, f, func(path string) string { return path })
-		}
-	}
+// targetOf returns the config directory of an outcome that has steps.
+func (r *run) targetOf(outcome *Outcome) *target {
+	return r.targets[archive.Source{Client: outcome.Client, Dir: outcome.ConfigDir}]
 }

@@ -33,6 +33,7 @@ func (c resumeCmd) Run(a *app) error {
 	if c.ProjectDir != "" && !isDir(options.ProjectDir) {
 		return fmt.Errorf("--project-dir: %s is not a directory", options.ProjectDir)
 	}
+	options.Recover = true
 	a.snapshotFirst()
 	a.pullBriefly()
 	outcomes, err := restore.Run(a.dir, options)

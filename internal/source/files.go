@@ -67,3 +67,10 @@ func justChanged(info osutil.FileInfo) bool {
 	}
 	return time.Since(changed).Abs() <= tick
 }
+
+// SameFile reports whether two paths in the config directory dir lead to one file, as they may through a link.
+func SameFile(dir, path, otherPath string) bool {
+	info, err := osutil.Stat(filepath.Join(dir, path))
+	other, otherErr := osutil.Stat(filepath.Join(dir, otherPath))
+	return err == nil && otherErr == nil && info.Device == other.Device && info.Inode == other.Inode
+}

@@ -49,3 +49,11 @@ type HistoryResetter interface {
 	// ResetsHistory reports whether r is one. A merge of transcripts leaves it out of all but the first.
 	ResetsHistory(r *transcript.Record) bool
 }
+
+// A LineConverter is a client that keeps a transcript either as lines or as one document. Versions are joined as lines.
+type LineConverter interface {
+	// LinesPath returns the path that the document at path has as lines.
+	LinesPath(path string) string
+	// AsLine returns a record of a document as one line, or nil if it is too damaged for that.
+	AsLine(r *transcript.Record) []byte
+}

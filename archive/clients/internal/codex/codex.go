@@ -142,6 +142,12 @@ func findID(text string) string { return idPattern().FindString(text) }
 // SessionHint implements source.SessionNamer. The client's summary of a session may be named after it.
 func (Client) SessionHint(key string) string { return findID(key) }
 
+// LinesPath implements source.LineConverter.
+func (Client) LinesPath(name string) string { return strings.TrimSuffix(name, ".zst") }
+
+// AsLine implements source.LineConverter. A compressed transcript is made of lines already.
+func (Client) AsLine(r *transcript.Record) []byte { return r.Raw }
+
 // PromptsPath implements clients.PromptLogger for both logs, whose lines
 // differ in the name of their id field.
 func (Client) PromptsPath(line []byte) string {

@@ -2,12 +2,15 @@
 package gemini
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -125,6 +128,21 @@ func (Client) SessionHint(key string) string {
 // Read yields each of those messages as a record of its own.
 func (Client) ResetsHistory(r *transcript.Record) bool {
 	return r.Type == "header" || r.Type == "set" && gjson.GetBytes(r.Raw, "$set.messages").Exists()
+}
+
+// LinesPath implements source.LineConverter.
+func (Client) LinesPath(name string) string { return strings.TrimSuffix(name, ".json") + ".jsonl" }
+
+// AsLine implements source.LineConverter. A document's header is all that comes before its list of messages.
+func (Client) AsLine(r *transcript.Record) []byte {
+	record := r.Raw
+	if r.Type == "header" {
+		record = slices.Concat(bytes.TrimPrefix(record, byteOrderMark), []byte("[]}"))
+	}
+	if !json.Valid(record) {
+		return nil
+	}
+	return oneLine(record)
 }
 
 // splitFolder divides a path under tmp into the project's folder and the rest.

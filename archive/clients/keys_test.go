@@ -1,0 +1,52 @@
+package clients_test
+
+import (
+	"testing"
+
+	"scrollback/archive/clients"
+	"scrollback/archive/transcript"
+)
+
+// A removal names a file by its key, which each release works out for itself. So no key here may ever change, and a
+// path that an earlier release did not know must be its own key. Unlike the golden files, -update leaves this alone.
+func TestKeysAreFrozen(t *testing.T) {
+	const (
+		id      = "aaaaaaaa-0000-4000-8000-000000000001"
+		rollout = "rollout-2026-03-01T10-00-00-" + id
+		itself  = ""
+	)
+	for _, test := range []struct {
+		client, path, key string
+		role              transcript.Role
+		session           string
+	}{
+		{"claude", "projects/-p/" + id + ".jsonl", "projects/*/" + id + ".jsonl", transcript.Main, id},
+		{"claude", "projects/-p/v1.2.jsonl", "projects/*/v1.2.jsonl", transcript.Main, "v1.2"},
+		{"claude", "projects/-p/s/subagents/agent-a.jsonl", "projects/*/s/subagents/agent-a.jsonl", transcript.Subagent, "s"},
+		{"claude", "projects/-p/agent-a.jsonl", itself, transcript.Subagent, ""},
+		{"claude", "projects/-p/" + id + ".jsonl.superseded-1", itself, transcript.Sidecar, id},
+		{"claude", "projects/-p/" + id + ".anything", itself, transcript.Sidecar, id},
+		{"claude", "projects/-p/s.precompact.json", itself, transcript.Sidecar, "s"},
+		{"claude", "projects/-p/s.orphaned-1-ab.jsonl", "projects/*/s.orphaned-1-ab.jsonl", transcript.Sidecar, "s"},
+		{"claude", "projects/-p/s.superseded-1/tool-results/r", "projects/*/s.superseded-1/tool-results/r", transcript.Sidecar, "s"},
+		{"claude", "projects/-p/sessions-index.json", itself, transcript.Opaque, ""},
+		{"claude", "paste-cache/0a.txt", itself, transcript.Attachment, ""},
+		{"claude", "agent-memory/reviewer/MEMORY.md", itself, transcript.Note, ""},
+		{"claude", "history.jsonl#session=s", itself, transcript.Prompts, "s"},
+		{"codex", "archived_sessions/" + rollout + ".jsonl.zst", "sessions/*/" + rollout + ".jsonl", transcript.Main, id},
+		{"codex", "sessions/" + rollout + "_2.jsonl", "sessions/*/" + rollout + "_2.jsonl", transcript.Main, id},
+		{"codex", "sessions/" + rollout + ".old.jsonl", "sessions/*/" + rollout + ".old.jsonl", transcript.Sidecar, id},
+		{"codex", "attachments/0b/pasted-text.txt", itself, transcript.Attachment, ""},
+		{"gemini", "tmp/p/chats/session-1.json", "tmp/*/chats/session-1.jsonl", transcript.Main, ""},
+		{"gemini", "tmp/p/tool-outputs/session-s/r.txt", "tmp/*/tool-outputs/session-s/r.txt", transcript.Spill, "s"},
+		{"gemini", "tmp/p/logs.json#session=s", itself, transcript.Prompts, "s"},
+	} {
+		if test.key == itself {
+			test.key = test.path
+		}
+		at, ok := clients.Named(test.client).Locate(test.path)
+		if !ok || at.Key != test.key || at.Role != test.role || at.Session != test.session {
+			t.Errorf("%s locates %s as %+v, %v", test.client, test.path, at, ok)
+		}
+	}
+}

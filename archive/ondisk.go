@@ -105,7 +105,7 @@ func (f *File) original() *Version {
 
 // hasConversation reports whether the version has a message other than those with which the client starts every session.
 func (v *Version) hasConversation() bool {
-	return v.summary.lastMessage != 0 && (len(v.summary.roots) > 0 || v.summary.prompt != "")
+	return v.summary.lastMessage != 0 && (len(v.summary.roots) > 0 || v.summary.opening != opening{})
 }
 
 // beganBefore orders versions by their first message, and then by size. One whose messages have no times comes last.

@@ -80,7 +80,9 @@ func FindTouches(ctx context.Context, a *archive.Archive, q BlameQuery) (Blame, 
 		}
 		b.take(block.calls, block.jobs)
 	}
-	return b.answer(), nil
+	blame := b.answer()
+	blame.Touches = withoutInherited(a, blame.Touches)
+	return blame, nil
 }
 
 // A blamer is one run of FindTouches.

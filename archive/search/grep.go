@@ -55,6 +55,7 @@ type Hit struct {
 	Plain bool
 
 	identity uint64
+	moment   uint64 // see momentOf
 	matcher  *matcher
 	queued   bool // it is in a prompt that was waiting for a turn to end
 	dropped  bool // a later record showed that it is not to be reported
@@ -104,6 +105,9 @@ func (g *grep) report(job *blockJob, yield func(*Hit) bool) bool {
 		if job.enough.Load() || hit.dropped || !g.reported.isNew(hit, g.query.Raw) {
 			continue
 		}
+		if !g.query.Raw && g.copies.isCopy(g.archive, hit) {
+			continue
+		}
 		job.count++
 		if job.count == g.query.MaxPerFile {
 			job.enough.Store(true)
@@ -125,6 +129,7 @@ type grep struct {
 
 	// These belong to the goroutine that reports.
 	reported deduplicator
+	copies   copyFilter
 	gaps     []Gap
 }
 

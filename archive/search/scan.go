@@ -165,8 +165,11 @@ func (s *scan) record(r *transcript.Record) bool {
 			}
 			if identity == 0 {
 				identity = e.Identity(seed, r.Identity(seed))
+				if r.MadeUpID { // the same words on another line were said again
+					identity = maphash.Comparable(seed, [2]uint64{identity, uint64(s.lineInFile(r.Line))})
+				}
 			}
-			s.add(r.Line, e.Kind, at, line, identity+uint64(offset))
+			s.add(r.Line, e.Kind, at, line, identity+uint64(offset)).moment = momentOf(r, e)
 		})
 		s.addContext(e.Text, numbers)
 		if e.Kind == transcript.Prompt {

@@ -15,7 +15,9 @@ type briefCmd struct {
 }
 
 func (briefCmd) Help() string {
-	return `It holds the typed prompts, the files changed, open tasks, subagents' conclusions and the last exchange, and says what it left out. No model writes it. To go on in the session itself, use "scrollback resume".`
+	return "It holds what was typed and answered, the approved plan, the last compaction's summary, the files changed, " +
+		"open tasks, subagents' conclusions and the last exchange, and says what it left out. No model writes it. " +
+		`To go on in the session itself, use "scrollback resume".`
 }
 
 type maskFlag struct {

@@ -48,6 +48,7 @@ func (c *showCmd) Run(a *app) (err error) {
 	if err != nil {
 		return err
 	}
+	reader.KeepTerminalCodes = c.JSON
 	shown, err := reader.Find(c.ID)
 	if err != nil {
 		return err
@@ -57,6 +58,10 @@ func (c *showCmd) Run(a *app) (err error) {
 	}
 	if c.Part > 0 {
 		shown.Parts = shown.Parts[c.Part-1 : c.Part]
+	}
+	if len(shown.Parts) == 0 && len(shown.Session.Agents) == 0 && len(shown.Session.Chores) > 0 {
+		const format = "session %s has no transcript, only what the client ran for itself, such as `scrollback show %s`"
+		return fmt.Errorf(format, shown.Handle(), conversation.Handle(shown.Session, shown.Session.Chores[0]))
 	}
 	if len(shown.Parts) == 0 && (c.Raw || len(shown.Session.Agents) == 0) {
 		return fmt.Errorf("session %s has side files but no transcript", shown.Handle())
@@ -121,11 +126,8 @@ func showRaw(a *app, shown *conversation.Conversation, span conversation.Span) e
 	if len(shown.Parts) > 1 {
 		a.notef("this is the last of the session's %d files; --part picks another", len(shown.Parts))
 	}
-	if span == (conversation.Span{}) {
-		return shown.Archive.Copy(a.out, last.Version)
-	}
 	found, err := shown.CopyLines(a.out, last, span)
-	if err == nil && !found {
+	if err == nil && !found && span != (conversation.Span{}) {
 		return fmt.Errorf("--lines: %s ends before line %d", shown.Handle(), max(1, span.From))
 	}
 	return err

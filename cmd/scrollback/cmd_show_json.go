@@ -33,6 +33,11 @@ type eventJSON struct {
 	Failed bool            `json:"failed,omitempty"`
 	Images int             `json:"images,omitempty"`
 	Mark   string          `json:"mark,omitempty"`
+
+	Subkind   transcript.Subkind `json:"subkind,omitempty"`
+	Question  string             `json:"question,omitempty"`
+	Refused   bool               `json:"refused,omitempty"`
+	Inherited bool               `json:"inherited,omitempty"`
 }
 
 func printDigestJSON(a *app, shown *conversation.Conversation) error {
@@ -81,12 +86,16 @@ func (row eventJSON) withEvent(r *conversation.Record, e transcript.Event) event
 	row.Kind = e.Kind
 	row.Text = e.Text
 	row.Images = len(e.Images)
+	row.Subkind = e.Subkind
+	row.Question = e.Question
+	row.Inherited = r.Inherited
 	if e.Call != nil {
 		row.Tool = e.Call.Tool
 		row.Call = e.Call.ID
 	} else if e.Result != nil {
 		row.Call = e.Result.CallID
 		row.Failed = e.Result.Failed
+		row.Refused = e.Result.Refused
 	}
 	if e.Mark == transcript.Compaction {
 		row.Mark = "compaction"

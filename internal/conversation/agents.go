@@ -16,7 +16,14 @@ func (c *Conversation) Agents() ([]*Conversation, error) {
 	if c.File != nil {
 		return nil, nil
 	}
+	inlines, err := c.inlineAgents()
+	if err != nil {
+		return nil, err
+	}
 	var agents []*Conversation
+	for _, agent := range inlines {
+		agents = append(agents, c.openInline(agent))
+	}
 	launches := sync.OnceValue(c.findLaunches)
 	for _, f := range c.Session.Agents {
 		agent, err := c.Open(c.Session, f)
@@ -34,6 +41,14 @@ func (c *Conversation) Agents() ([]*Conversation, error) {
 
 // AgentOf returns the subagent that a step started, or nil.
 func (c *Conversation) AgentOf(step *Step) *Conversation {
+	if step.Call != nil && step.Call.AgentTask != "" {
+		inlines, _ := c.inlineAgents() // Agents reports what went wrong
+		for _, agent := range inlines {
+			if agent.call.line == step.Line && agent.call.id == step.Call.ID {
+				return c.openInline(agent)
+			}
+		}
+	}
 	if step.Output == nil || step.Output.Result.Agent == "" {
 		return nil
 	}
@@ -48,6 +63,10 @@ type launch struct{ agentType, subject string }
 // describeAgent sets a subagent's type and description in d. They come from the side file that
 // labels it or, for clients that write none, from the call that started it.
 func (c *Conversation) describeAgent(d *Digest) error {
+	if c.inline != nil {
+		c.inline.call.describe(d)
+		return nil
+	}
 	for _, f := range c.Session.Files {
 		if f.Role == transcript.Label && f.Agent == c.File.Agent {
 			_, err := c.Archive.Records(f, f.Best(), func(r *transcript.Record) bool {
@@ -70,12 +89,16 @@ func (c *Conversation) describeAgent(d *Digest) error {
 		}
 		c.launches = sync.OnceValue(parent.findLaunches)
 	}
-	found := c.launches()[c.File.Agent]
-	d.Type = found.agentType
-	if !strings.HasPrefix(d.Task, found.subject) {
-		d.Description = cmp.Or(d.Description, found.subject)
-	}
+	c.launches()[c.File.Agent].describe(d)
 	return nil
+}
+
+// describe sets a subagent's type in d, and its description unless that only repeats the task.
+func (l launch) describe(d *Digest) {
+	d.Type = l.agentType
+	if !strings.HasPrefix(d.Task, l.subject) {
+		d.Description = cmp.Or(d.Description, l.subject)
+	}
 }
 
 // findLaunches reads a session for the calls that started its subagents, by their ids.

@@ -31,6 +31,11 @@ type Reader struct {
 	Filter func(string) string
 	// WithoutOutput drops the text of tool results, which is most of a transcript.
 	WithoutOutput bool
+	// MaxText, if set, is about the most bytes to keep of any one text. A longer text loses its
+	// middle before the Filter sees it, so that the Filter's time does not follow its length.
+	MaxText int
+	// KeepTerminalCodes leaves colour and cursor codes in the output of tools and in notes.
+	KeepTerminalCodes bool
 }
 
 // A Conversation is a session, a subagent or a side file at one version. It is
@@ -48,6 +53,10 @@ type Conversation struct {
 	// launches returns the calls that started the session's subagents, by their ids. Subagents
 	// share it, so that their parent is read once. It is nil until it is needed.
 	launches func() map[string]launch
+
+	inline  *inlineAgent                   // set if it is a subagent within its parent's transcript
+	inlines func() ([]*inlineAgent, error) // those within its own; nil until needed
+	replay  func() Replay                  // nil until needed
 }
 
 // A Part is one file of a conversation. Each counts its lines from 1.
@@ -67,6 +76,9 @@ func (r Reader) Find(id string) (*Conversation, error) {
 		return r.Open(target.Session, target.Agent)
 	}
 	if errors.Is(err, archive.ErrNotFound) {
+		if agent := r.findInlineAgent(id); agent != nil {
+			return agent, nil
+		}
 		if f := r.sideFile(id); f != nil {
 			return r.Open(r.Archive.SessionOf(f), f)
 		}
@@ -96,6 +108,9 @@ func (r Reader) sideFile(id string) *archive.File {
 
 // Open opens one file of a session or, if f is nil, the session itself.
 func (r Reader) Open(s *archive.Session, f *archive.File) (*Conversation, error) {
+	if s != nil && f != nil && isInline(s, f) {
+		return r.openInlineAgent(s, f.Agent)
+	}
 	c := &Conversation{Reader: r, Session: s, File: f}
 	var files []*archive.File
 	switch {
@@ -119,14 +134,6 @@ func (r Reader) Open(s *archive.Session, f *archive.File) (*Conversation, error)
 		return nil, fmt.Errorf("%s %w", c.Handle(), ErrNotYet)
 	}
 	return c, nil
-}
-
-// Text returns text as the Filter leaves it.
-func (r Reader) Text(text string) string {
-	if r.Filter == nil || text == "" {
-		return text
-	}
-	return r.Filter(text)
 }
 
 // Handle returns the id that leads back to the conversation.
@@ -155,6 +162,9 @@ func Handle(s *archive.Session, f *archive.File) string {
 
 // Period returns the times of the conversation's first and last records. They are zero if unknown.
 func (c *Conversation) Period() (started, ended time.Time) {
+	if c.inline != nil {
+		return c.inline.started, c.inline.ended
+	}
 	for _, part := range c.Parts {
 		first, last := part.Version.Span()
 		started = cmp.Or(started, first)
@@ -173,6 +183,9 @@ func (c *Conversation) IsText() bool {
 
 // Size returns the size of its own transcript, without subagents or side files.
 func (c *Conversation) Size() (bytes int64) {
+	if c.inline != nil {
+		return c.inline.size
+	}
 	for _, part := range c.Parts {
 		bytes += part.Version.Size
 	}

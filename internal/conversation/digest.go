@@ -19,11 +19,13 @@ type Digest struct {
 	// LastCall is the last tool call, if no reply followed it, without its result's text.
 	// Some subagents hand in their findings so.
 	LastCall *Step
+	// Stop is the API error or interruption that ended the last turn, if one did.
+	Stop *Step
 }
 
 // Finished reports whether the model had the last word.
 func (d *Digest) Finished() bool {
-	return d.Answer.Line != 0 && d.LastCall == nil && !d.Answer.Before(d.LastPrompt.Place)
+	return d.Answer.Line != 0 && d.LastCall == nil && d.Stop == nil && !d.Answer.Before(d.LastPrompt.Place)
 }
 
 // longestText is the most characters that a digest keeps of one message, since
@@ -72,17 +74,20 @@ func (c *Conversation) readStart(d *Digest) error {
 	var fallback string // a command, or a task that came as a message from another agent
 	err := c.Records(Span{}, func(r *Record) error {
 		d.Type = cmp.Or(d.Type, c.Text(r.agentType))
+		if r.Aside || r.Inherited {
+			return nil
+		}
 		for _, e := range r.Events {
 			switch {
-			case r.Aside || e.Text == "":
-			case e.Kind == transcript.Prompt && !e.Command:
-				d.Task = bounded(e.Text, r.Line)
+			case e.Text == "" || isInDialog(e):
+			case isProse(e):
+				d.Task = bounded(typedText(r.Events), r.Line)
 				return errEnough
-			case e.Kind == transcript.Prompt:
-				fallback = cmp.Or(fallback, bounded(e.Text, r.Line))
+			case e.Command:
+				fallback = bounded(e.Text, r.Line)
 			case c.IsAgent() && e.Kind == transcript.Other && r.message:
 				fallback = bounded(e.Text, r.Line)
-			case c.IsAgent() && r.message && fallback != "":
+			case isByModel(e) && fallback != "":
 				return errEnough
 			}
 		}
@@ -113,16 +118,26 @@ type Ending struct {
 	replies  []string // the last replies that nothing came between
 	joinable bool     // nothing but thinking has followed them
 	call     *Step    // the last call, unless a prompt or reply has followed
+	stop     *Step    // the last error or interruption, unless the conversation went on
+	command  *Step    // the last command, until the model responds to it or a prompt follows
 }
 
 // Add takes the next step.
 func (e *Ending) Add(next *Step) {
 	const maxJoined = 64
-	if next.Aside {
+	if next.Aside || next.Inherited {
 		return
 	}
 	step := *next
 	step.Text = bounded(step.Text, step.Line)
+	step.Images = nil
+	if isModelSpeaking(step.Event) {
+		e.stop = nil
+		if e.command != nil {
+			e.prompt = *e.command
+			e.command = nil
+		}
+	}
 	switch {
 	case step.Kind == transcript.Reply && strings.TrimSpace(step.Text) != "":
 		if !e.joinable || len(e.replies) == maxJoined {
@@ -136,12 +151,18 @@ func (e *Ending) Add(next *Step) {
 	case step.Kind == transcript.Thinking:
 		return
 	case step.Call != nil:
-		call := step
-		e.call = &call
+		e.call = new(step)
+	case step.Command && step.Subkind != transcript.Queued:
+		e.command = new(step)
+	case step.Subkind == transcript.APIError || step.Subkind == transcript.Interruption:
+		e.stop = new(step)
+	case step.Subkind == transcript.Queued || isInDialog(step.Event): // these come in the middle of a turn
+		e.prompt = step
 	case isProse(step.Event):
 		e.prompt = step
-		e.prompt.Images = nil
 		e.call = nil
+		e.stop = nil
+		e.command = nil
 	}
 	e.joinable = false
 }
@@ -152,4 +173,5 @@ func (e *Ending) Fill(d *Digest) {
 	d.Answer = e.reply
 	d.Answer.Text = strings.Join(e.replies, "\n\n")
 	d.LastCall = e.call
+	d.Stop = e.stop
 }

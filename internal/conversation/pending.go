@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"cmp"
+	"slices"
 
 	"scrollback/archive/transcript"
 )
@@ -18,19 +19,54 @@ type pendingSteps struct {
 	err   error // the first that yield returned
 
 	steps []*Step
-	bytes int // the size of the records read since no step was pending
+	bytes int // the sum of their sizes
+}
+
+// addRecord adds a step for each event of a record, but for a title.
+func (p *pendingSteps) addRecord(r *Record) {
+	for _, e := range r.Events {
+		step := &Step{Place: r.Place, Event: e}
+		if e.Mark == transcript.Rewind {
+			step.RewoundTo = r.RewoundTo
+		}
+		if !r.Caption || e.Kind != transcript.Other {
+			p.add(step)
+		}
+	}
+	if len(r.Events) > 0 && len(p.steps) > 0 {
+		p.steps[len(p.steps)-1].size += r.Size
+		p.bytes += r.Size
+	}
+}
+
+// addRewind marks the rewind that a record shows. The new branch may have begun earlier, with notes
+// and commands, so the mark goes before those.
+func (p *pendingSteps) addRewind(r *Record) {
+	at := len(p.steps)
+	place := r.Place
+	for at > 0 && p.steps[at-1].mayOpenBranch() && p.steps[at-1].Line >= r.rewoundAt {
+		at--
+		place = p.steps[at].Place
+	}
+	mark := markStep(place, transcript.Rewind)
+	mark.RewoundTo = r.RewoundTo
+	p.steps = slices.Insert(p.steps, at, mark)
 }
 
 // add appends a step, or makes it part of the pending step that it completes.
 func (p *pendingSteps) add(step *Step) {
 	joined := false
-	switch step.Kind {
-	case transcript.ToolOutput:
+	switch {
+	case step.Kind == transcript.ToolOutput:
 		step.Result = cmp.Or(step.Result, &transcript.Result{})
 		step.Output = &step.Event
 		joined = p.joinResult(step)
-	case transcript.Prompt:
-		joined = p.joinPicture(step)
+	case step.Call != nil:
+		joined = p.joinCall(step)
+	case step.Subkind == transcript.Answer:
+		p.spellOutQuestion(step)
+	case step.Kind == transcript.Prompt:
+		joined = p.joinPrompt(step)
 	}
 	if !joined {
 		p.steps = append(p.steps, step)
@@ -48,31 +84,66 @@ func (p *pendingSteps) joinResult(result *Step) bool {
 	return false
 }
 
-// joinPicture makes one prompt of a picture and the words that came with it, and reports whether it did.
-func (p *pendingSteps) joinPicture(prompt *Step) bool {
+// joinCall puts a call in the place of its result, if that came first, and reports whether it did.
+func (p *pendingSteps) joinCall(call *Step) bool {
+	for i, step := range p.steps {
+		if step.awaitsCall() && step.Result.CallID == call.Call.ID {
+			call.takeResult(step)
+			call.size = step.size
+			p.steps[i] = call
+			return true
+		}
+	}
+	return false
+}
+
+// spellOutQuestion replaces the key by which an answer names its question with the question itself.
+func (p *pendingSteps) spellOutQuestion(answer *Step) {
+	for _, step := range p.steps {
+		if step.Call != nil && step.OutputLine == answer.Line {
+			answer.Question = cmp.Or(step.Call.Questions[answer.Question], answer.Question)
+		}
+	}
+}
+
+// joinPrompt makes one prompt of the words, pastes and pictures in a record, and reports whether
+// it added this one to an earlier step.
+func (p *pendingSteps) joinPrompt(prompt *Step) bool {
+	if prompt.Subkind == transcript.Pasted {
+		prompt.Subkind = ""
+	}
 	if len(p.steps) == 0 {
 		return false
 	}
 	last := p.steps[len(p.steps)-1]
-	if last.Kind != transcript.Prompt || last.Place != prompt.Place || last.Text != "" && prompt.Text != "" {
+	if last.Kind != transcript.Prompt || last.Place != prompt.Place {
 		return false
+	}
+	if last.Text != "" && prompt.Text != "" {
+		if last.Command || prompt.Command || last.Subkind != prompt.Subkind {
+			return false
+		}
+		last.Text += "\n"
 	}
 	last.Text += prompt.Text
 	last.Images = append(last.Images, prompt.Images...)
 	return true
 }
 
-// releaseComplete yields the steps before the first that may still change.
+// releaseComplete yields the steps before the first that may still change or move.
 func (p *pendingSteps) releaseComplete() error {
 	for p.err == nil && len(p.steps) > 0 {
 		hasRoom := len(p.steps) <= maxPendingSteps && p.bytes <= maxPendingBytes
-		if hasRoom && p.steps[0].awaitsResult() {
+		if hasRoom && (p.steps[0].awaitsResult() || p.steps[0].awaitsCall() || p.allMayOpenBranch()) {
 			return nil
 		}
 		p.releaseFirst()
 	}
-	p.bytes = 0
 	return p.err
+}
+
+func (p *pendingSteps) allMayOpenBranch() bool {
+	return !slices.ContainsFunc(p.steps, func(step *Step) bool { return !step.mayOpenBranch() })
 }
 
 // releaseAll yields every pending step as it is.
@@ -84,6 +155,7 @@ func (p *pendingSteps) releaseAll() error {
 }
 
 func (p *pendingSteps) releaseFirst() {
+	p.bytes -= p.steps[0].size
 	p.err = p.yield(p.steps[0])
 	p.steps[0] = nil // frees the step
 	p.steps = p.steps[1:]
@@ -91,8 +163,20 @@ func (p *pendingSteps) releaseFirst() {
 
 func (s *Step) awaitsResult() bool { return s.Call != nil && s.Output == nil }
 
+func (s *Step) awaitsCall() bool { return s.Kind == transcript.ToolOutput && s.Result.CallID != "" }
+
+// mayOpenBranch reports whether a step can come between a rewind and the prompt that shows it.
+func (s *Step) mayOpenBranch() bool { return s.Kind == transcript.Other && s.Mark == 0 || s.Command }
+
 // takeResult completes a call with the step that holds its result.
 func (s *Step) takeResult(result *Step) {
 	s.Output = result.Output
 	s.OutputLine = result.Line
+	s.Call.Plan = cmp.Or(result.Result.Plan, s.Call.Plan)
+	if old := result.Result.Overwrote; old != nil && len(s.Call.Edits) == 1 {
+		edit := &s.Call.Edits[0]
+		edit.Old = old.Old
+		edit.Diff = old.Diff
+		edit.Whole = true
+	}
 }

@@ -3,13 +3,11 @@ package conversation
 import (
 	"cmp"
 	"errors"
-	"hash/maphash"
 	"slices"
 	"strings"
 	"time"
 
 	"scrollback/archive"
-	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
 	"scrollback/objects"
 )
@@ -21,6 +19,8 @@ type Place struct {
 	Dir        string // the working directory, if the record names one
 	// Aside is set on a subagent's records in its parent's transcript, where early clients wrote them.
 	Aside bool
+	// Inherited is set on the records of a Replay.
+	Inherited bool
 }
 
 // Before reports whether p comes earlier in the conversation than q.
@@ -35,12 +35,14 @@ type Record struct {
 	Events  []transcript.Event
 	Repeats bool // some were left out
 	Caption bool // it only names the session
-	// RewoundTo is the line of the prompt that this record replaces, with all that followed it.
+	// RewoundTo is set on the record that shows a rewind, to the first line that was abandoned.
 	RewoundTo int
+	rewoundAt int // the line at which the conversation goes on, if the record has no mark of its own
 
 	// These are as in transcript.Record.
 	id, agentType  string
 	message, plain bool
+	chore          transcript.Chore
 }
 
 // errEnough is what a yield function returns to end a reading early, without an error.
@@ -54,32 +56,34 @@ func (c *Conversation) Records(span Span, yield func(*Record) error) error {
 
 // records is Records, but leaves out the blocks that end within the first skip bytes.
 func (c *Conversation) records(span Span, skip int64, yield func(*Record) error) error {
+	if c.inline != nil {
+		span = c.inline.narrow(span)
+		skip = 0
+	}
 	var lost error
-	pass := newPass(c)
-	for p, part := range c.Parts {
+	p := newPass(c, span, yield)
+	for i, part := range c.Parts {
 		lost = cmp.Or(lost, part.Version.Err())
+		p.startPart(i)
 		blocks := slices.Collect(part.Version.Blocks())
-		for i, block := range blocks {
+		for j, block := range blocks {
 			skip -= int64(block.Size)
-			if skip >= 0 || !span.overlaps(blocks[i:]) {
+			if skip >= 0 || !span.overlaps(blocks[j:]) {
 				continue
 			}
-			// A block is read whole before any of it is yielded, so yield may read the archive, or wait.
-			records, err := pass.readBlock(p, block, span)
+			err := p.readBlock(blocks[j:])
 			if errors.Is(err, objects.ErrDamaged) {
 				lost = err
-				records = []Record{lostRecord(p, block, err)}
+				p.held = append(p.held, lostRecord(i, block, err))
 			} else if err != nil {
 				return err
 			}
-			for j := range records {
-				err := records[j].deliver(span, yield)
-				if errors.Is(err, errEnough) {
-					return lost
-				}
-				if err != nil {
-					return err
-				}
+			p.flush(blocks[j:])
+			if errors.Is(p.err, errEnough) {
+				return lost
+			}
+			if p.err != nil {
+				return p.err
 			}
 		}
 	}
@@ -115,78 +119,4 @@ func (r *Record) deliver(span Span, yield func(*Record) error) error {
 		}
 	}
 	return nil
-}
-
-// A pass is one reading of a conversation, with what it remembers from block to block.
-type pass struct {
-	*Conversation
-	repeats *repeats
-	rewinds *rewinds // nil if the client's records do not name their parents
-}
-
-func newPass(c *Conversation) *pass {
-	p := &pass{Conversation: c, repeats: &repeats{seed: maphash.MakeSeed()}}
-	if _, chained := clients.Named(c.clientName()).(clients.Chainer); chained {
-		p.rewinds = &rewinds{seed: maphash.MakeSeed()}
-	}
-	return p
-}
-
-// readBlock returns the records of one block of a part that lie in span.
-func (p *pass) readBlock(part int, block archive.Block, span Span) (records []Record, err error) {
-	file := p.Parts[part].File
-	keep := func(in *transcript.Record) bool {
-		place := Place{
-			Part:  part,
-			Line:  block.LinesBefore + in.Line,
-			Time:  in.Time,
-			Dir:   p.Text(in.Dir),
-			Aside: in.Aside && !p.IsAgent(),
-		}
-		if in.Plain || span.Has(place.Line) {
-			records = append(records, p.record(place, in))
-		}
-		return place.Line <= span.last()
-	}
-	var damage transcript.Damage
-	if file.Role == transcript.Opaque || file.Role == transcript.Label {
-		damage, err = p.Archive.BlockBytes(block, func(data []byte) {
-			transcript.ReadText(data, transcript.Other, keep)
-		})
-	} else {
-		damage, err = p.Archive.BlockRecords(file, block, keep)
-	}
-	p.Damage |= damage
-	// Filtering waits until the parser has let go of its own copies of a long line.
-	for _, record := range records {
-		for i := range record.Events {
-			p.filter(&record.Events[i])
-		}
-	}
-	return records, err
-}
-
-// record turns a client's record into the conversation's.
-func (p *pass) record(place Place, in *transcript.Record) Record {
-	out := Record{
-		Place:     place,
-		Type:      in.Type,
-		Size:      len(in.Raw),
-		Events:    p.repeats.newEvents(in, place.Line),
-		Caption:   in.Name != "" || in.Title != "",
-		id:        in.ID,
-		agentType: in.AgentType,
-		message:   in.Message,
-		plain:     in.Plain,
-	}
-	out.Repeats = len(out.Events) < len(in.Events)
-	for i, e := range out.Events {
-		if p.WithoutOutput && e.Kind == transcript.ToolOutput {
-			out.Events[i].Text = ""
-		}
-	}
-	if p.rewinds != nil && in.Message && in.ID != "" && !place.Aside && !out.Repeats {
-		out.RewoundTo = p.rewinds.replaced(in, place.Line)
-	}
-	return out
 }

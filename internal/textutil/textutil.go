@@ -1,6 +1,8 @@
 // Package textutil holds the operations on text that package strings lacks.
 package textutil
 
+import "unicode/utf8"
+
 // Clip returns at most the first n characters of text, and whether there were more.
 func Clip(text string, n int) (start string, clipped bool) {
 	for at := range text {
@@ -10,4 +12,14 @@ func Clip(text string, n int) (start string, clipped bool) {
 		n--
 	}
 	return text, false
+}
+
+// Last returns at most the last n characters of text.
+func Last(text string, n int) string {
+	start := len(text)
+	for ; n > 0 && start > 0; n-- {
+		_, size := utf8.DecodeLastRuneInString(text[:start])
+		start -= size
+	}
+	return text[start:]
 }

@@ -32,6 +32,8 @@ func Write(c *conversation.Conversation, room int) (string, error) {
 		return "", fmt.Errorf("%s is a side file: give a session or subagent", c.Handle())
 	}
 	c.WithoutOutput = true
+	// Each end of a text may fill the brief, and masking may shorten it.
+	c.MaxText = 2 * (utf8.UTFMax*room + 64<<10)
 	found, err := gather(c, room)
 	if err != nil {
 		return "", err

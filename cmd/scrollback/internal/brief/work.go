@@ -92,3 +92,14 @@ func (list *tasks) section(limit int) *section {
 	}
 	return s
 }
+
+// closed returns how many tasks are done or deleted.
+func (list *tasks) closed() int {
+	count := 0
+	for _, task := range *list {
+		if !conversation.IsOpen(task) {
+			count++
+		}
+	}
+	return count
+}

@@ -38,6 +38,8 @@ func Conclusion(d *conversation.Digest) string {
 	switch {
 	case d.Finished():
 		return d.Answer.Text
+	case d.Stop != nil && d.Stop.Subkind == transcript.APIError:
+		return "(no final answer; it ended in an error) " + d.Stop.Text
 	case d.LastCall != nil:
 		return "(no final answer; its last call was " + d.LastCall.Call.Tool + ") " + d.LastCall.Text
 	case d.Answer.Line != 0:

@@ -21,11 +21,28 @@ func Speaker(step *conversation.Step) string {
 	return string(step.Kind)
 }
 
+// Occasion says how a prompt came about, if it was not simply typed and sent.
+func Occasion(e transcript.Event) string {
+	switch {
+	case e.Subkind == transcript.Queued:
+		return "queued during a turn"
+	case e.Subkind == transcript.Refusal:
+		return "refusing a tool call"
+	case e.Subkind == transcript.Answer && e.Question != "":
+		return "answering: " + wording.Opening(e.Question, 300)
+	case e.Subkind == transcript.Answer:
+		return "answering a question"
+	}
+	return ""
+}
+
 // Label returns the name of a folded step: its tool, or its kind.
 func Label(step *conversation.Step) string {
 	switch {
 	case step.Call != nil:
 		return step.Call.Tool
+	case step.Subkind == transcript.APIError:
+		return "error"
 	case step.Kind == transcript.Other:
 		return "note"
 	}
@@ -36,8 +53,12 @@ func Label(step *conversation.Step) string {
 func Gist(step *conversation.Step, project string) string {
 	call := step.Call
 	switch {
+	case call == nil && step.Text == "" && len(step.Images) > 0:
+		return Image(step.Images[0])
 	case call == nil:
 		return step.Text
+	case call.Plan != "":
+		return call.Plan
 	case call.AllTasks:
 		open := 0
 		for _, task := range call.Tasks {
@@ -55,12 +76,16 @@ func Gist(step *conversation.Step, project string) string {
 // Outcome says in a few words how a call ended. It is empty for any other step.
 func Outcome(step *conversation.Step) string {
 	switch {
+	case step.Failed() && step.Output.Result.Refused:
+		return "refused"
 	case step.Failed():
 		return "failed"
 	case step.Call == nil:
 		return ""
 	case step.Output == nil:
 		return "no result"
+	case step.Call.Plan != "" || step.Output.Result.PlanFile != "":
+		return "approved"
 	case step.Output.Result.Spill != "":
 		return "spilled"
 	case len(step.Output.Images) > 0:
@@ -77,6 +102,10 @@ func Break(step *conversation.Step) string {
 	switch {
 	case step.Mark == transcript.Compaction:
 		return "compacted: from here on the model had only a summary of the above"
+	case step.Mark == transcript.Replay && step.Replay.Archived:
+		return "forked: up to here it repeats the history of " + step.Replay.Parent + ", which is left out"
+	case step.Mark == transcript.Replay:
+		return "forked: what is above is the history of " + step.Replay.Parent + ", which is not archived"
 	case step.RewoundTo != 0:
 		return fmt.Sprintf("rewound: what is above was abandoned from line %d on", step.RewoundTo)
 	case step.Part > 0 && step.Line == 1:
@@ -99,10 +128,14 @@ func Diff(edit transcript.Edit) string {
 	}
 	before := withFinalNewline(edit.Old)
 	after := withFinalNewline(edit.New)
-	// An edit is an excerpt already, so all of it is context, and its line numbers mean nothing.
+	// An excerpt is all context, and its line numbers mean nothing.
 	context := strings.Count(before, "\n") + 1
+	headerLines := 3 // the two file names, and the line numbers
+	if edit.Whole {
+		context = udiff.DefaultContextLines
+		headerLines = 2
+	}
 	unified, err := udiff.ToUnified("", "", before, udiff.Lines(before, after), context)
-	const headerLines = 3 // the two file names, and the line numbers
 	parts := strings.SplitN(unified, "\n", headerLines+1)
 	if err != nil || len(parts) <= headerLines {
 		return ""

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/wording"
@@ -26,15 +25,20 @@ func (p *Printer) Final(c *conversation.Conversation) error {
 		if !d.Finished() {
 			name = "last reply, not a final answer"
 		}
-		p.heading(name, transcript.Reply, d.Answer.Place)
+		p.heading(name, d.Answer.Event, d.Answer.Place)
 		p.event(d.Answer.Event)
 	} else {
 		p.line("(no answer)")
 	}
 	if d.LastCall != nil {
 		p.line("")
-		p.heading("it ends in a call to "+d.LastCall.Call.Tool, transcript.ToolInput, d.LastCall.Place)
+		p.heading("it ends in a call to "+d.LastCall.Call.Tool, d.LastCall.Event, d.LastCall.Place)
 		p.event(d.LastCall.Event)
+	}
+	if d.Stop != nil {
+		p.line("")
+		p.heading("it ends in an "+string(d.Stop.Subkind), d.Stop.Event, d.Stop.Place)
+		p.event(d.Stop.Event)
 	}
 	return p.err
 }

@@ -51,7 +51,7 @@ func (p *Printer) Lines(c *conversation.Conversation, span conversation.Span) er
 			if e.Call != nil {
 				name += " " + e.Call.Tool
 			}
-			p.heading(name, e.Kind, r.Place)
+			p.heading(name, e, r.Place)
 			if p.Full && e.Result != nil {
 				err := c.WholeOutput(&conversation.Step{Output: &e}, func(text string) { p.text("", term.Plain, text) })
 				p.err = cmp.Or(err, p.err)

@@ -94,14 +94,14 @@ func (p *Printer) step(c *conversation.Conversation, step *conversation.Step) er
 	switch {
 	case step.Mark != 0:
 		p.line("")
-		p.line(p.paint(term.Magenta, fmt.Sprintf("══ line %d, %s", step.Line, narrate.Break(step))))
+		p.line(p.paint(term.Magenta, fmt.Sprintf("══ line %d, %s", step.Line, term.Line(narrate.Break(step)))))
 		p.folded = false
 		if p.Full {
 			p.text("", term.Dim, step.Text)
 		}
 	case step.Kind == transcript.Prompt || step.Kind == transcript.Reply:
 		p.line("")
-		p.heading(narrate.Speaker(step), step.Kind, step.Place)
+		p.heading(narrate.Speaker(step), step.Event, step.Place)
 		p.event(step.Event)
 		p.folded = false
 	default:
@@ -118,14 +118,17 @@ func (p *Printer) step(c *conversation.Conversation, step *conversation.Step) er
 }
 
 // heading writes the rule above an event, with its name, line and time.
-func (p *Printer) heading(name string, kind transcript.Kind, at conversation.Place) {
+func (p *Printer) heading(name string, e transcript.Event, at conversation.Place) {
 	style := term.Blue
 	details := fmt.Sprintf("  line %d", at.Line)
-	if kind == transcript.Prompt {
+	if e.Kind == transcript.Prompt {
 		style = term.Green
 	}
 	if !at.Time.IsZero() {
 		details += "  " + when.Minute(at.Time)
+	}
+	if occasion := narrate.Occasion(e); occasion != "" {
+		details += "  " + occasion
 	}
 	p.line(p.paint(term.Bold+";"+style, "── "+term.Line(name)) + p.paint(term.Dim, details))
 }
@@ -185,10 +188,15 @@ func (p *Printer) unfold(c *conversation.Conversation, step *conversation.Step) 
 				p.text(indent, diffStyle(line), line)
 			}
 		}
+	case step.Call != nil && step.Call.Plan != "":
+		p.text(indent, term.Plain, step.Call.Plan)
+	case step.Call != nil && len(step.Call.Inputs) > 0:
+		p.inputs(indent, step.Call.Inputs)
 	case step.Call != nil:
 		p.text(indent, term.Plain, step.Text)
 	case step.Output == nil:
 		p.text(indent, term.Dim, step.Text)
+		p.images(indent, step.Images)
 	}
 	p.At.Line = cmp.Or(step.OutputLine, step.Line)
 	gutter := "      " + p.paint(term.Dim, "│ ")
@@ -197,6 +205,19 @@ func (p *Printer) unfold(c *conversation.Conversation, step *conversation.Step) 
 		p.images(gutter, step.Output.Images)
 	}
 	return err
+}
+
+// inputs writes a call's arguments by name. A value of several lines goes below its name.
+func (p *Printer) inputs(indent string, inputs []transcript.Input) {
+	for _, input := range inputs {
+		name := indent + p.paint(term.Dim, term.Line(input.Name)+":")
+		if input.Value != "" && !strings.Contains(input.Value, "\n") {
+			p.text(name+" ", term.Plain, input.Value)
+		} else {
+			p.line(name)
+			p.text(indent+"  ", term.Plain, input.Value)
+		}
+	}
 }
 
 // diffStyle returns the colour for a line of a diff.

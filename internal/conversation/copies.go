@@ -1,0 +1,41 @@
+package conversation
+
+import "scrollback/archive"
+
+// Copies tells a search which lines of one version of a file only repeat what is told elsewhere.
+// It reads what each answer needs the first time that it is asked, so ask only about lines that
+// were found. It is not safe for concurrent use.
+type Copies struct {
+	c        *Conversation
+	repeated map[int]bool // by line; nil until it is needed
+}
+
+// CopiesIn returns the Copies of a version of f, which belongs to session s or, if s is nil, to none.
+func CopiesIn(a *archive.Archive, s *archive.Session, f *archive.File, v *archive.Version) *Copies {
+	reader := Reader{Archive: a, WithoutOutput: true}
+	return &Copies{c: &Conversation{Reader: reader, Session: s, File: f, Parts: []Part{{File: f, Version: v}}}}
+}
+
+// Inherited reports whether a line replays the history of a parent that is archived.
+func (k *Copies) Inherited(line int) bool {
+	isFork := k.c.Session != nil && k.c.Session.ForkedFrom != ""
+	if !isFork && !k.c.IsAgent() {
+		return false
+	}
+	copied := k.c.Replay()
+	return copied.Archived && line <= copied.LastLine
+}
+
+// Repeated reports whether all that a line says was written before. It reads the whole version.
+func (k *Copies) Repeated(line int) bool {
+	if k.repeated == nil {
+		k.repeated = map[int]bool{}
+		_ = k.c.Records(Span{}, func(r *Record) error { // the search reports damage itself
+			if r.Repeats && len(r.Events) == 0 {
+				k.repeated[r.Line] = true
+			}
+			return nil
+		})
+	}
+	return k.repeated[line]
+}

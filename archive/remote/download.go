@@ -30,6 +30,7 @@ func ourRefs(refs map[string]git.Hash) []string {
 // A download is a checked index of the whole remote, with the data of those
 // bundles that were not known before. It is an archive.Supply.
 type download struct {
+	ctx   context.Context
 	keys  keys
 	index *remoteIndex
 	*objectSet
@@ -76,6 +77,9 @@ func (e damagedBundleError) Error() string {
 
 // Object implements archive.Supply.
 func (d *download) Object(id objects.ID) (objects.Object, error) {
+	if err := context.Cause(d.ctx); err != nil {
+		return objects.Object{}, err
+	}
 	if !d.has(id) {
 		d.unavailable = append(d.unavailable, id)
 		return objects.Object{}, archive.ErrUnavailable
@@ -200,7 +204,7 @@ func (c *conn) download(service git.Service, known *remoteIndex) (*download, err
 	case repo == nil:
 		return c.downloadThroughGit(service, known)
 	}
-	d := &download{keys: c.keys, source: repo.Objects, repo: repo, gitErr: gitErr}
+	d := &download{ctx: c.ctx, keys: c.keys, source: repo.Objects, repo: repo, gitErr: gitErr}
 	if err := c.buildIndex(d, repo.Refs, known); err != nil {
 		return nil, err
 	}
@@ -227,7 +231,7 @@ func (c *conn) downloadThroughGit(service git.Service, known *remoteIndex) (*dow
 	if service == git.Fetching {
 		defer c.closeSession()
 	}
-	d := &download{keys: c.keys}
+	d := &download{ctx: c.ctx, keys: c.keys}
 	err = c.fetch(d, session, known)
 	if err == nil {
 		err = c.buildIndex(d, session.Refs, known)

@@ -84,8 +84,11 @@ func (c *conn) checkForRollback(index *remoteIndex, least minCounts) error {
 		if b == nil {
 			return fmt.Errorf("%w: branch %s is gone", errBehind, branchName(ref))
 		}
-		// The count of a lost tip is unknown. Such a branch is reported as damaged.
-		if tip := b.tip(); !tip.lost && tip.count < least[ref] {
+		tip := b.tip()
+		if tip.lost {
+			// Its count is unknown, and the branch is reported as damaged. What follows it must count on from here.
+			tip.count = max(tip.count, least[ref])
+		} else if tip.count < least[ref] {
 			return fmt.Errorf("%w: branch %s was rolled back from push %d to push %d",
 				errBehind, branchName(ref), least[ref], tip.count)
 		}

@@ -87,13 +87,16 @@ type sender struct {
 
 	counted  *objectSet          // what the remote holds for good, with the open bundle
 	needed   map[objects.ID]bool // the objects of the commits that were planned
-	unpushed map[objects.ID]bool // the commits that the remote did not have at the start
+	unpushed map[objects.ID]bool // the planned commits that the remote does not have yet
 	unlisted []objects.ID        // chunk lists that cannot be read here
 	damaged  map[objects.ID]bool // other objects that cannot be read here
 	bases    []objects.ID        // objects that may need a replica
 
 	ref         string // the branch that the open bundle is for
 	bundle      bundleWriter
+	bundlesSent int
+	// spanning holds the commits for ref whose objects did not fit in one bundle with them.
+	spanning    []objects.Object
 	done, total int // objects, for the progress bar
 }
 
@@ -165,7 +168,7 @@ func (s *sender) sendAll(work []plannedCommit) error {
 			return err
 		}
 	}
-	if err := s.flush(); err != nil {
+	if err := s.finishBranch(); err != nil {
 		return err
 	}
 	s.state.Unsent = slices.Collect(maps.Keys(s.damaged))
@@ -176,11 +179,12 @@ func (s *sender) sendAll(work []plannedCommit) error {
 // sendCommit adds a commit to the open bundle after its objects, unless the remote has them.
 func (s *sender) sendCommit(planned plannedCommit) error {
 	if ref := machinePrefix + planned.commit.Machine; ref != s.ref {
-		if err := s.flush(); err != nil {
+		if err := s.finishBranch(); err != nil {
 			return err
 		}
 		s.ref = ref
 	}
+	firstBundle := s.bundlesSent
 	for _, id := range planned.needs {
 		if err := s.sendObject(id); err != nil {
 			return err
@@ -193,7 +197,29 @@ func (s *sender) sendCommit(planned plannedCommit) error {
 	if err != nil {
 		return err
 	}
-	return s.add(kindCommit, object)
+	if err := s.add(kindCommit, object); err != nil {
+		return err
+	}
+	if s.bundlesSent > firstBundle {
+		s.spanning = append(s.spanning, object)
+	}
+	return nil
+}
+
+// finishBranch pushes the open bundle, and then a second copy of each commit
+// that spans several. Without that, damage to the one bundle that has the commit
+// would leave nothing to name the objects in the others.
+func (s *sender) finishBranch() error {
+	if err := s.flush(); err != nil {
+		return err
+	}
+	for _, commit := range s.spanning {
+		if err := s.add(kindCommit, commit); err != nil {
+			return err
+		}
+	}
+	s.spanning = nil
+	return s.flush()
 }
 
 // sendObject adds an object to the open bundle after its bases, unless the remote
@@ -318,9 +344,11 @@ func (s *sender) flush() error {
 	if err != nil {
 		return err
 	}
+	s.bundlesSent++
 	for _, e := range unsigned.entries {
 		if e.isCommit() && s.unpushed[e.id] {
 			s.result.Pushed++
+			delete(s.unpushed, e.id)
 		}
 	}
 	s.notePushed(s.counted)

@@ -56,6 +56,14 @@ func (c *conn) verify(d *download) (*Report, error) {
 	if err := c.decodeAll(d, report.undecodable); err != nil {
 		return nil, err
 	}
+	if d.repo == nil {
+		// Git serves a pack whose index is damaged, until it happens to need the damaged part.
+		repo, err := c.client.OpenLocal(c.ctx)
+		if err != nil {
+			return nil, err
+		}
+		d.repo = repo
+	}
 	report.damage = d.describeDamage()
 	if d.gitErr != nil && len(report.damage) == 0 {
 		return nil, fmt.Errorf("no object is damaged, but git cannot serve the repository: %w", d.gitErr)

@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"errors"
 
 	"scrollback/archive/remote"
 	"scrollback/objects"
@@ -28,14 +28,17 @@ func (c *pushCmd) Run(a *app) error {
 		if ctx.Err() != nil {
 			return remote.Result{}, ctx.Err()
 		}
+		if snapshotErr != nil {
+			warnf("the snapshot failed: %v", snapshotErr)
+		}
 		return remote.Push(ctx, dir, options)
 	})
-	if _, partial := err.(exitStatus); err != nil && !partial { //nolint:errorlint // it is never wrapped
-		return err
-	}
+	_, partial := errors.AsType[exitStatus](err)
 	switch {
+	case err != nil && !partial:
+		return err
 	case snapshotErr != nil:
-		return fmt.Errorf("the snapshot failed, so the remote has only what was archived before: %w", snapshotErr)
+		return errors.New("the snapshot failed, so the remote has only what was archived before")
 	case !complete:
 		warnf("the remote lacks what the snapshot could not archive")
 		return exitStatus(exitPartial)

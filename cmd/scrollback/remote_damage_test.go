@@ -182,9 +182,26 @@ func TestAPullCompletesWhatRestedOnADamagedBundle(t *testing.T) {
 	fresh.run(0, "verify")
 }
 
+func TestASnapshotInSeveralBundlesSurvivesDamageToTheLast(t *testing.T) {
+	h := newLocalHost(t)
+	p := h.founder("--no-encryption")
+	content := p.talk("early", 3000)
+	noise := make([]byte, 17<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	p.write(".claude/projects/-src/first/tool-results/noise.bin", string(noise))
+	p.wantIn(p.run(0, "push"), "pushed 1 commit")
+	h.edit(h.loosePath(h.firstBlob(h.branches()[0]+"~1")), deleted)
+	fresh := h.newPeer("fresh")
+	fresh.wantIn(fresh.run(3, "clone", "--no-encryption", h.url), "noise.bin")
+	fresh.wantArchived("early", content)
+}
+
 func TestDamageToGitsOwnFilesIsRepaired(t *testing.T) {
 	for name, damage := range map[string]func(h *gitHost){
-		"pack index":         func(h *gitHost) { h.edit(strings.TrimSuffix(h.pack(), "pack")+"idx", cutInHalf) },
+		"pack index": func(h *gitHost) { h.edit(strings.TrimSuffix(h.pack(), "pack")+"idx", cutInHalf) },
+		"checksum of pack index": func(h *gitHost) {
+			h.edit(strings.TrimSuffix(h.pack(), "pack")+"idx", func(data []byte) []byte { return append(data[:len(data)-1], ^data[len(data)-1]) })
+		},
 		"missing pack index": func(h *gitHost) { h.edit(strings.TrimSuffix(h.pack(), "pack")+"idx", deleted) },
 		"end of pack":        func(h *gitHost) { h.edit(h.pack(), func(data []byte) []byte { return data[:len(data)-5] }) },
 		"ref":                func(h *gitHost) { h.edit(h.path("r.git", h.branches()[0]), emptied) },
@@ -200,12 +217,29 @@ func TestDamageToGitsOwnFilesIsRepaired(t *testing.T) {
 			damage(h)
 			p.run(1, "verify", "--remote")
 			fresh := h.newPeer("fresh")
-			fresh.run(3, "clone", "--no-encryption", h.url)
+			if name == "checksum of pack index" { // which git does not look at
+				fresh.run(0, "clone", "--no-encryption", h.url)
+			} else {
+				fresh.run(3, "clone", "--no-encryption", h.url)
+			}
 			fresh.wantArchived("first", content)
 			p.run(0, "verify", "--remote", "--repair")
 			h.wantSound()
 			fresh.run(0, "pull")
 		})
+	}
+}
+
+func TestARemoteThatLosesEveryObjectIsRepairedAgainAndAgain(t *testing.T) {
+	h := newLocalHost(t)
+	p := h.founder("--no-encryption")
+	contents := p.pushThree()
+	for range 2 {
+		h.git("prune")
+		h.edit(h.pack(), deleted)
+		p.wantIn(p.run(1, "verify", "--remote"), "session early", "session late")
+		p.run(0, "verify", "--remote", "--repair")
+		h.clone("fresh", "--no-encryption").wantArchived("middle", contents["middle"])
 	}
 }
 

@@ -13,7 +13,7 @@ var (
 	ErrAbsent = errors.New("the server did not send it")
 	// ErrDamaged means that a Repository certainly has no sound copy of an
 	// object. A failure to read a file is never reported as ErrDamaged.
-	ErrDamaged = errors.New("it is damaged or missing")
+	ErrDamaged = errors.New("the repository has no sound copy")
 )
 
 // A Hash names a git object.

@@ -15,10 +15,8 @@ import (
 
 	"scrollback/archive"
 	"scrollback/cmd/scrollback/internal/narrate"
-	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
 	"scrollback/internal/conversation"
-	"scrollback/internal/textutil"
 	"scrollback/objects"
 )
 
@@ -34,31 +32,37 @@ const (
 // signature is near the start of every document, and marks it as safe to replace.
 const signature = "<!-- exported by scrollback -->"
 
-// A layout writes the pieces of a document in one Format. Its writer keeps the first error.
+// A layout writes the pieces of one document in one Format. It returns no
+// errors of writing: its bufio.Writer keeps the first.
 type layout interface {
+	// begin starts a document. If it is indexed, there is an index to link to.
 	begin(title string, indexed bool)
-	header(c *conversation.Conversation, h narrate.Header, nested bool)
+	// header introduces the document's own conversation.
+	header(h narrate.Header)
 	step(c *conversation.Conversation, step *conversation.Step) error
-	agents(summaries []agentSummary)
-	endAgent()
+	// caveat tells of something that could not be shown.
 	caveat(text string)
-	index(rows []indexRow)
+	listAgents(summaries []agentSummary)
+	// beginAgent and endAgent enclose the steps of a subagent.
+	beginAgent(agent *conversation.Conversation, h narrate.Header)
+	endAgent()
+	// index is the whole body of the index.
+	index(groups []projectGroup)
 	end()
 }
 
+// An agentSummary is a row of a document's list of subagents.
 type agentSummary struct{ anchor, task, conclusion string }
-
-type indexRow struct{ file, id, time, client, project, title, agents string }
 
 // An Export is a set of documents that link to each other.
 type Export struct {
 	format   Format
-	names    map[*conversation.Conversation]string
-	sessions map[*archive.Session]string
 	order    []*conversation.Conversation
+	names    map[*conversation.Conversation]string // of each document's file
+	sessions map[*archive.Session]string           // the same, for those that are whole sessions
 }
 
-// New gives each conversation a file name of its own.
+// New returns an export of conversations, each under a file name of its own.
 func New(format Format, conversations []*conversation.Conversation) *Export {
 	e := &Export{
 		format:   format,
@@ -66,13 +70,14 @@ func New(format Format, conversations []*conversation.Conversation) *Export {
 		names:    map[*conversation.Conversation]string{},
 		sessions: map[*archive.Session]string{},
 	}
-	taken := map[string]bool{"index": true}
+	taken := map[string]bool{"index": true} // in lower case, as some file systems ignore it
 	for _, c := range conversations {
-		stem := harmless(c.Session.ID)
+		base := harmless(c.Session.ID)
 		if c.IsAgent() {
-			stem += "-" + anchor(c)
+			base += "-" + agentAnchor(c)
 		}
-		for base, n := stem, 2; taken[strings.ToLower(stem)]; n++ {
+		stem := base
+		for n := 2; taken[strings.ToLower(stem)]; n++ {
 			stem = fmt.Sprintf("%s-%d", base, n)
 		}
 		taken[strings.ToLower(stem)] = true
@@ -84,40 +89,12 @@ func New(format Format, conversations []*conversation.Conversation) *Export {
 	return e
 }
 
-// harmless returns an id in a form that is safe in a file name and a link. A transcript can give any id.
-func harmless(id string) string {
-	id, _ = textutil.Clip(id, 100)
-	return strings.Map(func(r rune) rune {
-		if r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r == '-' {
-			return r
-		}
-		return '_'
-	}, id)
-}
-
-func anchor(agent *conversation.Conversation) string { return "agent-" + harmless(agent.File.Agent) }
-
-// links is what a layout needs to know of the other documents.
-type links struct {
-	*Export
-	document *conversation.Conversation
-}
-
-// agent returns the address of a subagent, or "" if it is in no document.
-func (l links) agent(agent *conversation.Conversation) string {
-	if agent.Session == l.document.Session && !l.document.IsAgent() {
-		return "#" + anchor(agent)
-	} else if file := l.sessions[agent.Session]; file != "" {
-		return file + "#" + anchor(agent)
-	}
-	return ""
-}
-
+// layout returns the layout for a document, which is nil for the index.
 func (e *Export) layout(w *bufio.Writer, document *conversation.Conversation) layout {
 	if e.format == HTML {
-		return &page{w: w, links: links{e, document}}
+		return &page{w: w, links: newLinks(e, document)}
 	}
-	return &markdown{w: w, links: links{e, document}}
+	return &markdown{w: w, links: newLinks(e, document)}
 }
 
 // Write writes one conversation, followed by its subagents. It goes on past damage, and then reports it.
@@ -126,8 +103,6 @@ func (e *Export) Write(to io.Writer, c *conversation.Conversation) error {
 }
 
 func (e *Export) write(to io.Writer, c *conversation.Conversation, indexed bool) error {
-	w := bufio.NewWriterSize(to, 64<<10)
-	out := e.layout(w, c)
 	header, err := narrate.Introduce(c)
 	if err != nil {
 		return err
@@ -136,63 +111,55 @@ func (e *Export) write(to io.Writer, c *conversation.Conversation, indexed bool)
 	if err != nil {
 		return err
 	}
-	body := func(c *conversation.Conversation) {
-		err = cmp.Or(c.Steps(func(step *conversation.Step) error {
-			err = cmp.Or(err, out.step(c, step))
-			_, failed := w.Write(nil)
-			return failed
-		}), err)
-		for _, caveat := range narrate.Caveats(c) {
-			out.caveat(caveat)
-		}
-	}
+	w := bufio.NewWriterSize(to, 64<<10)
+	out := e.layout(w, c)
 	out.begin(header.Title, indexed)
-	out.header(c, header, false)
-	body(c)
-	var summaries []agentSummary
-	for _, agent := range agents {
-		d, _ := agent.Digest() // its body meets the same damage
-		summaries = append(summaries, agentSummary{anchor(agent), wording.Opening(cmp.Or(d.Description, d.Task, "(no prompt)"), 100), wording.Opening(narrate.Conclusion(&d), 200)})
-	}
+	out.header(header)
+	err = writeSteps(w, out, c)
 	if len(agents) > 0 {
-		out.agents(summaries)
+		out.listAgents(summarize(agents))
 	}
 	for _, agent := range agents {
-		header, failed := narrate.Introduce(agent)
-		err = cmp.Or(err, failed)
-		out.header(agent, header, true)
-		body(agent)
+		header, headerErr := narrate.Introduce(agent)
+		out.beginAgent(agent, header)
+		err = cmp.Or(err, headerErr, writeSteps(w, out, agent))
 		out.endAgent()
 	}
 	out.end()
 	return cmp.Or(w.Flush(), err)
 }
 
+// writeSteps writes a conversation's steps and caveats. Only a failure to write stops it early.
+func writeSteps(w *bufio.Writer, out layout, c *conversation.Conversation) error {
+	var stepErr error
+	err := c.Steps(func(step *conversation.Step) error {
+		stepErr = cmp.Or(stepErr, out.step(c, step))
+		_, writeErr := w.Write(nil)
+		return writeErr
+	})
+	for _, caveat := range narrate.Caveats(c) {
+		out.caveat(caveat)
+	}
+	return cmp.Or(err, stepErr)
+}
+
+// summarize returns each subagent's task and the start of its answer.
+func summarize(agents []*conversation.Conversation) []agentSummary {
+	var summaries []agentSummary
+	for _, agent := range agents {
+		digest, _ := agent.Digest() // writing its steps meets the same damage, and reports it
+		summaries = append(summaries, agentSummary{
+			anchor:     agentAnchor(agent),
+			task:       wording.Opening(cmp.Or(digest.Description, digest.Task, "(no prompt)"), 100),
+			conclusion: wording.Opening(narrate.Conclusion(&digest), 200),
+		})
+	}
+	return summaries
+}
+
 // Save writes one conversation's document in dir, and returns its name.
 func (e *Export) Save(dir *os.Root, c *conversation.Conversation) (name string, err error) {
 	return e.names[c], replace(dir, e.names[c], func(w io.Writer) error { return e.write(w, c, true) })
-}
-
-// SaveIndex writes the list of the documents in dir, and returns its name.
-func (e *Export) SaveIndex(dir *os.Root) (name string, err error) {
-	var rows []indexRow
-	for _, c := range e.order {
-		s := c.Session
-		row := indexRow{file: e.names[c], id: c.Handle(), time: when.Minute(s.Ended), client: c.Client(), project: c.Text(cmp.Or(s.Project, s.Folder)), title: c.Text(wording.Title(s))}
-		if len(s.Agents) > 0 && !c.IsAgent() {
-			row.agents = wording.Count(len(s.Agents), "subagent")
-		}
-		rows = append(rows, row)
-	}
-	name = "index." + string(e.format)
-	return name, replace(dir, name, func(to io.Writer) error {
-		w := bufio.NewWriter(to)
-		out := e.layout(w, nil)
-		out.begin("Sessions", false)
-		out.index(rows)
-		out.end()
-		return w.Flush()
-	})
 }
 
 // replace writes a file in dir under a temporary name, and then renames it. It

@@ -8,9 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/narrate"
-	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
 	"scrollback/internal/conversation"
 )
@@ -18,23 +16,32 @@ import (
 //go:embed page.css
 var styleSheet string
 
-// The policy is a second line of defence: nothing in a page asks for a script or the network.
+// pageHead starts every page. Its policy is a second line of defence: nothing
+// in a page asks for a script or the network.
 const pageHead = `<!DOCTYPE html>
 ` + signature + `
 <html><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; ` +
+	`base-uri 'none'; form-action 'none'">
 <meta http-equiv="x-dns-prefetch-control" content="off">
 <meta name="referrer" content="no-referrer">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,">
 `
 
-// A page is the layout for HTML.
+// A page is the layout for HTML. This file has its frame, and html_steps.go its conversation.
 type page struct {
 	w *bufio.Writer
 	links
-	scope string // makes a subagent's line anchors differ from the session's
+
+	// These count only the document's own conversation, not its subagents.
+	steps    int
+	prompts  []promptLink
+	unlisted int // prompts past the most that are listed
 }
+
+// A promptLink is a row of a page's list of prompts.
+type promptLink struct{ id, text string }
 
 // put writes markup, in which each %s stands for text that put escapes.
 func (p *page) put(markup string, texts ...string) {
@@ -47,7 +54,7 @@ func (p *page) put(markup string, texts ...string) {
 	_, _ = p.w.WriteString(markup)
 }
 
-// link writes text as a link, if there is an address.
+// link writes text, as a link if there is an address.
 func (p *page) link(address, text string) {
 	if address == "" {
 		p.put("%s", text)
@@ -57,27 +64,21 @@ func (p *page) link(address, text string) {
 }
 
 func (p *page) begin(title string, indexed bool) {
-	p.put(pageHead+"<title>%s</title>\n<style>\n"+styleSheet+"</style></head><body>\n", title)
+	p.put(pageHead+"<title>%s</title>\n<style>\n", title)
+	p.put(styleSheet + "</style></head><body>\n<header>")
 	if indexed {
 		p.put(`<nav><a href="index.html">All sessions</a></nav>` + "\n")
 	}
 }
 
-func (p *page) end() { p.put("</body></html>\n") }
+func (p *page) header(h narrate.Header) {
+	p.put(`<h1 dir="auto">%s</h1><dl>`, h.Title)
+	p.facts(h.Facts)
+	p.put("</dl></header>\n<main>\n")
+}
 
-func (p *page) header(c *conversation.Conversation, h narrate.Header, nested bool) {
-	if nested {
-		p.scope = anchor(c) + "-"
-		// The anchor lies inside the fold, so that following a link to it unfolds it.
-		p.put(`<details class="agent"><summary><b>%s</b> %s</summary><header id="%s">`, anchor(c), h.Title, anchor(c))
-	} else {
-		p.put(`<header><h1 dir="auto">%s</h1>`, h.Title)
-	}
-	p.put("<dl>")
-	for _, fact := range h.Facts {
-		if nested && slices.Contains([]string{"client", "project", "branch", "parent"}, fact.Name) {
-			continue
-		}
+func (p *page) facts(facts []narrate.Fact) {
+	for _, fact := range facts {
 		p.put("<dt>%s</dt><dd>", fact.Name)
 		if fact.Name == "subagents" {
 			p.link("#subagents", fact.Value)
@@ -86,10 +87,46 @@ func (p *page) header(c *conversation.Conversation, h narrate.Header, nested boo
 		}
 		p.put("</dd>")
 	}
-	p.put("</dl></header>\n")
 }
 
-func (p *page) agents(summaries []agentSummary) {
+func (p *page) end() {
+	p.put("</main>\n")
+	p.listPrompts()
+	p.put("</body></html>\n")
+}
+
+// notePrompt adds a prompt of the document's own conversation to its list.
+func (p *page) notePrompt(id, text string) {
+	const most = 5000
+	if len(p.prompts) == most {
+		p.unlisted++
+		return
+	}
+	p.prompts = append(p.prompts, promptLink{id: id, text: strings.Clone(wording.Opening(text, 80))})
+}
+
+// listPrompts writes the list of prompts, if the page is long. It comes last
+// so that a transcript is read only once, and the style sheet moves it up.
+func (p *page) listPrompts() {
+	const manyPrompts, manySteps = 5, 30
+	if len(p.prompts) < 2 || len(p.prompts) < manyPrompts && p.steps < manySteps {
+		return
+	}
+	total := wording.Count(len(p.prompts)+p.unlisted, "prompt")
+	p.put(`<nav class="contents"><details open><summary><b>%s</b></summary><ol>`+"\n", total)
+	for _, prompt := range p.prompts {
+		p.put(`<li><a href="#%s" dir="auto">%s</a></li>`+"\n", prompt.id, prompt.text)
+	}
+	p.put("</ol>")
+	if p.unlisted > 0 {
+		p.put("<small>and %s more</small>", fmt.Sprint(p.unlisted))
+	}
+	p.put("</details></nav>\n")
+}
+
+func (p *page) caveat(text string) { p.put(`<p class="break">%s</p>`+"\n", text) }
+
+func (p *page) listAgents(summaries []agentSummary) {
 	p.put(`<h2 id="subagents">Subagents</h2><ul class="agents">`)
 	for _, s := range summaries {
 		p.put(`<li><a href="#%s">%s</a><br><small>%s</small></li>`+"\n", s.anchor, s.task, s.conclusion)
@@ -97,105 +134,58 @@ func (p *page) agents(summaries []agentSummary) {
 	p.put("</ul>\n")
 }
 
+func (p *page) beginAgent(agent *conversation.Conversation, h narrate.Header) {
+	p.enterAgent(agent)
+	anchor := agentAnchor(agent)
+	p.put(`<details class="agent"><summary><b>%s</b> <span>%s</span></summary>`, anchor, h.Title)
+	p.put(`<header id="%s"><dl>`, anchor)
+	p.facts(slices.DeleteFunc(h.Facts, func(fact narrate.Fact) bool {
+		return slices.Contains([]string{"client", "project", "branch", "parent"}, fact.Name) // the page has said these
+	}))
+	if call, known := p.launches[anchor]; known {
+		p.put(`<dt>started by</dt><dd><a href="#%s">the call on line %s</a></dd>`, call.id, fmt.Sprint(call.line))
+	}
+	p.put("</dl></header>\n")
+}
+
 func (p *page) endAgent() { p.put("</details>\n") }
 
-func (p *page) caveat(text string) { p.put(`<p class="break">%s</p>`+"\n", text) }
-
-func (p *page) step(c *conversation.Conversation, step *conversation.Step) error {
-	switch {
-	case step.Mark != 0 && step.Text == "":
-		p.caveat(narrate.Break(step))
-	case step.Mark != 0:
-		p.put(`<details class="break"><summary>%s</summary><pre>`+"\n%s</pre></details>\n", narrate.Break(step), step.Text)
-	case step.Kind == transcript.Prompt || step.Kind == transcript.Reply:
-		return p.message(step)
-	default:
-		return p.fold(c, step)
+func (p *page) index(groups []projectGroup) {
+	const manyProjects = 4
+	total := 0
+	for _, group := range groups {
+		total += len(group.rows) + len(group.empty)
 	}
-	return nil
-}
-
-func (p *page) message(step *conversation.Step) (err error) {
-	id := fmt.Sprintf("%sL%d", p.scope, step.Line)
-	if step.Part > 0 {
-		id += fmt.Sprint("-", step.Part+1)
-	}
-	p.put(`<section class="%s" id="%s"><div class="about"><b>%s</b> <a href="#%s">line %s</a> %s</div>`,
-		string(step.Kind), id, narrate.Speaker(step), id, fmt.Sprint(step.Line), strings.TrimPrefix(when.Minute(step.Time), "-"))
-	if step.Kind == transcript.Reply && len(step.Text) <= longestProse {
-		err = prose().Convert([]byte(step.Text), p.w)
-	} else if step.Text != "" {
-		p.put(`<div class="typed" dir="auto">%s</div>`, step.Text)
-	}
-	p.images(step.Images)
-	p.put("</section>\n")
-	return err
-}
-
-func (p *page) fold(c *conversation.Conversation, step *conversation.Step) error {
-	class := "aside"
-	if step.Failed() {
-		class = "call failed"
-	} else if step.Call != nil {
-		class = "call"
-	}
-	p.put(`<details class="%s"><summary><b>%s</b> <span>%s</span> <small>`, class, narrate.Label(step), wording.Opening(narrate.Gist(step, c.Session.Project), 160))
-	if agent := c.AgentOf(step); agent != nil {
-		p.link(p.agent(agent), anchor(agent))
-	} else {
-		p.put("%s", narrate.Outcome(step))
-	}
-	p.put("</small></summary>")
-	// A browser drops the line feed that follows <pre>, so each has one to spare.
-	if step.Call != nil && len(step.Call.Edits) > 0 {
-		for _, edit := range step.Call.Edits {
-			p.diff(edit)
+	p.put("<h1>%s</h1></header>\n", wording.Count(total, "session"))
+	if len(groups) >= manyProjects {
+		projects := wording.Count(len(groups), "project")
+		p.put(`<nav class="contents"><details open><summary><b>%s</b></summary><ol>`+"\n", projects)
+		for i, group := range groups {
+			p.put(`<li><a href="#project-%s" title="%s">%s</a></li>`+"\n", fmt.Sprint(i+1), group.project, group.name())
 		}
-	} else if step.Kind != transcript.ToolOutput && step.Text != "" {
-		p.put("<pre>\n%s</pre>", step.Text)
+		p.put("</ol></details></nav>\n")
 	}
-	var err error
-	if step.Output != nil {
-		p.put(`<pre class="output">` + "\n")
-		err = c.WholeOutput(step, func(text string) { p.put("%s", text) })
-		p.put("</pre>")
-		p.images(step.Output.Images)
-	}
-	p.put("</details>\n")
-	return err
-}
-
-func (p *page) diff(edit transcript.Edit) {
-	p.put(`<pre class="diff"><b>%s</b>`+"\n", edit.Path)
-	for line := range strings.Lines(narrate.Diff(edit)) {
-		switch line[0] {
-		case '+':
-			p.put("<ins>%s</ins>", line)
-		case '-':
-			p.put("<del>%s</del>", line)
-		default:
-			p.put("%s", line)
-		}
-	}
-	p.put("</pre>")
-}
-
-// images embeds only the kinds that cannot hold a script or a reference.
-func (p *page) images(images []transcript.Image) {
-	for _, image := range images {
-		if image.Base64 != "" && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, image.MediaType) {
-			p.put(`<img alt="image" src="data:%s;base64,%s">`, image.MediaType, image.Base64)
-		} else {
-			p.put("<p><small>%s</small></p>", narrate.Image(image))
+	p.put("<main>\n")
+	for i, group := range groups {
+		sessions := wording.Count(len(group.rows)+len(group.empty), "session")
+		p.put(`<h2 id="project-%s">%s `, fmt.Sprint(i+1), group.name())
+		p.put("<small>%s · %s</small></h2>\n", group.project, sessions)
+		p.indexRows(group.rows)
+		if len(group.empty) > 0 {
+			p.put(`<details class="aside"><summary>%s</summary>`, wording.Folded(len(group.empty)))
+			p.indexRows(group.empty)
+			p.put("</details>\n")
 		}
 	}
 }
 
-func (p *page) index(rows []indexRow) {
-	p.put("<h1>%s</h1>\n"+`<ul class="index">`, wording.Count(len(rows), "session"))
+func (p *page) indexRows(rows []indexRow) {
+	p.put(`<ul class="index">`)
 	for _, row := range rows {
-		details := slices.DeleteFunc([]string{row.time, row.id, row.client, row.project, row.agents}, func(detail string) bool { return detail == "" || detail == "-" })
-		p.put(`<li><a href="%s" dir="auto">%s</a><br><small>%s</small></li>`+"\n", row.file, row.title, strings.Join(details, " · "))
+		details := []string{row.time, row.id, row.client, row.agents}
+		details = slices.DeleteFunc(details, func(detail string) bool { return detail == "" })
+		p.put(`<li><a href="%s" dir="auto">%s</a><br>`, row.file, row.title)
+		p.put("<small>%s</small></li>\n", strings.Join(details, " · "))
 	}
 	p.put("</ul>\n")
 }

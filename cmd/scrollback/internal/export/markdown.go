@@ -45,7 +45,7 @@ func linked(address, text string) string {
 
 // fenced writes text between fences that it cannot close.
 func (m *markdown) fenced(language, text string) {
-	longest, run := 2, 0
+	longest, run := 2, 0 // runs of backticks
 	for _, c := range []byte(text) {
 		run++
 		if c != '`' {
@@ -70,10 +70,7 @@ func (m *markdown) endAgent() {}
 
 func (m *markdown) caveat(text string) { m.block("---\n\n*%s*", literal(text)) }
 
-func (m *markdown) header(c *conversation.Conversation, h narrate.Header, nested bool) {
-	if nested {
-		m.block("<a id=\"%s\"></a>\n\n## Subagent: %s", anchor(c), literal(h.Title))
-	}
+func (m *markdown) header(h narrate.Header) {
 	var rows []string
 	for _, fact := range h.Facts {
 		rows = append(rows, "- "+fact.Name+": "+linked(m.sessions[fact.Link], fact.Value))
@@ -81,7 +78,7 @@ func (m *markdown) header(c *conversation.Conversation, h narrate.Header, nested
 	m.block("%s", strings.Join(rows, "\n"))
 }
 
-func (m *markdown) agents(summaries []agentSummary) {
+func (m *markdown) listAgents(summaries []agentSummary) {
 	var rows []string
 	for _, s := range summaries {
 		rows = append(rows, "- "+linked("#"+s.anchor, s.task)+": "+literal(s.conclusion))
@@ -89,48 +86,103 @@ func (m *markdown) agents(summaries []agentSummary) {
 	m.block("## Subagents\n\n%s", strings.Join(rows, "\n"))
 }
 
+func (m *markdown) beginAgent(agent *conversation.Conversation, h narrate.Header) {
+	m.enterAgent(agent)
+	m.anchor(agentAnchor(agent))
+	m.block("## Subagent: %s", literal(h.Title))
+	m.header(h)
+	if call, known := m.launches[agentAnchor(agent)]; known {
+		m.block("Started by [the call on line %d](#%s)", call.line, call.id)
+	}
+}
+
+// anchor writes a place that can be linked to. The id must be harmless.
+func (m *markdown) anchor(id string) { m.block(`<a id="%s"></a>`, id) }
+
 func (m *markdown) step(c *conversation.Conversation, step *conversation.Step) error {
 	switch {
 	case step.Mark != 0:
 		m.caveat(narrate.Break(step))
-		m.fenced("text", step.Text)
-	case step.Kind == transcript.Prompt || step.Kind == transcript.Reply:
-		m.block("### %s", strings.TrimSuffix(fmt.Sprintf("%s, line %d, %s", narrate.Speaker(step), step.Line, when.Minute(step.Time)), ", -"))
-		// A quotation ends any fence or list that the reply leaves open.
-		if quoted := "> " + strings.ReplaceAll(strings.Trim(step.Text, "\n"), "\n", "\n> "); step.Kind == transcript.Reply && isInert(quoted) {
-			m.block("%s", quoted)
-		} else {
-			m.fenced("text", step.Text)
-		}
-		m.images(step.Images)
-	default:
+		m.words(step.Text, isProse(step))
+	case !isMessage(step):
 		return m.fold(c, step)
+	case !isBlank(step):
+		heading := fmt.Sprintf("%s, line %d", narrate.Speaker(step), step.Line)
+		if !step.Time.IsZero() {
+			heading += ", " + when.Minute(step.Time)
+		}
+		m.block("### %s", heading)
+		if occasion := narrate.Occasion(step.Event); occasion != "" {
+			m.block("*%s*", literal(occasion))
+		}
+		m.words(step.Text, step.Kind == transcript.Reply)
+		m.images(step.Images)
 	}
 	return nil
 }
 
+// words writes a model's Markdown as a quotation, which ends any fence or list
+// that it leaves open. Other text, and Markdown that is not inert, is fenced.
+func (m *markdown) words(text string, isMarkdown bool) {
+	if isMarkdown && text != "" {
+		quoted := "> " + strings.ReplaceAll(strings.Trim(text, "\n"), "\n", "\n> ")
+		if isInert(quoted) {
+			m.block("%s", quoted)
+			return
+		}
+	}
+	m.fenced("text", text)
+}
+
+// fold writes a tool call, thinking or a note of the client's as a details element.
 func (m *markdown) fold(c *conversation.Conversation, step *conversation.Step) error {
+	agent := c.AgentOf(step)
+	if agent != nil {
+		at := m.newPlace(step.Part, step.Line)
+		m.noteLaunch(agent, at)
+		m.anchor(at.id)
+	}
 	summary := narrate.Label(step) + ": " + wording.Opening(narrate.Gist(step, c.Session.Project), 100)
 	if outcome := narrate.Outcome(step); outcome != "" {
 		summary += " (" + outcome + ")"
 	}
 	m.block("<details><summary>%s</summary>", html.EscapeString(term.Line(summary)))
-	if step.Call != nil && len(step.Call.Edits) > 0 {
-		for _, edit := range step.Call.Edits {
-			m.fenced("diff", "+++ "+edit.Path+"\n"+narrate.Diff(edit))
-		}
+	if step.Call != nil && !showsOnlyText(step.Call) {
+		m.call(step.Call)
 	} else if step.Kind != transcript.ToolOutput {
-		m.fenced("text", step.Text)
+		m.words(step.Text, isProse(step))
+	}
+	m.words(c.PlanOf(step), true)
+	if step.Output == nil {
+		m.images(step.Images)
 	}
 	err := c.WholeOutput(step, func(text string) { m.fenced("text", text) })
 	if step.Output != nil {
 		m.images(step.Output.Images)
 	}
 	m.block("</details>")
-	if agent := c.AgentOf(step); agent != nil {
-		m.block("Subagent %s", linked(m.agent(agent), agent.Handle()))
+	if agent != nil {
+		m.block("Subagent %s", linked(m.agentAddress(agent), agent.Handle()))
 	}
 	return err
+}
+
+// call writes what a tool was asked to do.
+func (m *markdown) call(call *transcript.Call) {
+	for _, input := range otherInputs(call) {
+		m.block("%s:", literal(input.Name))
+		m.fenced("text", input.Value)
+	}
+	for _, edit := range call.Edits {
+		m.fenced("diff", "+++ "+edit.Path+"\n"+narrate.Diff(edit))
+	}
+	if call.AllTasks {
+		var list strings.Builder
+		for _, task := range call.Tasks {
+			list.WriteString(taskMark(task) + " " + task.Text + "\n")
+		}
+		m.fenced("text", list.String())
+	}
 }
 
 func (m *markdown) images(images []transcript.Image) {
@@ -139,11 +191,25 @@ func (m *markdown) images(images []transcript.Image) {
 	}
 }
 
-func (m *markdown) index(rows []indexRow) {
-	table := "| Last active | ID | Client | Project | Title | |\n| --- | --- | --- | --- | --- | --- |"
-	lines := []string{table}
+func (m *markdown) index(groups []projectGroup) {
+	for _, group := range groups {
+		m.block("## %s", literal(group.project))
+		m.indexRows(group.rows)
+		if len(group.empty) > 0 {
+			m.block("<details><summary>%s</summary>", wording.Folded(len(group.empty)))
+			m.indexRows(group.empty)
+			m.block("</details>")
+		}
+	}
+}
+
+func (m *markdown) indexRows(rows []indexRow) {
+	if len(rows) == 0 {
+		return
+	}
+	lines := []string{"| Last active | ID | Client | Title | |", "| --- | --- | --- | --- | --- |"}
 	for _, row := range rows {
-		cells := []string{row.time, literal(row.id), literal(row.client), literal(row.project), linked(row.file, row.title), row.agents}
+		cells := []string{row.time, literal(row.id), literal(row.client), linked(row.file, row.title), row.agents}
 		lines = append(lines, "| "+strings.Join(cells, " | ")+" |")
 	}
 	m.block("%s", strings.Join(lines, "\n"))

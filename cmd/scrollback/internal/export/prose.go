@@ -41,9 +41,24 @@ var prose = sync.OnceValue(func() goldmark.Markdown {
 		goldmark.WithRendererOptions(html.WithHardWraps()))
 })
 
+// renderProse returns Markdown as HTML. It reports false for text that is too
+// long to parse, and for text such as a lone "#", of which nothing would show.
+func renderProse(source string) (rendered string, ok bool) {
+	var out strings.Builder
+	if len(source) > longestProse || prose().Convert([]byte(source), &out) != nil {
+		return "", false
+	}
+	for piece := range strings.SplitSeq(out.String(), "<") {
+		if _, words, _ := strings.Cut(piece, ">"); strings.TrimSpace(words) != "" {
+			return out.String(), true
+		}
+	}
+	return "", false
+}
+
 // tables returns the extension that reads the pipe tables that models write.
 func tables() goldmark.Extender {
-	return extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignNone))
+	return extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))
 }
 
 // webLinksOnly turns images into links, and links that lead elsewhere than the web back into text.

@@ -10,7 +10,7 @@ func FuzzProse(f *testing.F) {
 	for _, seed := range []string{"<script>x</script>", "![![a](http://x/a)](http://x/b)", "[a](data:text/html,<b>)", "[a](https://x \"t\")", "```\"><i>\n```", "| `a|<b>` |\n|-|", "<http://x>"} {
 		f.Add(seed)
 	}
-	harmless := regexp.MustCompile(`</?(p|h[1-6]|hr|br|ul|ol|li|pre|code|em|strong|blockquote|table|thead|tbody|tr|th|td|a)( (href="https?://[^"]*"|start="\d+"|class="language-[^"]*"))*>`)
+	harmless := regexp.MustCompile(`</?(p|h[1-6]|hr|br|ul|ol|li|pre|code|em|strong|blockquote|table|thead|tbody|tr|th|td|a)( (href="https?://[^"]*"|start="\d+"|align="\w+"|class="language-[^"]*"))*>`)
 	f.Fuzz(func(t *testing.T, source string) {
 		var page strings.Builder
 		if err := prose().Convert([]byte(source), &page); err != nil || strings.Contains(harmless.ReplaceAllString(page.String(), ""), "<") {
@@ -32,7 +32,7 @@ func TestIsInert(t *testing.T) {
 
 func TestTable(t *testing.T) {
 	var page strings.Builder
-	err := prose().Convert([]byte("Totals:\n| a | **b** |\n|:--|--:|\n| 1 \\| 2 | |\nx | `y`\n"), &page)
+	err := prose().Convert([]byte("Totals:\n| a | **b** |\n|---|---|\n| 1 \\| 2 | |\nx | `y`\n"), &page)
 	want := "<p>Totals:</p><table><thead><tr><th>a</th><th><strong>b</strong></th></tr></thead>" +
 		"<tbody><tr><td>1 | 2</td><td></td></tr><tr><td>x</td><td><code>y</code></td></tr></tbody></table>"
 	if err != nil || strings.ReplaceAll(page.String(), "\n", "") != want {

@@ -1,10 +1,3 @@
-// Package archive keeps every version of the clients' files, and knows which
-// sessions they make up. Open reads an archive, and Lock writes to one.
-//
-// Commits and the objects that they name are the truth. The catalog and the
-// search index are caches, rebuilt from them when they are missing or stale.
-// Objects are written before the commit that names them, and a commit before
-// any cache that reflects it.
 package archive
 
 import (
@@ -30,7 +23,7 @@ type Archive struct {
 	catalog *catalog
 
 	assembling sync.Mutex
-	assembled  *assembly
+	assembled  *assembly // the files sorted into sessions; nil until that is first needed
 
 	longBlock sync.Mutex // held while a block of many chunks is in memory
 }
@@ -44,7 +37,8 @@ func unopened(dir string) (*Archive, error) {
 	return &Archive{dir: dir, store: objects.At(dir), machine: machine}, err
 }
 
-// Open reads the archive in dir. It waits for a writer only if there is no catalog to go on.
+// Open reads the archive in dir. If the catalog is stale it brings that up to
+// date, unless a writer is at work. It waits for one only if there is no catalog to go on.
 func Open(dir string) (*Archive, error) {
 	if err := Exists(dir); err != nil {
 		return nil, err
@@ -53,7 +47,8 @@ func Open(dir string) (*Archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	if a.catalog = loadCatalog(dir); a.current() {
+	a.catalog = loadCatalog(dir)
+	if a.current() {
 		return a, nil
 	}
 	lock, err := lockfile.TryLock(writerLockPath(dir))
@@ -67,17 +62,34 @@ func Open(dir string) (*Archive, error) {
 		return nil, err
 	}
 	defer lock.Close()
-	w := newWriter(a)
-	if err := w.load(); err != nil {
+	builder := newCatalogBuilder(a)
+	if err := builder.load(); err != nil {
 		if errors.Is(err, objects.ErrBroken) {
 			findings.Suspect(dir, err.Error())
 		}
 		return nil, errors.Join(err, a.Close())
 	}
-	if w.unsaved {
-		_ = w.saveCaches() // reading must work on a full disk
+	if builder.unsaved {
+		_ = builder.save() // reading must work on a full disk
 	}
 	return a, nil
+}
+
+// Peek lists the sessions in dir as its catalog last had them, newest first.
+// It takes no lock and rebuilds nothing, so the list may be behind, or empty.
+func Peek(dir string) []*Session {
+	if checkFormat(dir) != nil {
+		return nil
+	}
+	a, err := unopened(dir)
+	if err != nil {
+		return nil
+	}
+	a.catalog = loadCatalog(dir)
+	if a.catalog == nil {
+		return nil
+	}
+	return a.Sessions()
 }
 
 // Close releases the store at once, rather than when its lease runs out.

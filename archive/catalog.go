@@ -1,47 +1,34 @@
 package archive
 
 import (
-	"encoding/binary"
-	"hash/crc32"
-	"os"
-	"path/filepath"
 	"slices"
+	"sync"
 	"time"
-	"unsafe"
 
-	"scrollback/archive/clients"
-	"scrollback/archive/internal/index"
-	"scrollback/archive/internal/wire"
-	"scrollback/internal/durable"
 	"scrollback/objects"
 )
 
-// cacheVersion must change with the catalog's layout, and with any client's
-// reading of a path or record. The catalog and the index are then both rebuilt.
-// A change to the index alone needs only a new index.Version.
-const cacheVersion = "3"
-
-// The catalog is the outcome of all commits. It is one file, read whole, so
-// that a listing or a snapshot with nothing to do never opens the store.
+// The catalog is the outcome of all commits: every file, with its places and
+// versions. It is a cache in one file, read whole, so that a listing or a
+// snapshot with nothing to do never opens the store. A catalogBuilder keeps it up to date.
 type catalog struct {
-	fingerprint  objects.ID // of the store and journal that it reflects
-	journalEnd   int64
-	indexVersion int // the index.Version with which the index was last built in full
-	indexSize    int64
-	indexFloor   int64 // its size after the last compaction
-	purgeDue     bool  // the store may still hold what a Removal covers
-
+	fingerprint objects.ID // of the store and the journal that it reflects
+	journalEnd  int64      // where the next commit is appended
+	index       indexState
+	purgeDue    bool      // the store may still hold what a Removal covers
 	firstFuture time.Time // the earliest recorded time that was not believed for being in the future
 
-	heads      []head
-	files      []*File
-	refilings  []datedRefiling
-	tombstones []Tombstone // those in force
-	primers    []primer
-	logs       []readLog
+	heads       []head
+	files       []*File
+	refilings   []datedRefiling
+	tombstones  []Tombstone // those in force
+	sharedBases []sharedBase
+	logs        []finishedLog
 
-	byKey    map[FileKey]*File
-	byTarget tombstoneIndex
+	// These are made on first use.
+	indexFiles sync.Once
+	byKey      map[FileKey]*File
+	byTarget   tombstoneIndex
 }
 
 // A head is a machine's latest commit.
@@ -52,140 +39,149 @@ type head struct {
 	time    time.Time
 }
 
-// A readLog is a prompt log of which every part is archived.
-type readLog struct {
+// A finishedLog is a prompt log of which every part is archived.
+type finishedLog struct {
 	path  string // absolute
 	stamp Stamp
 }
 
+// A datedRefiling is a Refiling, with the machine and the time of its commit.
 type datedRefiling struct {
 	Refiling
 	machine string
 	time    time.Time
 }
 
+// head returns a machine's latest commit, whose seq is zero if it has none.
 func (c *catalog) head(machine string) head {
-	if i := slices.IndexFunc(c.heads, func(h head) bool { return h.machine == machine }); i >= 0 {
-		return c.heads[i]
+	for _, h := range c.heads {
+		if h.machine == machine {
+			return h
+		}
 	}
 	return head{machine: machine}
 }
 
+// advance makes to its machine's head, unless that is later already.
 func (c *catalog) advance(to head) {
 	if to.seq > c.head(to.machine).seq {
-		c.heads = append(slices.DeleteFunc(c.heads, func(h head) bool { return h.machine == to.machine }), to)
+		others := slices.DeleteFunc(c.heads, func(h head) bool { return h.machine == to.machine })
+		c.heads = append(others, to)
 	}
 }
 
-// file builds its map on first use, so only one goroutine may call it.
+// hasSeen reports whether the catalog has reached commit's number on its machine.
+func (c *catalog) hasSeen(commit *Commit) bool { return commit.Seq <= c.head(commit.Machine).seq }
+
+// file returns the file with key, or nil.
 func (c *catalog) file(key FileKey) *File {
-	if c.byKey == nil {
+	c.indexFiles.Do(func() {
 		c.byKey = make(map[FileKey]*File, len(c.files))
 		for _, f := range c.files {
 			c.byKey[f.key()] = f
 		}
-	}
+	})
 	return c.byKey[key]
 }
 
-// apply enters a commit, and adds to unsettled the files that got a version.
-func (c *catalog) apply(commit *Commit, unsettled map[*File]bool) {
+// apply records what a commit says. It adds to dirty each file that got a
+// version, and those must be analyzed before the catalog is used.
+func (c *catalog) apply(commit *Commit, dirty map[*File]bool) {
 	c.advance(head{commit.Machine, commit.Seq, commit.ID, commit.Time})
 	for _, refiling := range commit.Refilings {
 		c.refilings = append(c.refilings, datedRefiling{refiling, commit.Machine, commit.Time})
 	}
-	for _, change := range commit.Changes {
-		if !change.Removed {
-			c.applyChange(commit, change, unsettled)
+	for i := range commit.Changes {
+		change := datedChange{&commit.Changes[i], commit}
+		switch {
+		case change.Removed:
+		case change.Gone:
+			c.file(change.key()).markGone(change)
+		default:
+			dirty[c.applyVersion(change)] = true
 		}
 	}
 }
 
-func (c *catalog) applyChange(commit *Commit, change Change, unsettled map[*File]bool) {
+// markGone records that f, which may be nil, has left one of its places.
+func (f *File) markGone(change datedChange) {
+	if place := f.place(change.commit.Machine, change.Dir, change.Path); place != nil {
+		place.Gone = true
+		place.stamp = Stamp{}
+	}
+}
+
+// applyVersion records a file's content at a place, and returns the file.
+func (c *catalog) applyVersion(change datedChange) *File {
 	at := locate(change.Client, change.Path)
 	f := c.file(FileKey{change.Client, at.Key})
-	place := f.place(commit.Machine, change.Dir, change.Path)
-	if change.Gone {
-		if place != nil {
-			place.Gone, place.stamp = true, Stamp{}
-		}
-		return
-	}
 	if f == nil {
 		f = &File{Client: change.Client, Location: at}
-		c.files, c.byKey[f.key()] = append(c.files, f), f
+		c.files = append(c.files, f)
+		c.byKey[f.key()] = f
 	}
-	// Content that merely turns up again, or somewhere else, is no newer for it.
-	rewritten := place != nil && place.content != change.Content
-	if place == nil {
-		f.Places = append(f.Places, Place{})
-		place = &f.Places[len(f.Places)-1]
-	}
-	*place = Place{Machine: commit.Machine, Host: commit.Host, Dir: change.Dir, Path: change.Path, Link: change.Link, Time: commit.Time, content: change.Content}
-	unsettled[f] = true
-
+	rewritten := f.setPlace(change)
 	v := f.version(change.Content)
 	if v != nil && !rewritten {
-		v.derived = v.derived && !v.unreadable
-		return
+		// Content that merely turns up again, or somewhere else, is no newer for
+		// it. It has been stored again, though, so any damage is worth another look.
+		v.summarized = v.summarized && !v.damaged
+		return f
 	}
 	if v == nil {
 		v = &Version{content: change.Content, Size: change.Size}
 		f.Versions = append(f.Versions, v)
 	}
-	v.Commit, v.Time, v.Mode, v.ModTime = commit.ID, commit.Time, change.Mode, change.ModTime
-	v.Path, v.Whole = change.Path, at.Whole
-	v.derived = v.derived && !v.Covered && !v.unreadable
-	v.Covered, v.prefix, v.compared = false, false, false
-	if shorter := f.version(change.Extends); shorter != nil && shorter != v {
-		if v.grownFrom = shorter.grownFrom; shorter.derived && !shorter.unreadable {
-			v.grownFrom = shorter
-		}
-		f.Versions = slices.DeleteFunc(f.Versions, func(v *Version) bool { return v == shorter })
-	}
+	v.renew(change, at.Whole)
+	f.replacePrefix(f.version(change.Extends), v)
+	return f
 }
 
-func catalogPath(dir string) string { return filepath.Join(dir, "cache", "catalog") }
-
-// catalogHeader also names the clients, since a new one gives meaning to files that were opaque.
-func catalogHeader() string {
-	header := "scrollback catalog " + cacheVersion
-	for _, client := range clients.All() {
-		header += " " + client.Name()
+// setPlace records where a change put f, and reports whether other content lay there before.
+func (f *File) setPlace(change datedChange) (rewritten bool) {
+	now := Place{
+		Machine: change.commit.Machine,
+		Host:    change.commit.Host,
+		Dir:     change.Dir,
+		Path:    change.Path,
+		Link:    change.Link,
+		Time:    change.commit.Time,
+		content: change.Content,
 	}
-	return header + "\n"
+	place := f.place(now.Machine, now.Dir, now.Path)
+	if place == nil {
+		f.Places = append(f.Places, now)
+		return false
+	}
+	rewritten = place.content != now.content
+	*place = now
+	return rewritten
 }
 
-// loadCatalog returns nil if the catalog is missing, damaged or of another version.
-func loadCatalog(dir string) *catalog {
-	data, err := os.ReadFile(catalogPath(dir))
-	if err != nil {
-		return nil
-	}
-	return decodeCatalog(data)
+// renew dates v by change, and makes it due to be compared with the file's other versions.
+func (v *Version) renew(change datedChange, whole bool) {
+	v.Commit = change.commit.ID
+	v.Time = change.commit.Time
+	v.Mode = change.Mode
+	v.ModTime = change.ModTime
+	v.Path = change.Path
+	v.Whole = whole
+	v.summarized = v.summarized && !v.Covered && !v.damaged
+	v.Covered = false
+	v.prefix = false
+	v.compared = false
 }
 
-// decodeCatalog keeps data.
-func decodeCatalog(data []byte) *catalog {
-	header, end := catalogHeader(), len(data)-crc32.Size
-	if end < len(header) || string(data[:len(header)]) != header || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) {
-		return nil
+// replacePrefix drops shorter, which may be nil, now that longer extends it. That
+// is why the catalog does not grow with the number of turns.
+func (f *File) replacePrefix(shorter, longer *Version) {
+	if shorter == nil || shorter == longer {
+		return
 	}
-	var c catalog
-	if !wire.Decode(unsafe.String(&data[0], end)[len(header):], c.code) { //nolint:gosec // data never changes again
-		return nil
+	if shorter.summarized && !shorter.damaged {
+		longer.grownFrom = shorter
+	} else {
+		longer.grownFrom = shorter.grownFrom
 	}
-	if c.indexVersion != index.Version { // none of its entries is of use
-		c.indexSize, c.indexFloor = 0, 0
-	}
-	return &c
-}
-
-func (c *catalog) save(dir string) error {
-	data := wire.Encode(append(make([]byte, 0, 700*len(c.files)), catalogHeader()...), c.code)
-	data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
-	return durable.Replace(catalogPath(dir), func(file *os.File) error {
-		_, err := file.Write(data)
-		return err
-	})
+	f.Versions = slices.DeleteFunc(f.Versions, func(v *Version) bool { return v == shorter })
 }

@@ -1,199 +1,202 @@
 package archive
 
 import (
+	"errors"
+	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"scrollback/archive/internal/index"
-	"scrollback/archive/transcript"
-	"scrollback/internal/durable"
+	"scrollback/archive/internal/parallel"
 	"scrollback/internal/findings"
 )
 
-// load reads the catalog and brings it up to date. The caller holds the writer lock.
-func (w *Writer) load() error {
-	w.catalog = loadCatalog(w.dir)
-	if w.current() {
+// A catalogBuilder keeps an archive's catalog and search index in step with its
+// commits. A Writer has one, and a reader makes one when it finds the catalog
+// stale. Either holds the writer lock.
+type catalogBuilder struct {
+	archive *Archive
+	blocks  *blockIndexer
+	unsaved bool // the catalog on disk is behind
+	savedAt time.Time
+	// journalErr is load's failure to copy into the journal the commits that only
+	// the store has. A writer must stop then. A reader goes on, and verify reports them.
+	journalErr error
+}
+
+func newCatalogBuilder(a *Archive) *catalogBuilder {
+	return &catalogBuilder{archive: a, blocks: newBlockIndexer(a)}
+}
+
+// load reads the catalog, and brings it up to date if it is stale or missing.
+func (b *catalogBuilder) load() error {
+	a := b.archive
+	a.catalog = loadCatalog(a.dir)
+	if a.current() {
 		return nil
 	}
-	h, err := w.readHistory()
+	h, err := a.readHistory()
 	if err != nil {
 		return err
 	}
-	missing := w.catalog == nil
+	missing := a.catalog == nil
 	if missing {
-		w.discardCaches()
+		b.discard()
 	}
-	unseen := slices.DeleteFunc(slices.Clone(h.commits), func(c *Commit) bool { return c.Seq <= w.catalog.head(c.Machine).seq })
-	if missing || w.catalog.needsReplay(unseen) {
-		err = w.replay(h)
+	unseen := slices.DeleteFunc(slices.Clone(h.commits), a.catalog.hasSeen)
+	if missing || a.catalog.needsReplay(unseen) {
+		err = b.replay(h)
 	} else {
-		err = w.enter(unseen...)
+		err = b.apply(unseen...)
 	}
-	w.catalog.journalEnd = h.journalEnd
-	if err != nil || len(h.notInJournal) == 0 {
-		return err
-	}
-	if err := w.appendJournal(h.notInJournal); w.lock != nil {
-		return err
-	}
-	return nil // a reader goes on; verify reports a commit that has only one copy
-}
-
-// needsReplay reports whether commits change what the catalog has made of earlier ones, so that they cannot just be applied.
-func (c *catalog) needsReplay(commits []*Commit) bool {
-	return !c.timesHold(time.Now()) ||
-		slices.ContainsFunc(commits, func(commit *Commit) bool { return commit.removes() || !c.fitsInTime(commit) })
-}
-
-// discardCaches empties the catalog and the index. It keeps each machine's last
-// number, as far as that is known, so that a lost commit's is never used again.
-func (w *Writer) discardCaches() {
-	fresh := &catalog{indexVersion: index.Version}
-	if w.catalog != nil {
-		fresh.heads = w.catalog.heads
-	}
-	record, _ := findings.Read(w.dir) // at worst a number is used twice, which the next pull puts right
-	for _, lost := range record.LostCommits {
-		fresh.advance(head{machine: lost.Machine, seq: lost.Highest()})
-	}
-	w.catalog = fresh
-	_ = os.Remove(index.Path(w.dir)) // were it to stay, the next append would cut it
-}
-
-// enter adds commits that remove nothing to the catalog.
-func (w *Writer) enter(commits ...*Commit) error {
-	unsettled := map[*File]bool{}
-	for _, c := range commits {
-		w.catalog.apply(c, unsettled)
-	}
-	err := w.settle(unsettled)
-	if w.kin != nil {
-		for f := range unsettled {
-			w.addKin(f)
-		}
-	}
-	return err
-}
-
-// replay makes a new catalog from all commits, reusing what the old one
-// had worked out from the files' contents.
-func (w *Writer) replay(h *history) error {
-	old := w.catalog
-	w.catalog = &catalog{
-		journalEnd: h.journalEnd, tombstones: tombstonesInForce(h.commits), firstFuture: firstFutureTime(h.commits, time.Now()),
-		indexVersion: old.indexVersion, indexSize: old.indexSize, indexFloor: old.indexFloor,
-	}
-	w.known, w.kin = nil, nil
-	clear(w.primerCache)
-	unsettled := map[*File]bool{}
-	for _, c := range h.commits {
-		w.catalog.apply(c, unsettled)
-	}
-	for _, last := range old.heads { // of commits that are lost
-		w.catalog.advance(head{machine: last.machine, seq: last.seq, id: last.id})
-	}
-	for _, f := range w.catalog.files {
-		was := old.file(f.key())
-		for _, v := range f.Versions {
-			if known := was.version(v.content); known != nil && !known.unreadable && !known.Covered {
-				v.chunks, v.summary, v.derived = known.chunks, known.summary, true
-			}
-		}
-		for i, p := range f.Places {
-			if known := was.place(p.Machine, p.Dir, p.Path); known != nil && known.content == p.content && !p.Gone {
-				f.Places[i].stamp = known.stamp
-			}
-		}
-	}
-	due, err := w.purgeOutstanding(h.commits)
-	if w.catalog.purgeDue = due; err != nil {
-		return err
-	}
-	return w.settle(unsettled)
-}
-
-// enterStored brings the catalog up to date with commits that were just stored.
-func (w *Writer) enterStored(commits ...*Commit) error {
-	if !w.catalog.needsReplay(commits) {
-		return w.enter(commits...)
-	}
-	h, err := w.readHistory()
 	if err != nil {
 		return err
 	}
-	return w.replay(h)
-}
-
-func (w *Writer) saveCaches() error {
-	if err := os.MkdirAll(filepath.Dir(catalogPath(w.dir)), 0o700); err != nil {
-		return err
+	a.catalog.journalEnd = h.journalEnd
+	if len(h.notInJournal) > 0 {
+		b.journalErr = a.appendJournal(h.notInJournal)
 	}
-	w.catalog.fingerprint, w.unsaved, w.savedAt = w.fingerprint(), false, time.Now()
-	return w.catalog.save(w.dir)
-}
-
-func (w *Writer) addToIndex(entry index.Entry) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.newEntries = entry.AppendTo(w.newEntries); len(w.newEntries) > 1<<20 {
-		w.flushIndex()
-	}
-}
-
-// flushIndex ignores failure: a block that has no entry is scanned.
-func (w *Writer) flushIndex() {
-	entries, path := w.newEntries, index.Path(w.dir)
-	if w.newEntries = entries[:0]; len(entries) == 0 || os.MkdirAll(filepath.Dir(path), 0o700) != nil {
-		return
-	}
-	if info, err := os.Stat(path); err != nil || info.Size() < w.catalog.indexSize {
-		w.catalog.indexSize, w.catalog.indexFloor = index.SoundSize(path), 0 // the next compaction fills the gaps
-	}
-	if file, err := durable.WriteAt(path, w.catalog.indexSize, entries); err == nil && file.Close() == nil {
-		w.catalog.indexSize += int64(len(entries))
-	}
-}
-
-// compactIndex drops the entries of blocks that no search reads any more, and
-// makes again those that were lost.
-func (w *Writer) compactIndex() error {
-	w.flushIndex()
-	clear(w.pendingFacts)
-	live := map[index.Key]bool{}
-	eachSearched := func(visit func(*File, Block)) {
-		for _, f := range w.catalog.files {
-			for _, v := range f.Versions {
-				if f.Role == transcript.Opaque || v.Covered && v != f.Best() {
-					continue
-				}
-				for block := range v.Blocks() {
-					visit(f, block)
-				}
-			}
-		}
-	}
-	eachSearched(func(f *File, block Block) { live[f.BlockKey(block)] = true })
-	if err := os.MkdirAll(filepath.Dir(index.Path(w.dir)), 0o700); err != nil {
-		return err
-	}
-	size, err := index.Compact(index.Path(w.dir), live)
-	if err != nil {
-		return err
-	}
-	w.catalog.indexSize = size
-	w.catalog.indexVersion = index.Version
-	if len(live) > 0 {
-		eachSearched(func(f *File, block Block) {
-			if key := f.BlockKey(block); live[key] && block.Size <= transcript.MaxLine {
-				delete(live, key)
-				_, _ = w.blockFacts(f, block) // verify is what reports damage
-			}
-		})
-	}
-	w.flushIndex()
-	w.catalog.indexFloor, w.unsaved = w.catalog.indexSize, true
 	return nil
+}
+
+// discard empties the catalog and the index. It keeps each machine's last
+// number, as far as that is known, so that a lost commit's is never used again.
+func (b *catalogBuilder) discard() {
+	a := b.archive
+	empty := &catalog{index: indexState{version: index.Version}}
+	if a.catalog != nil {
+		empty.heads = a.catalog.heads
+	}
+	record, _ := findings.Read(a.dir) // at worst a number is used twice, which the next pull puts right
+	for _, lost := range record.LostCommits {
+		empty.advance(head{machine: lost.Machine, seq: lost.Highest()})
+	}
+	a.catalog = empty
+	_ = os.Remove(index.Path(a.dir)) // were it to stay, the next append would cut it
+}
+
+// applyStored brings the catalog up to date with commits that were just stored.
+func (b *catalogBuilder) applyStored(commits ...*Commit) error {
+	if b.archive.catalog.needsReplay(commits) {
+		return b.replayAll()
+	}
+	return b.apply(commits...)
+}
+
+// needsReplay reports whether commits cannot simply be applied, because they
+// change the meaning or the order of those that the catalog already has.
+func (c *catalog) needsReplay(commits []*Commit) bool {
+	if !c.timesHold(time.Now()) {
+		return true
+	}
+	return slices.ContainsFunc(commits, func(commit *Commit) bool {
+		return commit.removes() || c.hasSeen(commit) || !c.fitsInTime(commit)
+	})
+}
+
+// apply adds commits to the catalog, and analyzes the files that they change.
+func (b *catalogBuilder) apply(commits ...*Commit) error {
+	dirty := map[*File]bool{}
+	for _, c := range commits {
+		b.archive.catalog.apply(c, dirty)
+	}
+	return b.analyze(dirty)
+}
+
+// replayAll reads all commits, and makes a new catalog from them.
+func (b *catalogBuilder) replayAll() error {
+	h, err := b.archive.readHistory()
+	if err != nil {
+		return err
+	}
+	return b.replay(h)
+}
+
+// replay makes a new catalog from all commits. It reuses what the old one had
+// worked out from the files' contents, so it reads only what that lacked.
+func (b *catalogBuilder) replay(h *history) error {
+	old := b.archive.catalog
+	fresh := &catalog{
+		journalEnd:  h.journalEnd,
+		index:       old.index,
+		firstFuture: firstFutureTime(h.commits, time.Now()),
+		tombstones:  tombstonesInForce(h.commits),
+	}
+	b.archive.catalog = fresh
+	dirty := map[*File]bool{}
+	for _, c := range h.commits {
+		fresh.apply(c, dirty)
+	}
+	for _, last := range old.heads { // which counts only where a machine's last commits are lost
+		fresh.advance(head{machine: last.machine, seq: last.seq, id: last.id})
+	}
+	for _, f := range fresh.files {
+		f.reuse(old.file(f.key()))
+	}
+	var err error
+	if fresh.purgeDue, err = b.archive.purgeOutstanding(h.commits); err != nil {
+		return err
+	}
+	return b.analyze(dirty)
+}
+
+// reuse copies into f the summaries and stamps that still hold of old, the same file in an earlier catalog, or nil.
+func (f *File) reuse(old *File) {
+	for _, v := range f.Versions {
+		known := old.version(v.content)
+		if known != nil && !known.damaged && !known.Covered { // a covered version's summary has been dropped
+			v.chunks = known.chunks
+			v.summary = known.summary
+			v.summarized = true
+		}
+	}
+	for i, p := range f.Places {
+		known := old.place(p.Machine, p.Dir, p.Path)
+		if known != nil && known.content == p.content && !p.Gone {
+			f.Places[i].stamp = known.stamp
+		}
+	}
+}
+
+// analyze works out what commits do not say of the files that got new versions, several files at a time.
+func (b *catalogBuilder) analyze(dirty map[*File]bool) error {
+	analyzeOne := func(f *File) error {
+		return (&fileAnalysis{archive: b.archive, blocks: b.blocks, file: f}).run()
+	}
+	for err := range parallel.Map(maps.Keys(dirty), analyzeOne) {
+		if err != nil {
+			return err
+		}
+	}
+	b.blocks.flush()
+	b.archive.assembled = nil
+	b.unsaved = true
+	return nil
+}
+
+// compactIndex compacts the search index, whose new size the catalog must then record.
+func (b *catalogBuilder) compactIndex() error {
+	b.unsaved = true
+	return b.blocks.compact()
+}
+
+// save writes the catalog, as reflecting the store and the journal as they are now.
+func (b *catalogBuilder) save() error {
+	b.archive.catalog.fingerprint = b.archive.fingerprint()
+	b.unsaved = false
+	b.savedAt = time.Now()
+	return b.archive.catalog.save(b.archive.dir)
+}
+
+// finish compacts the index if that is due, and saves the catalog if it has changed.
+func (b *catalogBuilder) finish() error {
+	var compactErr error
+	if b.blocks.outdated() || b.unsaved && b.blocks.overgrown() {
+		compactErr = b.compactIndex()
+	}
+	if !b.unsaved {
+		return nil
+	}
+	return errors.Join(compactErr, b.save())
 }

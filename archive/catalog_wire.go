@@ -2,14 +2,15 @@ package archive
 
 import "scrollback/archive/internal/wire"
 
-// How the catalog is laid out on disk. Any change needs a new cacheVersion.
+// This file lays the catalog out on disk. Each code method serves both to write
+// and to read its type. Any change needs a new cacheVersion.
 
 func (cat *catalog) code(c *wire.Codec) {
 	c.Fixed(cat.fingerprint[:])
 	wire.Int(c, &cat.journalEnd)
-	wire.Int(c, &cat.indexVersion)
-	wire.Int(c, &cat.indexSize)
-	wire.Int(c, &cat.indexFloor)
+	wire.Int(c, &cat.index.version)
+	wire.Int(c, &cat.index.size)
+	wire.Int(c, &cat.index.compactedSize)
 	c.Bool(&cat.purgeDue)
 	c.Time(&cat.firstFuture)
 	wire.Slice(c, &cat.heads, func(h *head, c *wire.Codec) {
@@ -28,14 +29,14 @@ func (cat *catalog) code(c *wire.Codec) {
 		c.Bool(&t.Pruned)
 		c.Time(&t.Time)
 	})
-	wire.Slice(c, &cat.logs, func(l *readLog, c *wire.Codec) {
+	wire.Slice(c, &cat.logs, func(l *finishedLog, c *wire.Codec) {
 		c.String(&l.path)
 		l.stamp.code(c)
 	})
-	wire.Slice(c, &cat.primers, func(p *primer, c *wire.Codec) {
-		c.String(&p.key)
-		c.Fixed(p.id[:])
-		c.Bool(&p.hasSpare)
+	wire.Slice(c, &cat.sharedBases, func(base *sharedBase, c *wire.Codec) {
+		c.String(&base.key)
+		c.Fixed(base.id[:])
+		c.Bool(&base.hasReplica)
 	})
 }
 
@@ -70,7 +71,7 @@ func (v *Version) code(c *wire.Codec) {
 	wire.Int(c, &v.Mode)
 	wire.Int(c, &v.Lacks)
 	c.String(&v.Path)
-	c.Bool(&v.Whole, &v.Covered, &v.prefix, &v.unreadable, &v.derived, &v.compared)
+	c.Bool(&v.Whole, &v.Covered, &v.prefix, &v.damaged, &v.summarized, &v.compared)
 	wire.Slice(c, &v.chunks, func(ch *chunk, c *wire.Codec) {
 		c.Fixed(ch.id[:])
 		wire.Int(c, &ch.size)

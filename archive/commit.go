@@ -15,8 +15,8 @@ import (
 	"scrollback/objects"
 )
 
-// A Commit is one machine's immutable note of what changed. It holds paths,
-// never transcript text.
+// A Commit records what one machine changed in the archive at one time. It never
+// changes afterwards. It holds paths and ids, and never a transcript's text.
 type Commit struct {
 	ID      objects.ID `json:"-"`
 	Machine string     `json:"machine"`
@@ -37,7 +37,7 @@ type Commit struct {
 	recorded time.Time // Time as it is encoded, before any correction
 }
 
-// A Change is a file's new content, or its going.
+// A Change gives a file new content at one place, or says that it has gone from there.
 type Change struct {
 	Client string `json:"client"`
 	Dir    string `json:"dir"`
@@ -55,6 +55,15 @@ type Change struct {
 	Removed bool `json:"-"`
 }
 
+// hasContent reports whether the change brings a version that the archive should have.
+func (c *Change) hasContent() bool { return !c.Gone && !c.Removed }
+
+// A datedChange is a Change together with its commit.
+type datedChange struct {
+	*Change
+	commit *Commit
+}
+
 // A Refiling records the project directory under which a session was restored.
 type Refiling struct {
 	Client  string `json:"client"`
@@ -68,8 +77,8 @@ type FileKey struct {
 	Key    string `json:"key"`
 }
 
-// locate reads a path. One that this release does not know, as from a client
-// added later, is kept as an opaque file.
+// locate returns what a client's path says about the file there. A path that
+// this release does not know, as of a client added later, is an opaque file.
 func locate(client, path string) transcript.Location {
 	if c := clients.Named(client); c != nil {
 		if at, ok := c.Locate(path); ok {
@@ -95,10 +104,12 @@ type commitRef struct {
 	id objects.ID // zero once the commit has been renumbered
 }
 
-// refName returns the name of the ref by which the store lists the commit.
-func (c *Commit) refName() string { return fmt.Sprintf("commit/%s/%012d", c.Machine, c.Seq) }
+// ref returns the ref by which the store lists the commit.
+func (c *Commit) ref() objects.Ref {
+	return objects.Ref{Name: fmt.Sprintf("commit/%s/%012d", c.Machine, c.Seq), ID: c.ID}
+}
 
-// parseCommitRef reads a ref that refName has named, and reports false for any other.
+// parseCommitRef reads the ref of a commit, and reports false for any other.
 func parseCommitRef(ref objects.Ref) (commitRef, bool) {
 	parts := strings.Split(ref.Name, "/")
 	if len(parts) != 3 || parts[0] != "commit" {
@@ -111,6 +122,21 @@ func parseCommitRef(ref objects.Ref) (commitRef, bool) {
 // removes reports whether the commit changes what earlier commits mean.
 func (c *Commit) removes() bool { return len(c.Tombstones)+len(c.Lifted) > 0 || c.Removal != nil }
 
+// Object returns the commit in the form in which objects are stored.
+func (c *Commit) Object() (objects.Object, error) { return objects.Encode(c.ID, c.encoded) }
+
+// sealAfter makes the commit the one that follows last on its machine, and seals it.
+func (c *Commit) sealAfter(last head, now time.Time) error {
+	c.Machine = last.machine
+	c.Seq = last.seq + 1
+	c.Parent = last.id
+	c.Time = now.UTC()
+	if !c.Time.After(last.time) { // the clock has been put back a little
+		c.Time = last.time.Add(time.Nanosecond).UTC()
+	}
+	return c.seal()
+}
+
 // seal gives the commit its encoding and ID.
 func (c *Commit) seal() (err error) {
 	c.mapPaths(escapeBytes)
@@ -121,13 +147,13 @@ func (c *Commit) seal() (err error) {
 	return err
 }
 
+// decodeCommit is the reverse of seal. The commit keeps encoded.
 func decodeCommit(encoded []byte) (*Commit, error) {
 	c := &Commit{ID: objects.Sum(encoded), encoded: encoded}
 	if err := json.Unmarshal(encoded, c); err != nil {
 		return nil, fmt.Errorf("commit %s: %w", c.ID.Short(), err)
 	}
-	notHex := func(r rune) bool { return !strings.ContainsRune("0123456789abcdef", r) }
-	if c.Seq == 0 || c.Machine == "" || len(c.Machine) > 64 || strings.ContainsFunc(c.Machine, notHex) || slices.Contains(encoded, '\n') {
+	if c.Seq == 0 || !isMachineID(c.Machine) || slices.Contains(encoded, '\n') {
 		return nil, fmt.Errorf("commit %s is malformed", c.ID.Short())
 	}
 	c.mapPaths(unescapeBytes)
@@ -135,6 +161,12 @@ func decodeCommit(encoded []byte) (*Commit, error) {
 	return c, nil
 }
 
+// isMachineID reports whether id is lower-case hexadecimal, and so safe in the name of a ref or a branch.
+func isMachineID(id string) bool {
+	return id != "" && len(id) <= 64 && strings.Trim(id, "0123456789abcdef") == ""
+}
+
+// mapPaths replaces every path in the commit, and every name that comes from one, with what convert makes of it.
 func (c *Commit) mapPaths(convert func(string) string) {
 	each := func(paths ...*string) {
 		for _, path := range paths {
@@ -157,8 +189,8 @@ func (c *Commit) mapPaths(convert func(string) string) {
 	}
 }
 
-// escapeBytes lets JSON hold any file name: a byte that is not UTF-8 becomes
-// NUL, which no name has, and two hex digits.
+// escapeBytes returns a path in a form that JSON can hold, which must be UTF-8.
+// Any other byte becomes NUL, which no file name has, and two hex digits.
 func escapeBytes(path string) string {
 	var out strings.Builder
 	for len(path) > 0 {
@@ -173,6 +205,7 @@ func escapeBytes(path string) string {
 	return out.String()
 }
 
+// unescapeBytes is the reverse of escapeBytes.
 func unescapeBytes(path string) string {
 	before, after, found := strings.Cut(path, "\x00")
 	if !found {
@@ -182,7 +215,8 @@ func unescapeBytes(path string) string {
 	for piece := range strings.SplitSeq(after, "\x00") {
 		digits := piece[:min(2, len(piece))]
 		value, _ := strconv.ParseUint(digits, 16, 8) // a stray NUL stays one, and no file can have that name
-		out = append(append(out, byte(value)), piece[len(digits):]...)
+		out = append(out, byte(value))
+		out = append(out, piece[len(digits):]...)
 	}
 	return string(out)
 }

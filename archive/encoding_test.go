@@ -2,8 +2,6 @@ package archive
 
 import (
 	"bytes"
-	"encoding/binary"
-	"hash/crc32"
 	"io"
 	"math/rand/v2"
 	"slices"
@@ -107,13 +105,8 @@ func FuzzCatalog(f *testing.F) {
 	seed := catalog{heads: []head{{machine: "ab", seq: 2}}, files: []*File{{Client: "claude", Places: []Place{{Path: "p"}}, Versions: []*Version{{Size: 3}}}}}
 	f.Add(wire.Encode(nil, seed.code))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		data := append([]byte(catalogHeader()), body...)
-		data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
-		if c := decodeCatalog(slices.Clone(data)); c != nil && len(wire.Encode(nil, c.code)) > 10*len(body) {
+		if c := decodeCatalog(slices.Clone(body)); c != nil && len(wire.Encode(nil, c.code)) > 10*len(body) {
 			t.Fatal("decoding made something of nothing")
-		}
-		if data[len(data)/2] ^= 1; decodeCatalog(data) != nil {
-			t.Fatal("a flipped bit went unnoticed")
 		}
 	})
 }

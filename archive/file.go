@@ -2,6 +2,7 @@ package archive
 
 import (
 	"cmp"
+	"fmt"
 	"io/fs"
 	"slices"
 	"time"
@@ -30,12 +31,12 @@ type Place struct {
 	Gone          bool   // at that machine's last snapshot
 	Time          time.Time
 
-	content objects.ID
-	stamp   Stamp
+	content objects.ID // of the version that was last there
+	stamp   Stamp      // zero unless it is on this machine
 }
 
-// A Stamp is what the file system says of a file. An equal stamp permits a
-// snapshot to skip the file. The zero Stamp equals none.
+// A Stamp is a file's size, times and inode. A snapshot skips a file whose stamp
+// is as it was, unless that is the zero Stamp.
 type Stamp struct {
 	Size, Modified, Changed int64
 	Inode                   uint64
@@ -46,7 +47,7 @@ type Version struct {
 	Commit  objects.ID // the commit that brought it
 	Time    time.Time  // of that commit
 	Path    string     // at which it lay then
-	Whole   bool       // a client may rewrite a transcript from lines to one document, or back
+	Whole   bool       // it is one document rather than lines; a client may convert a transcript either way
 	Size    int64
 	Mode    fs.FileMode
 	ModTime time.Time
@@ -56,24 +57,36 @@ type Version struct {
 	// Covered says that other versions hold all of its records and text.
 	Covered bool
 
-	content objects.ID
+	content objects.ID // the id of its chunk list
 	chunks  []chunk
 	summary summary
-	prefix  bool // of another version: kept only while it is the newest
 
-	unreadable bool     // the chunk list or a chunk was damaged when last read
-	derived    bool     // chunks and summary are filled in
-	compared   bool     // with the file's other versions
-	grownFrom  *Version // a derived prefix, which saves reading the whole again
+	// The package's documentation describes these states.
+	summarized bool     // chunks and summary are filled in
+	compared   bool     // it has been compared with the file's other versions
+	prefix     bool     // it is a prefix of another version, and is kept only while it is the newest
+	damaged    bool     // the chunk list or a chunk was damaged when it was last read
+	grownFrom  *Version // a summarized prefix, which saves reading the whole again; nil once it is summarized
 }
 
-// Damage is what a reader of this version has to step over.
+// Err returns ErrDamaged if the version's chunk list is lost, so that nothing of it can be read.
+func (v *Version) Err() error {
+	if v.Size > 0 && len(v.chunks) == 0 {
+		return fmt.Errorf("chunk list %s is %w", v.content.Short(), objects.ErrDamaged)
+	}
+	return nil
+}
+
+// Damage returns the flaws that the client's file had, such as a torn line, which a reader steps over.
 func (v *Version) Damage() transcript.Damage { return v.summary.damage }
 
 // Span returns the times of the version's first and last messages, which are zero if it has none.
 func (v *Version) Span() (started, ended time.Time) { return v.summary.started, v.summary.ended }
 
 func (f *File) key() FileKey { return FileKey{f.Client, f.Key} }
+
+// newest returns the version that was archived last.
+func (f *File) newest() *Version { return f.Versions[len(f.Versions)-1] }
 
 // Best returns the version to use when none is asked for: the newest that
 // lacks no message, or else the newest.
@@ -83,7 +96,7 @@ func (f *File) Best() *Version {
 			return v
 		}
 	}
-	return f.Versions[len(f.Versions)-1]
+	return f.newest()
 }
 
 // Latest returns the place to restore f to: on this machine if it ever lay
@@ -113,18 +126,21 @@ func (a *Archive) Here(p Place) bool { return p.Machine == a.machine }
 // Files lists every file.
 func (a *Archive) Files() []*File { return a.catalog.files }
 
+// place returns one of the places of f, which may be nil. It returns nil if f has never been there.
 func (f *File) place(machine, dir, path string) *Place {
 	if f == nil {
 		return nil
 	}
 	for i := range f.Places {
-		if p := &f.Places[i]; p.Path == path && p.Dir == dir && p.Machine == machine {
+		p := &f.Places[i]
+		if p.Path == path && p.Dir == dir && p.Machine == machine {
 			return p
 		}
 	}
 	return nil
 }
 
+// version returns the version of f, which may be nil, that has some content, or nil.
 func (f *File) version(content objects.ID) *Version {
 	if f == nil {
 		return nil

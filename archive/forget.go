@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"scrollback/archive/transcript"
-	"scrollback/objects"
 )
 
 // Forgetting has two parts, neither of which depends on clocks. A Removal voids, for good, what named commits say of
@@ -196,7 +195,7 @@ func (w *Writer) remove(plan *Plan) error {
 	if err := w.Commit(); err != nil {
 		return err
 	}
-	return w.purge()
+	return w.collector.purge()
 }
 
 // Lift cancels tombstones, so that what they kept out is archived again.
@@ -215,7 +214,7 @@ func (w *Writer) enforceTombstones() error { return w.enforceTombstonesAfterImpo
 // takes the attachments of those that are now forgotten, since a release that does not know attachments leaves them.
 func (w *Writer) enforceTombstonesAfterImport(before []*File) error {
 	if len(w.Tombstones()) == 0 {
-		return w.purge()
+		return w.collector.purge()
 	}
 	plan := newPlan()
 	for _, f := range w.catalog.files {
@@ -232,7 +231,7 @@ func (w *Writer) enforceTombstonesAfterImport(before []*File) error {
 		}
 	}
 	if len(plan.Files) == 0 {
-		return w.purge()
+		return w.collector.purge()
 	}
 	return w.remove(plan)
 }
@@ -241,51 +240,4 @@ func (w *Writer) enforceTombstonesAfterImport(before []*File) error {
 func (a *Archive) forgottenBy(f *File) (Tombstone, bool) {
 	t, ok := a.Barring(f.Client, f.Location)
 	return t, ok && !t.Pruned
-}
-
-// purgedRef names, in a store, the removals that were applied when it was written.
-const purgedRef = "purged"
-
-// removalsDigest returns a hash of the removals in commits, or the zero ID if there are none.
-func removalsDigest(commits []*Commit) objects.ID {
-	var ids []string
-	for _, c := range commits {
-		if c.Removal != nil {
-			ids = append(ids, c.ID.String())
-		}
-	}
-	if len(ids) == 0 {
-		return objects.ID{}
-	}
-	slices.Sort(ids)
-	return objects.Sum([]byte(strings.Join(ids, "")))
-}
-
-// purgeOutstanding reports whether the store has yet to be rewritten for a removal in commits.
-func (a *Archive) purgeOutstanding(commits []*Commit) (bool, error) {
-	digest := removalsDigest(commits)
-	if digest == (objects.ID{}) {
-		return false, nil
-	}
-	refs, err := a.store.Refs()
-	return !slices.Contains(refs, objects.Ref{Name: purgedRef, ID: digest}), err
-}
-
-// purge erases removed bytes from every file of the archive. The caches go first, since the new store is what says
-// that the job is done.
-func (w *Writer) purge() error {
-	if !w.catalog.purgeDue {
-		return nil
-	}
-	if err := w.compactIndex(); err != nil {
-		return err
-	}
-	if err := w.saveCaches(); err != nil {
-		return err
-	}
-	if err := w.rewriteStore(); err != nil {
-		return err
-	}
-	w.catalog.purgeDue = false
-	return w.saveCaches()
 }

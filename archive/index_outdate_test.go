@@ -12,11 +12,11 @@ import (
 func OutdateIndex(t *testing.T, dir string) {
 	t.Helper()
 	c := loadCatalog(dir)
-	c.indexVersion = index.Version + 1
+	c.index.version = index.Version + 1
 	if err := c.save(dir); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.WriteFile(index.Path(dir), bytes.Repeat([]byte{1}, int(c.indexSize)), 0o600); err != nil {
+	if err := os.WriteFile(index.Path(dir), bytes.Repeat([]byte{1}, int(c.index.size)), 0o600); err != nil {
 		t.Fatal(err)
 	}
 }

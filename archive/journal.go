@@ -13,8 +13,9 @@ import (
 	"scrollback/objects"
 )
 
-// Every commit is kept twice, in ways that fail apart: in the store, under a
-// ref, and as a line of the journal, after its id and a space.
+// Every commit is kept twice, so that one fault cannot take both copies: in the
+// store, under a ref, and in the journal. That is the plain file "commits", with
+// a line for each commit: its id, a space and its JSON.
 
 func journalPath(dir string) string { return filepath.Join(dir, "commits") }
 
@@ -28,7 +29,7 @@ func parseJournalLine(line []byte) *Commit {
 	return c
 }
 
-// A history is every commit that either copy yields.
+// A history is every commit that has a sound copy in the store or the journal.
 type history struct {
 	commits      []*Commit // oldest first
 	notInJournal []*Commit
@@ -108,6 +109,7 @@ func (a *Archive) readHistory() (*history, error) {
 	return h, nil
 }
 
+// readCommit reads the store's copy of a commit.
 func (a *Archive) readCommit(id objects.ID) (*Commit, error) {
 	encoded, err := a.store.Get(id, nil)
 	if err != nil {
@@ -116,6 +118,7 @@ func (a *Archive) readCommit(id objects.ID) (*Commit, error) {
 	return decodeCommit(encoded)
 }
 
+// journalLines returns commits as they stand in the journal.
 func journalLines(commits []*Commit) []byte {
 	var lines []byte
 	for _, c := range commits {
@@ -124,35 +127,27 @@ func journalLines(commits []*Commit) []byte {
 	return lines
 }
 
-// storeCommits writes batch, then both copies of commits, and returns the bytes added to the store.
-func (w *Writer) storeCommits(batch []objects.Object, commits ...*Commit) (int64, error) {
-	var refs []objects.Ref
-	for _, c := range commits {
-		object, err := objects.Encode(c.ID, c.encoded)
-		if err != nil {
-			return 0, err
-		}
-		batch, refs = append(batch, object), append(refs, objects.Ref{Name: c.refName(), ID: c.ID})
-	}
-	stored, err := w.store.Put(batch, refs...)
-	if err != nil {
-		return 0, err
-	}
-	return stored, w.appendJournal(commits)
-}
-
-func (w *Writer) appendJournal(commits []*Commit) error {
+// appendJournal durably adds commits to the journal, in place of any unfinished
+// line at its end. The caller holds the writer lock.
+func (a *Archive) appendJournal(commits []*Commit) error {
 	lines := journalLines(commits)
-	file, err := durable.WriteAt(journalPath(w.dir), w.catalog.journalEnd, lines)
+	file, err := durable.WriteAt(journalPath(a.dir), a.catalog.journalEnd, lines)
 	if err != nil {
 		return err
 	}
 	if err := errors.Join(file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if w.catalog.journalEnd == 0 {
-		err = durable.SyncDir(w.dir)
+	isNewFile := a.catalog.journalEnd == 0
+	a.catalog.journalEnd += int64(len(lines))
+	if isNewFile {
+		return durable.SyncDir(a.dir)
 	}
-	w.catalog.journalEnd += int64(len(lines))
-	return err
+	return nil
+}
+
+// replaceJournal durably replaces the journal with one that lists commits. The
+// caller holds the writer lock, and must then load or replay the catalog.
+func replaceJournal(dir string, commits []*Commit) error {
+	return durable.WriteFile(journalPath(dir), journalLines(commits))
 }

@@ -21,13 +21,13 @@ func (c *Commit) isPrune() bool {
 // reinstateContinued commits again the pruned versions of every session that turns out to be in use, and reports
 // whether there were any. The incoming commits are not stored yet, and markRemoved has seen both lists.
 // A version that neither the store nor the supply still has is left to a machine that has it.
-func (w *Writer) reinstateContinued(stored, incoming []*Commit, supply Supply) (bool, error) {
+func (im *importer) reinstateContinued(stored, incoming []*Commit) (bool, error) {
 	commits := slices.Concat(stored, incoming)
 	if !slices.ContainsFunc(commits, (*Commit).isPrune) {
 		return false, nil
 	}
 	sortCommits(commits)
-	use := newUsage(w.Archive, commits)
+	use := newUsage(im.writer.Archive, commits)
 	if slices.ContainsFunc(incoming, (*Commit).isPrune) {
 		use.noteChanges(commits)
 		use.noteOnDisk()
@@ -36,14 +36,15 @@ func (w *Writer) reinstateContinued(stored, incoming []*Commit, supply Supply) (
 	}
 	use.noteDependencies()
 
-	copies, err := copyPrunedChanges(commits, use, w.newImporter(supply).takeVersion)
+	copies, err := copyPrunedChanges(commits, use, im.newObjectCopier().copyVersion)
 	if err != nil || len(copies) == 0 {
 		return false, err
 	}
 	if err := numberCopies(copies, commits); err != nil {
 		return false, err
 	}
-	return true, w.enterAdopted(copies, new(Adoption))
+	_, err = im.store(copies)
+	return true, err
 }
 
 // A usage is the sessions and files that are in use, whatever a prune took them for.

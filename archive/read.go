@@ -2,31 +2,15 @@ package archive
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"iter"
 	"path"
-	"slices"
-	"sync"
 
 	"scrollback/archive/clients"
 	"scrollback/archive/internal/index"
 	"scrollback/archive/transcript"
 	"scrollback/objects"
 )
-
-// The decoder wants room to write past the content.
-const decoderSlack = 4096
-
-var chunkBuffers = sync.Pool{New: func() any { buf := make([]byte, maxChunk+decoderSlack); return &buf }}
-
-// Err reports whether the version is known to be damaged beyond listing its parts.
-func (v *Version) Err() error {
-	if v.Size > 0 && len(v.chunks) == 0 {
-		return fmt.Errorf("chunk list %s is %w", v.content.Short(), objects.ErrDamaged)
-	}
-	return nil
-}
 
 // Copy writes a version's exact bytes. Each piece is checked before it is written.
 func (a *Archive) Copy(w io.Writer, v *Version) error {
@@ -37,6 +21,7 @@ func (a *Archive) Copy(w io.Writer, v *Version) error {
 	return a.noteDamage(v.Commit, err)
 }
 
+// copyChunks writes the content of chunks to w.
 func (a *Archive) copyChunks(w io.Writer, chunks []chunk) error {
 	buf := chunkBuffers.Get().(*[]byte)
 	defer chunkBuffers.Put(buf)
@@ -63,7 +48,8 @@ func (a *Archive) Records(f *File, v *Version, yield func(*transcript.Record) bo
 			more = yield(r)
 			return more
 		})
-		if damage |= found; err != nil || !more {
+		damage |= found
+		if err != nil || !more {
 			return damage, err
 		}
 	}
@@ -87,20 +73,26 @@ func (v *Version) Blocks() iter.Seq[Block] {
 		block := Block{commit: v.Commit, whole: v.Whole}
 		newlines := 0
 		for i, c := range v.chunks {
-			block.Size, newlines = block.Size+c.size, newlines+c.newlines
-			if i == len(v.chunks)-1 || !c.continues() && !v.Whole {
-				if block.chunks = v.chunks[block.firstChunk : i+1]; !yield(block) {
-					return
-				}
-				block = Block{LinesBefore: newlines, commit: v.Commit, firstChunk: i + 1}
+			block.Size += c.size
+			newlines += c.newlines
+			isLast := i == len(v.chunks)-1
+			if !isLast && (c.continues() || v.Whole) {
+				continue
 			}
+			block.chunks = v.chunks[block.firstChunk : i+1]
+			if !yield(block) {
+				return
+			}
+			block = Block{LinesBefore: newlines, commit: v.Commit, firstChunk: i + 1}
 		}
 	}
 }
 
-// BlockKey is equal for blocks that have the same bytes and are read the same way.
+// BlockKey returns the key of a block in the search index. It is equal for blocks
+// that have the same bytes and are read the same way.
 func (f *File) BlockKey(b Block) [16]byte { return blockKey(f.Client, f.locationOf(b), b.chunks...) }
 
+// locationOf returns the location with which the client reads one of f's blocks.
 func (f *File) locationOf(b Block) transcript.Location {
 	at := f.Location
 	at.Whole = b.whole
@@ -112,7 +104,10 @@ func blockKey(client string, at transcript.Location, chunks ...chunk) index.Key 
 	if role == transcript.Subagent { // which of the two a file is may depend on its records
 		role = transcript.Main
 	}
-	name := append(append(append(make([]byte, 0, 64), byte(role)), client...), path.Ext(at.Key)...)
+	name := make([]byte, 0, 64)
+	name = append(name, byte(role))
+	name = append(name, client...)
+	name = append(name, path.Ext(at.Key)...)
 	if at.Whole {
 		name = append(name, 0)
 	}
@@ -126,23 +121,39 @@ func blockKey(client string, at transcript.Location, chunks ...chunk) index.Key 
 // BlockBytes passes a block's bytes to use, which must not keep them or read
 // another block. It leaves out a line or document longer than
 // transcript.MaxLine, and then reports Oversized.
-func (a *Archive) BlockBytes(b Block, use func([]byte)) (transcript.Damage, error) {
-	if len(b.chunks) == 1 || b.Size > transcript.MaxLine+maxChunk {
-		buf := chunkBuffers.Get().(*[]byte)
-		defer chunkBuffers.Put(buf)
-		data, err := a.store.Get(b.chunks[0].id, *buf)
-		switch {
-		case err != nil:
-			return 0, a.noteDamage(b.commit, err)
-		case len(b.chunks) == 1:
-			use(data)
-			return 0, nil
-		case !b.whole:
-			use(data[:bytes.LastIndexByte(data, '\n')+1])
-		}
-		return transcript.Oversized, nil
+func (a *Archive) BlockBytes(b Block, use func([]byte)) (damage transcript.Damage, err error) {
+	switch {
+	case len(b.chunks) == 1:
+		err = a.useChunk(b.chunks[0], use)
+	case b.Size <= transcript.MaxLine+maxChunk:
+		err = a.useJoinedChunks(b, use)
+	default:
+		// The lines before the giant one are all in the first chunk.
+		damage = transcript.Oversized
+		err = a.useChunk(b.chunks[0], func(data []byte) {
+			if !b.whole {
+				use(data[:bytes.LastIndexByte(data, '\n')+1])
+			}
+		})
 	}
-	if b.Size > 4*maxChunk {
+	if err != nil {
+		return 0, a.noteDamage(b.commit, err)
+	}
+	return damage, nil
+}
+
+func (a *Archive) useChunk(c chunk, use func([]byte)) error {
+	buf := chunkBuffers.Get().(*[]byte)
+	defer chunkBuffers.Put(buf)
+	data, err := a.store.Get(c.id, *buf)
+	if err == nil {
+		use(data)
+	}
+	return err
+}
+
+func (a *Archive) useJoinedChunks(b Block, use func([]byte)) error {
+	if b.Size > 4*maxChunk { // so that parallel readers hold only one such block at a time
 		a.longBlock.Lock()
 		defer a.longBlock.Unlock()
 	}
@@ -150,12 +161,12 @@ func (a *Archive) BlockBytes(b Block, use func([]byte)) (transcript.Damage, erro
 	for _, c := range b.chunks {
 		data, err := a.store.Get(c.id, joined[len(joined):])
 		if err != nil {
-			return 0, a.noteDamage(b.commit, err)
+			return err
 		}
-		joined = append(joined, data...) // already in place
+		joined = append(joined, data...) // it was decoded in place, so this copies nothing new
 	}
 	use(joined)
-	return 0, nil
+	return nil
 }
 
 // BlockRecords yields a block's records, numbered by the lines of the block.
@@ -176,56 +187,4 @@ func (a *Archive) BlockRecords(f *File, b Block, yield func(*transcript.Record) 
 		return more
 	})
 	return skipped | inside, err
-}
-
-// A Relation is how some bytes stand to a version.
-type Relation uint8
-
-// The relations.
-const (
-	Same    Relation = iota
-	Shorter          // they are a prefix of the version
-	Longer           // the version is a prefix of them
-	Diverged
-)
-
-// Relate reads r to find how it stands to v.
-func (a *Archive) Relate(r io.Reader, v *Version) (Relation, error) {
-	if err := v.Err(); err != nil {
-		return Diverged, err
-	}
-	var chunks []chunk
-	startsWithLast := true
-	err := cutChunks(r, func(c chunk, data []byte) error {
-		if chunks = append(chunks, c); len(chunks) == len(v.chunks) {
-			startsWithLast = v.chunks[len(chunks)-1].starts(data)
-		}
-		return nil
-	})
-	if err != nil {
-		return Diverged, err
-	}
-	if last := len(v.chunks) - 1; len(chunks) >= len(v.chunks) && startsWithLast && (last < 0 || slices.Equal(chunks[:last], v.chunks[:last])) {
-		if slices.Equal(chunks, v.chunks) {
-			return Same, nil
-		}
-		return Longer, nil
-	}
-	if shorter, err := a.isPrefix(chunks, v.chunks); err != nil || !shorter {
-		return Diverged, err
-	}
-	return Shorter, nil
-}
-
-// ReadBack checks that what this machine last saw at a path can be read from the store.
-func (a *Archive) ReadBack(source Source, path string) error {
-	place := a.fileAt(source, path).place(a.machine, source.Dir, path)
-	if place == nil {
-		return fmt.Errorf("%s is not archived", path)
-	}
-	chunks, err := a.readChunkList(place.content)
-	if err != nil {
-		return err
-	}
-	return a.copyChunks(io.Discard, chunks)
 }

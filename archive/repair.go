@@ -51,11 +51,11 @@ const mostRepairRounds = 8
 // only for short steps, so that snapshots go on meanwhile.
 func repair(dir string, files scope, options RepairOptions, caches cachePolicy) (*Report, error) {
 	err := withBareWriter(dir, func(w *Writer) error {
-		salvaged, err := w.salvageIfBroken()
+		salvaged, err := salvageIfBroken(w.store)
 		if err != nil {
 			return err
 		}
-		regained, err := w.repairCommits()
+		regained, err := repairCommits(w)
 		if salvaged || regained {
 			files = nil // either may bear on any file
 		}
@@ -87,7 +87,7 @@ func repair(dir string, files scope, options RepairOptions, caches cachePolicy) 
 	last.Objects = max(first.Objects, last.Objects)
 	last.Healed = stored
 	last.IndexDamaged = first.IndexDamaged && caches == keepCaches
-	return last, withBareWriter(dir, func(w *Writer) error { return w.refreshCaches(last, caches) })
+	return last, withBareWriter(dir, func(w *Writer) error { return refreshCaches(w, last, caches) })
 }
 
 // repairRound checks the files in scope and, if asked to, stores what it can find of their damaged objects.
@@ -133,18 +133,18 @@ func repairFormat(dir string, cause error) error {
 }
 
 // salvageIfBroken salvages the store if its own files are damaged, and reports whether it did.
-func (w *Writer) salvageIfBroken() (bool, error) {
-	err := w.store.CheckFiles()
+func salvageIfBroken(store *objects.Store) (bool, error) {
+	err := store.CheckFiles()
 	if !errors.Is(err, objects.ErrBroken) {
 		return false, err
 	}
-	return true, w.store.Salvage()
+	return true, store.Salvage()
 }
 
 // repairCommits gives every commit that has a sound copy anywhere both of its
 // copies again. It reports whether any had been left only in a set-aside store.
-func (w *Writer) repairCommits() (bool, error) {
-	if err := w.load(); err != nil {
+func repairCommits(w *Writer) (bool, error) {
+	if err := w.builder.load(); err != nil {
 		return false, err
 	}
 	h, err := w.readHistory()
@@ -168,16 +168,16 @@ func (w *Writer) repairCommits() (bool, error) {
 			return false, err
 		}
 	}
-	if _, err := w.storeCommits(nil, toStore...); err != nil {
+	if err := w.batch.storeWith(toStore...); err != nil {
 		return false, err
 	}
-	if err := durable.WriteFile(journalPath(w.dir), journalLines(slices.Concat(h.commits, regained))); err != nil {
+	if err := replaceJournal(w.dir, slices.Concat(h.commits, regained)); err != nil {
 		return false, err
 	}
 	if len(regained) == 0 {
-		return false, w.load()
+		return false, w.builder.load()
 	}
-	return true, w.replayAll()
+	return true, w.builder.replayAll()
 }
 
 // commitsDamagedInStore returns those of commits whose copy in the store is damaged.
@@ -202,23 +202,23 @@ func setJournalAside(dir string) error {
 // refreshCaches brings the catalog into line with a repair. It marks the
 // versions that are still lost, so that a snapshot stores them again should
 // they ever come back.
-func (w *Writer) refreshCaches(report *Report, caches cachePolicy) error {
-	if err := w.load(); err != nil {
+func refreshCaches(w *Writer, report *Report, caches cachePolicy) error {
+	if err := w.builder.load(); err != nil {
 		return err
 	}
 	if caches == rebuildCaches {
-		w.discardCaches()
+		w.builder.discard()
 	}
 	if caches == rebuildCaches || report.Healed > 0 {
-		if err := w.replayAll(); err != nil {
+		if err := w.builder.replayAll(); err != nil {
 			return err
 		}
 	}
 	for key, lost := range report.affected {
 		for _, change := range lost {
-			if v := w.catalog.file(key).version(change.Content); v != nil && !v.unreadable {
-				v.unreadable = true
-				w.unsaved = true
+			if v := w.catalog.file(key).version(change.Content); v != nil && !v.damaged {
+				v.damaged = true
+				w.builder.unsaved = true
 			}
 		}
 	}

@@ -209,13 +209,6 @@ func finishedChunks(chunks []chunk) []chunk {
 	return chunks[:n]
 }
 
-func totalSize(chunks []chunk) (size int64) {
-	for _, c := range chunks {
-		size += int64(c.size)
-	}
-	return size
-}
-
 // offer queues content to be stored, if it is that of a damaged object.
 func (r *objectRepairer) offer(content []byte) error { return r.offerAs(objects.Sum(content), content) }
 

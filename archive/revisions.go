@@ -31,62 +31,83 @@ func (a *Archive) Revisions(t Target) ([]Revision, error) {
 	if err != nil {
 		return nil, err
 	}
-	lead, files := t.File(), []*File{t.Agent}
-	if t.Agent == nil {
-		files = append(slices.Clone(t.Session.Files), t.Session.Shared...)
-	}
-	current := map[FileKey]objects.ID{}
-	for _, f := range files {
-		if f.Role != transcript.Prompts || f == lead {
-			current[f.key()] = objects.ID{}
-		}
-	}
+	tracker := newRevisionTracker(t)
 	var revisions []Revision
-	var size int64
-	newestBest := -1
+	newestWithBest := -1
 	for _, c := range commits {
-		revision := Revision{Commit: c.ID, Time: c.Time, Host: c.Host}
-		for _, change := range c.Changes {
-			key := change.key()
-			was, ours := current[key]
-			if !ours || change.Gone || change.Removed || was == change.Content {
-				continue
-			}
-			current[key] = change.Content
-			revision.Files++
-			if lead != nil && key == lead.key() {
-				size, revision.Rewritten = change.Size, was != objects.ID{} && was != change.Extends
-			}
+		revision := tracker.apply(c)
+		if revision.Files == 0 {
+			continue
 		}
-		if revision.Size = size; revision.Files > 0 {
-			if lead != nil && current[lead.key()] == lead.Best().content {
-				newestBest = len(revisions)
-			}
-			revisions = append(revisions, revision)
+		if tracker.hasBest() {
+			newestWithBest = len(revisions)
 		}
+		revisions = append(revisions, revision)
 	}
-	if newestBest >= 0 {
-		revisions[newestBest].Default = true
+	if newestWithBest >= 0 {
+		revisions[newestWithBest].Default = true
 	}
 	slices.Reverse(revisions)
 	return revisions, nil
 }
 
-// A Point picks a version of each file. The nil Point picks the best.
+// A revisionTracker follows the files of a target through the commits.
+type revisionTracker struct {
+	transcript *File                  // nil if the target has none
+	size       int64                  // of the transcript so far
+	contents   map[FileKey]objects.ID // of each file so far; zero until it first appears
+}
+
+func newRevisionTracker(t Target) *revisionTracker {
+	tracker := &revisionTracker{transcript: t.File(), contents: map[FileKey]objects.ID{}}
+	files := []*File{t.Agent}
+	if t.Agent == nil {
+		files = slices.Concat(t.Session.Files, t.Session.Shared)
+	}
+	for _, f := range files {
+		if f.Role != transcript.Prompts || f == tracker.transcript {
+			tracker.contents[f.key()] = objects.ID{}
+		}
+	}
+	return tracker
+}
+
+// apply returns what c changed, which has no Files if it changed none of the target's.
+func (t *revisionTracker) apply(c *Commit) Revision {
+	revision := Revision{Commit: c.ID, Time: c.Time, Host: c.Host}
+	for _, change := range c.Changes {
+		key := change.key()
+		before, tracked := t.contents[key]
+		if !tracked || !change.hasContent() || before == change.Content {
+			continue
+		}
+		t.contents[key] = change.Content
+		revision.Files++
+		if t.transcript != nil && key == t.transcript.key() {
+			t.size = change.Size
+			revision.Rewritten = before != objects.ID{} && before != change.Extends
+		}
+	}
+	revision.Size = t.size
+	return revision
+}
+
+// hasBest reports whether the transcript is now at its best version.
+func (t *revisionTracker) hasBest() bool {
+	return t.transcript != nil && t.contents[t.transcript.key()] == t.transcript.Best().content
+}
+
+// A Point is the archive as of one commit, and picks a version of each file. The nil Point picks the best.
 type Point struct {
 	archive *Archive
 	changes map[FileKey]datedChange
 }
 
-type datedChange struct {
-	*Change
-	commit *Commit
-}
-
 // At returns the archive as of the commit whose id starts with version, or nil for "".
 // A file that the commit's own machine had seen is as that machine had it.
 func (a *Archive) At(version string) (*Point, error) {
-	if version = strings.ToLower(strings.TrimSpace(version)); version == "" {
+	version = strings.ToLower(strings.TrimSpace(version))
+	if version == "" {
 		return nil, nil
 	}
 	commits, err := a.Commits()
@@ -106,7 +127,9 @@ func (a *Archive) At(version string) (*Point, error) {
 		for i := range c.Changes {
 			change := &c.Changes[i]
 			key := change.key()
-			if was, ok := p.changes[key]; !change.Gone && !change.Removed && (!ok || c.Machine == machine || was.commit.Machine != machine) {
+			earlier, seen := p.changes[key]
+			ownVersionStands := seen && earlier.commit.Machine == machine && c.Machine != machine
+			if change.hasContent() && !ownVersionStands {
 				p.changes[key] = datedChange{change, c}
 			}
 		}
@@ -131,7 +154,14 @@ func (p *Point) Version(f *File) (*Version, error) {
 		return nil, err
 	}
 	return &Version{
-		Commit: change.commit.ID, Time: change.commit.Time, Size: change.Size, Mode: change.Mode, ModTime: change.ModTime,
-		Path: change.Path, Whole: locate(change.Client, change.Path).Whole, content: change.Content, chunks: chunks,
+		Commit:  change.commit.ID,
+		Time:    change.commit.Time,
+		Path:    change.Path,
+		Whole:   locate(change.Client, change.Path).Whole,
+		Size:    change.Size,
+		Mode:    change.Mode,
+		ModTime: change.ModTime,
+		content: change.Content,
+		chunks:  chunks,
 	}, nil
 }

@@ -198,7 +198,7 @@ func (s *Session) judgeEmpty() {
 			if f.Role == transcript.Subagent || about.chore == transcript.Review && !about.aside {
 				continue
 			}
-			unread := v.unreadable || about.damage != 0
+			unread := v.damaged || about.damage != 0
 			worked = worked || unread || about.opening.rank > bareCommand || about.replied && about.chore == ""
 		}
 	}

@@ -6,9 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"scrollback/archive/clients"
-	"scrollback/archive/internal/fragments"
-	"scrollback/archive/internal/index"
 	"scrollback/archive/transcript"
 	"scrollback/internal/replay"
 )
@@ -69,37 +66,6 @@ type blockFacts struct {
 	lastPrompt      opening
 	replay          replay.Tracker
 	midChain        bool // the next record is neither the block's first, nor the first after a restart
-}
-
-// A blockReader passes on the content of one block, as BlockLines does.
-type blockReader func(use func(Lines) bool) (transcript.Damage, error)
-
-// readFacts returns the facts of a block, and adds the block to the search
-// index in the same pass. It is safe for concurrent use.
-func (w *Writer) readFacts(key index.Key, client clients.Client, read blockReader) (*blockFacts, error) {
-	var facts blockFacts
-	indexer := index.NewEntryBuilder()
-	skipped, err := read(func(lines Lines) bool {
-		damage := client.Read(lines.At, lines.Data, func(r *transcript.Record) bool {
-			facts.add(r)
-			indexer.Add(r, lines.LinesBefore)
-			return true
-		})
-		if damage&fragments.Damage != 0 {
-			for _, fragment := range fragments.Find(client, lines.At, lines.Data) {
-				indexer.AddFragment(fragment.Text)
-			}
-		}
-		facts.damage |= damage
-		return true
-	})
-	facts.damage |= skipped
-	entry, fits := indexer.Finish(key)
-	// A block that was not read whole gets no entry, so that every search comes to it and says so.
-	if fits && err == nil && skipped == 0 && facts.damage&transcript.Oversized == 0 {
-		w.addToIndex(entry)
-	}
-	return &facts, err
 }
 
 // add takes in the block's next record.

@@ -109,7 +109,7 @@ func (a *Archive) check(files scope, progress func(done, total int)) (*Report, e
 		return nil, err
 	}
 	if info, err := os.Stat(index.Path(a.dir)); err == nil && files == nil {
-		report.IndexDamaged = index.SoundSize(index.Path(a.dir)) < min(info.Size(), a.catalog.indexSize)
+		report.IndexDamaged = index.SoundSize(index.Path(a.dir)) < min(info.Size(), a.catalog.index.size)
 	}
 	if len(report.damaged) == 0 {
 		return report, nil

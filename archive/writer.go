@@ -9,42 +9,29 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"scrollback/archive/internal/index"
-	"scrollback/archive/internal/parallel"
 	"scrollback/internal/lockfile"
 	"scrollback/objects"
 )
 
 // A Writer is the one process that may change an archive. It is not safe for
 // concurrent use. Nothing that it adds is kept until Commit.
+//
+// It holds the writer lock and the commit in the making. The work is done by its
+// parts, each of which has its own state and knows nothing of the Writer.
 type Writer struct {
 	*Archive
-	lock    *lockfile.File
-	host    string
-	totals  Totals
-	unsaved bool // the catalog on disk is behind
-	savedAt time.Time
-	putOff  error // what Lock could not finish, which stops no snapshot
-	failed  error // after which the catalog in memory is not to be trusted
+	lock *lockfile.File
+	host string
 
-	next       Commit
-	stamps     []pendingStamp
-	nextKeys   map[FileKey]objects.ID
-	nextRoots  map[recordHash]bool
-	chunkLists map[objects.ID][]chunk
-	known      map[objects.ID]bool    // chunks that are stored or on their way
-	kin        map[recordHash][]*File // sessions, by the records with which a fork may begin
-	sinceLast  int64                  // bytes stored since the last commit
+	builder   *catalogBuilder // keeps the catalog and the index up to date
+	batch     *objectBatch    // holds encoded objects until they are stored
+	encoder   *encoder        // turns new chunks into objects
+	collector *collector      // takes out of the store what is no longer needed
 
-	encoding     *errgroup.Group
-	mu           sync.Mutex // guards what the encoders share: these, and the catalog's primers
-	batch        []objects.Object
-	batchSize    int
-	pendingFacts map[index.Key]*blockFacts
-	newEntries   []byte // for the index
-	primerCache  map[objects.ID]objects.Base
+	next     pendingCommit
+	totals   Totals
+	deferred error // a purge that Lock had no room for; it stops no snapshot, and Close returns it
+	failed   error // after which the catalog in memory is not to be trusted
 }
 
 // Totals is what a Writer has done.
@@ -57,24 +44,29 @@ type Totals struct {
 }
 
 // Totals returns what has been done so far.
-func (w *Writer) Totals() Totals { return w.totals }
-
-func newWriter(a *Archive) *Writer {
-	w := &Writer{Archive: a, encoding: new(errgroup.Group), primerCache: map[objects.ID]objects.Base{}}
-	w.encoding.SetLimit(parallel.Workers() + 1)
-	w.startCommit()
-	return w
+func (w *Writer) Totals() Totals {
+	totals := w.totals
+	totals.BytesStored = w.batch.stored
+	return totals
 }
 
-func (w *Writer) startCommit() {
-	w.next, w.stamps, w.sinceLast = Commit{}, nil, 0
-	w.nextKeys, w.nextRoots = map[FileKey]objects.ID{}, map[recordHash]bool{}
-	w.chunkLists, w.pendingFacts = map[objects.ID][]chunk{}, map[index.Key]*blockFacts{}
+// A pendingCommit is what has been added since the last commit.
+type pendingCommit struct {
+	Commit
+	// stamps has an entry for each file with a new version. They go into the
+	// catalog once the commit is stored, so that the next snapshot can skip the files.
+	stamps map[FileKey]pendingStamp
+}
+
+type pendingStamp struct {
+	dir, path string
+	stamp     Stamp
 }
 
 // Lock waits for its turn to write to the archive in dir, which it creates if
 // need be. It finishes any forgetting that was cut short. Once it has its
 // turn, it runs each of meanwhile beside its own work, and waits for them.
+// A wait for a run that is suspended ends with an error that names it.
 func Lock(dir string, meanwhile ...func()) (*Writer, error) {
 	w, err := lockWriter(dir)
 	if err != nil {
@@ -85,50 +77,74 @@ func Lock(dir string, meanwhile ...func()) (*Writer, error) {
 	for _, work := range meanwhile {
 		running.Go(work)
 	}
-	if err = w.load(); err == nil {
-		if err = w.enforceTombstones(); w.failed == nil && errors.Is(err, syscall.ENOSPC) {
-			w.putOff, err = fmt.Errorf("what was forgotten is still in the store's files: %w", err), nil
-		}
+	if err := w.builder.load(); err != nil {
+		return nil, errors.Join(err, w.release())
 	}
-	if err != nil {
+	if err := w.builder.journalErr; err != nil {
+		return nil, errors.Join(err, w.release())
+	}
+	err = w.enforceTombstones()
+	if w.failed == nil && errors.Is(err, syscall.ENOSPC) {
+		w.deferred = fmt.Errorf("what was forgotten is still in the store's files: %w", err)
+	} else if err != nil {
 		return nil, errors.Join(err, w.release())
 	}
 	return w, nil
 }
 
-// lockWriter returns a Writer that has no catalog yet.
+// lockWriter takes the writer lock, and returns a Writer whose catalog is not loaded yet.
 func lockWriter(dir string) (*Writer, error) {
 	if err := Claim(dir); err != nil {
 		return nil, err
 	}
-	config, _ := ReadConfig(dir) // only the host's name is used, and a slip must not stop a restore or a repair
 	lock, err := lockfile.Lock(writerLockPath(dir))
 	if err != nil {
 		return nil, err
 	}
-	a, err := unopened(dir)
+	a, err := prepareForWriting(dir)
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	w := newWriter(a)
+	config, _ := ReadConfig(dir) // only the host's name is used, and a slip must not stop a restore or a repair
 	hostname, _ := os.Hostname() // it is only a label
-	w.lock, w.host = lock, cmp.Or(config.Host, hostname)
-	if err = checkFormat(dir); errors.Is(err, ErrNoArchive) {
-		err = w.create()
+	w := &Writer{
+		Archive: a,
+		lock:    lock,
+		host:    cmp.Or(config.Host, hostname),
+		builder: newCatalogBuilder(a),
+		batch:   &objectBatch{archive: a},
 	}
-	if err == nil && w.machine == "" {
-		w.machine, err = renewMachine(dir)
-	}
-	if err == nil {
-		err = w.store.Tidy()
-	}
-	if err != nil {
-		return nil, errors.Join(err, w.release())
-	}
+	w.encoder = newEncoder(a, w.batch, w.builder.blocks, w.Commit)
+	w.collector = &collector{archive: a, builder: w.builder}
 	return w, nil
 }
 
+// prepareForWriting creates the archive and its machine id if they are missing,
+// and clears away any unfinished rewrite of the store. The caller holds the writer lock.
+func prepareForWriting(dir string) (*Archive, error) {
+	a, err := unopened(dir)
+	if err != nil {
+		return nil, err
+	}
+	err = checkFormat(dir)
+	if errors.Is(err, ErrNoArchive) {
+		err = a.create()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if a.machine == "" {
+		if a.machine, err = renewMachine(dir); err != nil {
+			return nil, err
+		}
+	}
+	return a, a.store.Tidy()
+}
+
 // Commit durably records all that was added. It does nothing if nothing was.
+//
+// The order is what makes a crash harmless: the objects and the commit go into
+// the store, then the commit into the journal, and only then into the catalog.
 func (w *Writer) Commit() error {
 	if w.failed == nil {
 		w.failed = w.commit()
@@ -137,74 +153,69 @@ func (w *Writer) Commit() error {
 }
 
 func (w *Writer) commit() error {
-	if err := w.encoding.Wait(); err != nil {
+	if err := w.encoder.wait(); err != nil {
 		return err
 	}
-	defer w.startCommit()
-	c := w.next
+	pending := w.next
+	w.next = pendingCommit{}
+	defer w.builder.blocks.forgetFresh()
+	c := &pending.Commit
 	if len(c.Changes)+len(c.Refilings) == 0 && !c.removes() {
 		return nil
 	}
-	head := w.catalog.head(w.machine)
-	c.Machine, c.Seq, c.Parent, c.Host, c.Time = w.machine, head.seq+1, head.id, w.host, time.Now().UTC()
-	if !c.Time.After(head.time) {
-		c.Time = head.time.Add(time.Nanosecond).UTC()
-	}
-	if err := c.seal(); err != nil {
+	c.Host = w.host
+	if err := c.sealAfter(w.catalog.head(w.machine), time.Now()); err != nil {
 		return err
 	}
-	stored, err := w.storeCommits(w.batch, &c)
-	if err != nil {
+	if err := w.batch.storeWith(c); err != nil {
 		return err
 	}
-	w.batch, w.batchSize = nil, 0
-	w.totals.Commit, w.totals.BytesStored = c.ID, w.totals.BytesStored+stored
-	if err := w.enterStored(&c); err != nil {
+	w.totals.Commit = c.ID
+	if err := w.builder.applyStored(c); err != nil {
 		return fmt.Errorf("commit %s is stored, but not yet listed: %w", c.ID.Short(), err)
 	}
-	for _, s := range w.stamps {
-		if place := w.catalog.file(s.key).place(w.machine, s.dir, s.path); place != nil {
+	for key, s := range pending.stamps {
+		if place := w.catalog.file(key).place(w.machine, s.dir, s.path); place != nil {
 			place.stamp = s.stamp
 		}
 	}
+	w.encoder.committed(c)
 	return nil
 }
 
 // Checkpoint commits if enough has gathered that an interruption would waste
 // real work. Call it between sessions, so that each commit holds whole ones.
 func (w *Writer) Checkpoint() error {
-	w.mu.Lock()
-	gathered := w.sinceLast + int64(w.batchSize)
-	w.mu.Unlock()
-	if gathered < batchLimit*3/4 && len(w.next.Changes) < changesLimit/2 {
+	const saveInterval = 3 * time.Second // the catalog is written whole, so not after every commit
+	if w.batch.uncommitted() < batchLimit*3/4 && len(w.next.Changes) < changesLimit/2 {
 		return nil
 	}
-	if err := w.Commit(); err != nil || time.Since(w.savedAt) < 3*time.Second {
+	if err := w.Commit(); err != nil {
 		return err
 	}
-	return w.saveCaches()
+	if time.Since(w.builder.savedAt) < saveInterval {
+		return nil
+	}
+	return w.builder.save()
 }
 
-// Close sees to upkeep, saves the caches and lets the next writer in. It does not commit.
+// Close does any upkeep that is due, saves the caches and lets the next writer in. It does not commit.
 func (w *Writer) Close() error {
-	_ = w.encoding.Wait() // a failure here lost only what was never committed
+	_ = w.encoder.wait() // a failure here lost only what was never committed
 	if w.failed != nil {
 		return w.release()
 	}
-	err := w.putOff
-	if err == nil && w.totals.BytesStored > 0 && w.store.Cluttered() {
-		if err = w.rewriteStore(); err != nil {
-			err = fmt.Errorf("the snapshot is safe, but tidying the store failed: %w", err)
+	upkeepErr := w.deferred
+	if upkeepErr == nil && w.batch.stored > 0 && w.store.Cluttered() {
+		if err := w.collector.rewriteStore(); err != nil {
+			upkeepErr = fmt.Errorf("the snapshot is safe, but tidying the store failed: %w", err)
 		}
 	}
-	err = errors.Join(err, w.store.Flush())
-	if indexOutdated := w.catalog.indexVersion != index.Version; w.unsaved || indexOutdated {
-		if cat := w.catalog; indexOutdated || cat.indexSize > cat.indexFloor+cat.indexFloor/8+16<<10 {
-			err = errors.Join(err, w.compactIndex())
-		}
-		err = errors.Join(err, w.saveCaches())
-	}
-	return errors.Join(err, w.release())
+	// Flushing changes the store's files, which the catalog records, so it comes first.
+	flushErr := w.store.Flush()
+	saveErr := w.builder.finish()
+	return errors.Join(upkeepErr, flushErr, saveErr, w.release())
 }
 
+// release closes the store and lets go of the writer lock.
 func (w *Writer) release() error { return errors.Join(w.Archive.Close(), w.lock.Close()) }

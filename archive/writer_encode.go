@@ -3,213 +3,164 @@ package archive
 import (
 	"errors"
 	"fmt"
-	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"scrollback/archive/clients"
+	"scrollback/archive/internal/parallel"
 	"scrollback/archive/transcript"
 	"scrollback/objects"
 )
 
-// A new chunk is encoded against what it most resembles:
+// An encoder turns the new chunks of files into objects, on several goroutines,
+// and queues them in a batch. It compresses each against what it most resembles:
 //
 //   - the chunk that was at its position, when a file grows or is rewritten;
-//   - its parent's chunks that hold the same records, when a session is a fork;
-//   - a primer, when it holds the client's boilerplate.
-//
-// A base that other sessions share is stored twice: a primer always, and a
-// parent's chunk from the third fork on.
-const forksWithoutSpare = 2
+//   - its parent's chunks that hold the same records, when a session is a fork (writer_forks.go);
+//   - a shared base, when it holds the client's boilerplate (writer_sharedbases.go).
+type encoder struct {
+	archive *Archive
+	batch   *objectBatch
+	blocks  *blockIndexer
+	commit  func() error // commits all that has been added so far
+	workers errgroup.Group
 
-// A primer is the first chunk that was seen with some boilerplate.
-type primer struct {
-	key      string
-	id       objects.ID
-	hasSpare bool
+	// These reflect catalog, and start afresh when the archive has another.
+	catalog *catalog
+	known   map[objects.ID]bool // the chunks that are stored or queued
+	forks   *forkIndex
+	shared  *sharedBases
 }
 
-// A fileEncoder chooses bases for the new chunks of one file.
-type fileEncoder struct {
-	*Writer
-	client clients.Client
-	at     transcript.Location
-
-	root       recordHash
-	parent     []chunk // what is left of the session that this one repeats
-	needSpares bool
+func newEncoder(a *Archive, batch *objectBatch, blocks *blockIndexer, commit func() error) *encoder {
+	e := &encoder{archive: a, batch: batch, blocks: blocks, commit: commit}
+	e.workers.SetLimit(parallel.Workers() + 1)
+	return e
 }
 
-// store hands a chunk to the encoders.
-func (e *fileEncoder) store(c chunk, data []byte, d *difference, was chunk) error {
-	if err := e.storeFullBatch(); err != nil {
+// followCatalog starts afresh if the archive's catalog has been rebuilt, as after a removal.
+func (e *encoder) followCatalog() {
+	if e.catalog == e.archive.catalog {
+		return
+	}
+	e.catalog = e.archive.catalog
+	e.known = e.archive.knownChunks()
+	e.forks = &forkIndex{catalog: e.catalog}
+	e.shared = newSharedBases(e.archive, e.batch)
+}
+
+// wait returns once every chunk that was handed over is in the batch.
+func (e *encoder) wait() error { return e.workers.Wait() }
+
+// committed tells the encoder that c is now in the catalog.
+func (e *encoder) committed(c *Commit) {
+	if e.catalog == nil {
+		return // it has not been used
+	}
+	e.followCatalog()
+	e.forks.committed(c)
+}
+
+// encodeFile reads in, and queues its new chunks and, if it has changed, its chunk list.
+func (e *encoder) encodeFile(in Input, client clients.Client, at transcript.Location) (*difference, error) {
+	e.followCatalog()
+	existing := e.catalog.file(FileKey{in.Client, at.Key})
+	e.openStoreEarly(existing)
+	file := &fileEncoding{client: client, at: at, mayBeFork: existing == nil && at.Role == transcript.Main && !at.Whole}
+	d, err := e.archive.compare(in, e.known, func(c newChunk) error { return e.encodeChunk(file, c) })
+	if err != nil || !d.changed() {
+		return d, err
+	}
+	e.forks.added(file.firstRecord)
+	return d, e.encodeChunkList(d)
+}
+
+// A fileEncoding is what the encoder knows of the file that it is reading.
+type fileEncoding struct {
+	client      clients.Client
+	at          transcript.Location
+	mayBeFork   bool
+	firstRecord recordHash
+	parent      forkParent
+}
+
+// openStoreEarly opens the store while a long file is being hashed, since its new end will need a base.
+func (e *encoder) openStoreEarly(f *File) {
+	if f == nil || len(f.Best().chunks) <= 2 {
+		return
+	}
+	list := f.Best().content
+	e.workers.Go(func() error {
+		_, _ = e.archive.store.Get(list, nil) // the reads that count will report any failure
+		return nil
+	})
+}
+
+// encodeChunk finds a chunk's bases in a parent session, which must be done in
+// order, and hands the rest of the work to another goroutine.
+func (e *encoder) encodeChunk(file *fileEncoding, c newChunk) error {
+	if _, err := e.batch.storeIfFull(); err != nil {
 		return err
 	}
-	position := len(d.chunks) - 1
-	wholeLines := !e.at.Whole && !c.continues() && (position == 0 || !d.chunks[position-1].continues())
-	if position == 0 && d.file == nil && e.at.Role == transcript.Main && !e.at.Whole {
-		if err := e.findParent(data); err != nil {
+	if c.first && file.mayBeFork {
+		if err := e.findParent(file, c.data); err != nil {
 			return err
 		}
 	}
-	inherited, err := e.parentBases(data)
+	inherited, err := e.parentBases(file, c.data)
 	if err != nil {
 		return err
 	}
 	buf := chunkBuffers.Get().(*[]byte)
-	data = append((*buf)[:0], data...)
-	e.encoding.Go(func() (err error) {
+	c.data = append((*buf)[:0], c.data...)
+	e.workers.Go(func() error {
 		defer chunkBuffers.Put(buf)
-		bases := inherited
-		if wholeLines && e.at.Role != transcript.Opaque {
-			facts := e.gather(c, data)
-			if len(bases) == 0 && facts.boilerplateLine > was.newlines {
-				bases, err = e.primerBase(fmt.Sprint(e.client.Name(), e.at.Role, facts.boilerplate), c, data)
+		return e.compress(file.client, file.at, c, inherited)
+	})
+	return nil
+}
+
+// compress chooses a chunk's other bases, encodes it and queues it. It is safe for concurrent use.
+func (e *encoder) compress(client clients.Client, at transcript.Location, c newChunk, bases []objects.Base) (err error) {
+	if c.wholeLines && !at.Whole && at.Role != transcript.Opaque {
+		facts := e.blocks.readFresh(client, at, c.chunk, c.data)
+		boilerplateIsNew := facts.boilerplateLine > c.replaces.newlines
+		if len(bases) == 0 && boilerplateIsNew {
+			bases, err = e.shared.baseFor(fmt.Sprint(client.Name(), at.Role, facts.boilerplate), c.id, c.data)
+			if err != nil {
+				return err
 			}
 		}
-		if err == nil && was.size > 0 && was.id != c.id {
-			bases, err = e.appendBase(bases, was.id)
-		}
+	}
+	if c.replaces.size > 0 && c.replaces.id != c.id {
+		bases, err = e.appendBase(bases, c.replaces.id)
 		if err != nil {
 			return err
 		}
-		return e.encode(c.id, data, bases...)
-	})
-	return nil
-}
-
-// gather reads a chunk while it is at hand, which saves settle from fetching it.
-func (e *fileEncoder) gather(c chunk, data []byte) *blockFacts {
-	key := blockKey(e.client.Name(), e.at, c)
-	facts, _ := e.readFacts(key, e.client, func(use func(Lines) bool) (transcript.Damage, error) {
-		use(Lines{At: e.at, Data: data})
-		return 0, nil
-	})
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.pendingFacts[key] = facts
-	return facts
-}
-
-// appendBase reads a base back from the store, and leaves it out if it is
-// damaged, so that new bytes never depend on lost ones.
-func (w *Writer) appendBase(bases []objects.Base, id objects.ID) ([]objects.Base, error) {
-	base, err := w.store.Base(id)
-	if errors.Is(err, objects.ErrDamaged) {
-		suspectUnlessLossKnown(w.dir, err)
-		return bases, nil
 	}
-	return append(bases, base), err
+	return e.batch.encode(c.id, c.data, bases...)
 }
 
-// primerBase returns the primer for key, or none, having made c the primer.
-func (w *Writer) primerBase(key string, c chunk, data []byte) ([]objects.Base, error) {
-	const kept = 16
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	primers := &w.catalog.primers
-	if i := slices.IndexFunc(*primers, func(p primer) bool { return p.key == key }); i >= 0 {
-		p := &(*primers)[i]
-		base, cached := w.primerCache[p.id]
-		var err error
-		if !cached {
-			base, err = w.store.Base(p.id)
-		}
-		if err == nil && !p.hasSpare {
-			var spare objects.Object
-			spare, err = base.Spare()
-			w.batch, w.batchSize, p.hasSpare = append(w.batch, spare), w.batchSize+len(spare.Encoded), true
-		}
-		if !errors.Is(err, objects.ErrDamaged) && p.id != c.id {
-			w.primerCache[p.id] = base
-			return []objects.Base{base}, err
-		}
-		*primers = slices.Delete(*primers, i, i+1)
-	}
-	if len(*primers) == kept {
-		delete(w.primerCache, (*primers)[0].id)
-		*primers = (*primers)[1:]
-	}
-	*primers = append(*primers, primer{key: key, id: c.id})
-	w.primerCache[c.id] = objects.Base{ID: c.id, Content: slices.Clone(data)}
-	return nil, nil
-}
-
-// findParent looks for a session that holds the record with which data begins.
-func (e *fileEncoder) findParent(data []byte) error {
-	e.client.Read(e.at, data, func(r *transcript.Record) bool {
-		if r.ID != "" {
-			e.root = hashRecordID(r.ID)
-		}
-		return r.ID == ""
-	})
-	if e.nextRoots[e.root] {
-		if err := e.Commit(); err != nil {
+// encodeChunkList queues a file's chunk list, as a delta on the previous one if that is long.
+func (e *encoder) encodeChunkList(d *difference) (err error) {
+	e.blocks.rememberFreshList(d.content, d.chunks)
+	var bases []objects.Base
+	if d.previous != nil && len(d.previous.chunks) > 2 && d.previous.content != d.content {
+		bases, err = e.appendBase(nil, d.previous.content)
+		if err != nil {
 			return err
 		}
 	}
-	if e.kin == nil {
-		e.kin = map[recordHash][]*File{}
-		for _, f := range e.catalog.files {
-			e.addKin(f)
-		}
-	}
-	// The longest of the family is likely to share the most.
-	var longest *Version
-	for _, f := range e.kin[e.root] {
-		if v := f.Best(); longest == nil || v.Size > longest.Size+longest.Size/4 {
-			longest = v
-		}
-	}
-	if longest != nil {
-		e.parent, e.needSpares = longest.chunks, len(e.kin[e.root]) > forksWithoutSpare
-	}
-	return nil
+	return e.batch.encode(d.content, d.list, bases...)
 }
 
-func (w *Writer) addKin(f *File) {
-	if f.Role != transcript.Main {
-		return
+// appendBase reads an object back from the store and appends it to bases. It
+// leaves out one that is damaged, so that new bytes never depend on lost ones.
+func (e *encoder) appendBase(bases []objects.Base, id objects.ID) ([]objects.Base, error) {
+	base, err := e.archive.store.Base(id)
+	if errors.Is(err, objects.ErrDamaged) {
+		suspectUnlessLossKnown(e.archive.dir, err)
+		return bases, nil
 	}
-	for _, root := range f.Best().summary.roots {
-		if !slices.Contains(w.kin[root], f) {
-			w.kin[root] = append(w.kin[root], f)
-		}
-	}
-}
-
-// parentBases returns the run of the parent's chunks that share records with data.
-func (e *fileEncoder) parentBases(data []byte) ([]objects.Base, error) {
-	const largestDictionary = 3 << 20
-	if len(e.parent) == 0 {
-		return nil, nil
-	}
-	ids := map[string]bool{}
-	e.client.Read(e.at, data, func(r *transcript.Record) bool { ids[r.ID] = r.ID != ""; return true })
-	if len(ids) == 0 { // the middle of a giant line
-		return nil, nil
-	}
-	var bases []objects.Base
-	rest, size := e.parent, 0
-	e.parent = nil
-	for ; len(rest) > 0 && size+rest[0].size <= largestDictionary; rest = rest[1:] {
-		candidates, err := e.appendBase(nil, rest[0].id)
-		if err != nil || len(candidates) == 0 {
-			return bases, err
-		}
-		shares := false
-		e.client.Read(e.at, candidates[0].Content, func(r *transcript.Record) bool { shares = ids[r.ID]; return !shares })
-		if !shares && len(bases) > 0 {
-			break
-		} else if !shares {
-			continue
-		}
-		bases, size, e.parent = append(bases, candidates[0]), size+rest[0].size, rest
-		if e.needSpares {
-			spare, err := candidates[0].Spare()
-			if err != nil {
-				return nil, err
-			}
-			e.enqueue(spare)
-		}
-	}
-	return bases, nil
+	return append(bases, base), err
 }

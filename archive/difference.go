@@ -1,0 +1,169 @@
+package archive
+
+import (
+	"errors"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"scrollback/archive/transcript"
+	"scrollback/objects"
+)
+
+// Unchanged reports whether this machine last saw a file with that stamp, so that a snapshot need not read it.
+func (a *Archive) Unchanged(source Source, path string, stamp Stamp) bool {
+	place := a.fileAt(source, path).place(a.machine, source.Dir, path)
+	if place == nil {
+		return slices.Contains(a.catalog.logs, finishedLog{filepath.Join(source.Dir, path), stamp})
+	}
+	return stamp != Stamp{} && place.stamp == stamp
+}
+
+// fileAt returns the file to which a path in source belongs, or nil.
+func (a *Archive) fileAt(source Source, path string) *File {
+	return a.catalog.file(FileKey{source.Client, locate(source.Client, path).Key})
+}
+
+// A ReadError is a failure to read an Input, after which a Writer can go on.
+type ReadError struct{ Err error }
+
+func (e ReadError) Error() string { return e.Err.Error() }
+func (e ReadError) Unwrap() error { return e.Err }
+
+// An inputReader turns the errors of its Reader into ReadErrors.
+type inputReader struct{ io.Reader }
+
+func (r inputReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = ReadError{err}
+	}
+	return n, err
+}
+
+// A difference is how an Input compares with what the archive has of it.
+type difference struct {
+	file     *File    // nil if the archive has nothing under its key
+	place    *Place   // nil if this machine has never had it at this path
+	previous *Version // what was last at the place, or else the file's best version; nil if there is no file
+
+	chunks   []chunk
+	list     []byte     // chunks, encoded
+	content  objects.ID // of list
+	size     int64
+	newBytes int64 // that the archive lacked
+	extends  bool  // previous is a prefix of it
+}
+
+// changed reports whether the Input needs a new version.
+func (d *difference) changed() bool {
+	if d.place == nil || d.place.Gone || d.place.content != d.content {
+		return true
+	}
+	return d.previous != nil && d.previous.damaged // storing it again repairs it
+}
+
+// A newChunk is a chunk that the archive lacks.
+type newChunk struct {
+	chunk
+	data       []byte // valid only until the next chunk is read
+	first      bool   // of its file
+	wholeLines bool   // no line runs into it or out of it
+	replaces   chunk  // the chunk that was at its position, or the zero chunk
+}
+
+// compare cuts in into chunks, and works out its difference. It passes each
+// chunk that is not in known to store, and adds it to known.
+func (a *Archive) compare(in Input, known map[objects.ID]bool, store func(newChunk) error) (*difference, error) {
+	d := &difference{file: a.fileAt(in.Source, in.Path), extends: true}
+	d.place = d.file.place(a.machine, in.Dir, in.Path)
+	if d.place != nil {
+		d.previous = d.file.version(d.place.content)
+	}
+	if d.previous == nil && d.file != nil {
+		d.previous = d.file.Best()
+	}
+	err := cutChunks(inputReader{in.Content}, func(c chunk, data []byte) error {
+		startsMidLine := len(d.chunks) > 0 && d.chunks[len(d.chunks)-1].continues()
+		old, grown := d.appendChunk(c, data)
+		if known[c.id] {
+			return nil
+		}
+		known[c.id] = true
+		d.newBytes += int64(c.size)
+		if grown && old != c {
+			d.newBytes -= int64(old.size)
+		}
+		return store(newChunk{
+			chunk:      c,
+			data:       data,
+			first:      len(d.chunks) == 1,
+			wholeLines: !startsMidLine && !c.continues(),
+			replaces:   old,
+		})
+	})
+	d.list = encodeChunkList(d.chunks)
+	d.content = objects.Sum(d.list)
+	d.extends = d.extends && d.previous != nil && d.previous.Err() == nil && d.size > d.previous.Size
+	return d, err
+}
+
+// appendChunk adds the Input's next chunk. It returns the previous version's
+// chunk at that position, if any, and whether c is that chunk or has grown from it.
+func (d *difference) appendChunk(c chunk, data []byte) (old chunk, grown bool) {
+	position := len(d.chunks)
+	d.chunks = append(d.chunks, c)
+	d.size += int64(c.size)
+	if d.previous == nil || position >= len(d.previous.chunks) {
+		return chunk{}, false
+	}
+	old = d.previous.chunks[position]
+	wasLast := position == len(d.previous.chunks)-1
+	grown = old == c || wasLast && old.starts(data)
+	// A note whose last line has changed is searched in both versions, so it does not count as extended.
+	lastLineChanged := grown && d.file.Role == transcript.Note && !c.continues() && data[old.size-1] != '\n'
+	if !grown || lastLineChanged {
+		d.extends = false
+	}
+	return old, grown
+}
+
+// knownChunks returns the chunks that the catalog says are stored and sound.
+func (a *Archive) knownChunks() map[objects.ID]bool {
+	known := map[objects.ID]bool{}
+	for _, f := range a.catalog.files {
+		for _, v := range f.Versions {
+			if v.damaged {
+				continue
+			}
+			for _, c := range v.chunks {
+				known[c.id] = true
+			}
+		}
+	}
+	return known
+}
+
+// A Preview counts what a Writer would add, and changes nothing.
+type Preview struct {
+	archive *Archive
+	known   map[objects.ID]bool
+	totals  Totals
+}
+
+// Preview starts a count.
+func (a *Archive) Preview() *Preview { return &Preview{archive: a, known: a.knownChunks()} }
+
+// Totals returns the count so far.
+func (p *Preview) Totals() Totals { return p.totals }
+
+// Add reads in, and reports whether it has changed.
+func (p *Preview) Add(in Input) (changed bool, err error) {
+	d, err := p.archive.compare(in, p.known, func(newChunk) error { return nil })
+	if err != nil || !d.changed() {
+		return false, err
+	}
+	p.totals.FilesChanged++
+	p.totals.BytesNew += d.newBytes
+	return true, nil
+}

@@ -245,5 +245,7 @@ func TestAnUnreadableFileIsNamedAndTheRestArchived(t *testing.T) {
 	if stdout, stderr, status := outcomeOf(run("snapshot")); status != 3 || !strings.Contains(stderr, "locked.jsonl: permission denied") || !strings.Contains(stdout, "1 file changed") {
 		t.Fatalf("exit status %d\n%s%s", status, stdout, stderr)
 	}
-	m.wantArchived("readable", readable)
+	if stdout, stderr, _ := outcomeOf(run("show", "--raw", "readable")); stdout != readable {
+		t.Fatalf("the readable file was not archived: %s", stderr)
+	}
 }

@@ -39,6 +39,7 @@ type Client interface {
 	// Roots are the only files and directories that a snapshot looks at.
 	Roots() []string
 	// Locate says what a path is, or false if it must never be archived or restored.
+	// The keys that it gives are part of the archive's format, and can never change.
 	Locate(path string) (transcript.Location, bool)
 	// Read yields the records in block until yield returns false. A block is
 	// any run of whole lines, or all of a file that is Whole. The result must
@@ -62,7 +63,7 @@ type PromptLogger interface {
 
 // A Registry is a Client that records which sessions are running.
 type Registry interface {
-	// Processes lists the readable entries, stale ones included.
+	// Processes lists the sessions that the client has noted as running, including those whose process has died.
 	Processes(configDir string) []transcript.Process
 }
 
@@ -90,6 +91,6 @@ type Filer interface {
 
 // An Adviser is a Client that may need more than its files to resume a session.
 type Adviser interface {
-	// Caveat says what, if anything, for a transcript at path that was last active at ended.
+	// Caveat returns advice on resuming a session whose transcript is at path and was last active at ended, or "".
 	Caveat(session, path string, ended time.Time) string
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -61,4 +62,10 @@ func quote(text string) string {
 		}
 	}
 	return "$'" + out.String() + "'"
+}
+
+// isDir reports whether path leads to a directory.
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

@@ -19,7 +19,8 @@ type excludeCmd struct {
 }
 
 func (excludeCmd) Help() string {
-	return `It covers a project's sessions, memory, side files, plans and prompts. What is already archived stays until "scrollback forget --project DIR".`
+	return `It covers a project's sessions, memory, side files, plans, prompts and pastes. ` +
+		`What is already archived stays until "scrollback forget --project DIR".`
 }
 
 type exclusionJSON struct {
@@ -28,7 +29,8 @@ type exclusionJSON struct {
 }
 
 func (c *excludeCmd) Run(a *app) (err error) {
-	if a.opened, err = archive.Open(a.dir); errors.Is(err, archive.ErrNoArchive) {
+	a.opened, err = archive.Open(a.dir)
+	if errors.Is(err, archive.ErrNoArchive) {
 		a.opened = archive.Empty()
 	} else if err != nil {
 		return err
@@ -50,17 +52,7 @@ func (c *excludeCmd) Run(a *app) (err error) {
 		return fmt.Errorf("%s is not one of the patterns; `scrollback exclude` lists them", pattern)
 	}
 	if !c.DryRun {
-		err := a.write(func(w *archive.Writer) error {
-			config, err := archive.ReadConfig(a.dir)
-			if err != nil || !c.Undo && slices.Contains(config.Exclude, pattern) {
-				return err
-			}
-			if config.Exclude = slices.DeleteFunc(config.Exclude, func(p string) bool { return p == pattern }); !c.Undo {
-				config.Exclude = append(config.Exclude, pattern)
-			}
-			return w.WriteConfig(config)
-		})
-		if err != nil {
+		if err := a.write(func(w *archive.Writer) error { return c.save(w, pattern) }); err != nil {
 			return err
 		}
 	}
@@ -77,12 +69,30 @@ func (c *excludeCmd) Run(a *app) (err error) {
 	return nil
 }
 
-// pattern makes absolute what is plainly a path from here.
+// save adds pattern to the settings, or with --undo removes it. It reads them again, now that it has the lock.
+func (c *excludeCmd) save(w *archive.Writer, pattern string) error {
+	config, err := archive.ReadConfig(w.Dir())
+	switch {
+	case err != nil:
+		return err
+	case c.Undo:
+		config.Exclude = slices.DeleteFunc(config.Exclude, func(p string) bool { return p == pattern })
+	case slices.Contains(config.Exclude, pattern):
+		return nil
+	default:
+		config.Exclude = append(config.Exclude, pattern)
+	}
+	return w.WriteConfig(config)
+}
+
+// pattern returns the argument as it is kept in the settings. One that starts with /, ., .. or ~ is made absolute, and
+// any other matches at every depth.
 func (c *excludeCmd) pattern(a *app) (string, error) {
 	if _, err := filepath.Match(c.Glob, ""); err != nil {
 		return "", fmt.Errorf("%q: %w", c.Glob, err)
 	}
-	if first, _, _ := strings.Cut(c.Glob, "/"); !slices.Contains([]string{"", ".", "..", "~"}, first) {
+	first, _, _ := strings.Cut(c.Glob, "/")
+	if !slices.Contains([]string{"", ".", "..", "~"}, first) {
 		return strings.TrimSuffix(c.Glob, "/"), nil
 	}
 	spellings, err := a.spellings(c.Glob)
@@ -92,8 +102,11 @@ func (c *excludeCmd) pattern(a *app) (string, error) {
 	return spellings[len(spellings)-1], nil // the clients record a directory with its symlinks resolved
 }
 
+// report prints a pattern after lead, and the projects that it matches which are in the archive already.
 func (c *excludeCmd) report(a *app, lead, pattern string) {
-	only, archived, total := archive.Config{Exclude: []string{pattern}}, map[string]int{}, 0
+	only := archive.Config{Exclude: []string{pattern}}
+	archived := map[string]int{} // sessions, by project
+	total := 0
 	for _, s := range a.opened.Sessions() {
 		if only.Excluding(s.Project) != "" {
 			archived[s.Project]++
@@ -109,6 +122,7 @@ func (c *excludeCmd) report(a *app, lead, pattern string) {
 		return
 	}
 	for _, project := range slices.Sorted(maps.Keys(archived)) {
-		a.out.Printf("  already archived: %s; to remove: scrollback forget --project %s\n", count(archived[project], "session"), quote(project))
+		a.out.Printf("  already archived: %s; to remove: scrollback forget --project %s\n",
+			count(archived[project], "session"), quote(project))
 	}
 }

@@ -14,7 +14,8 @@ type pruneCmd struct {
 }
 
 func (pruneCmd) Help() string {
-	return "Without it the archive keeps everything for ever. A session that is still on disk stays, and one that reappears is archived again."
+	return "Without it the archive keeps everything for ever. " +
+		"A session that is still on disk stays, and one that reappears is archived again."
 }
 
 func (c *pruneCmd) Run(a *app) error {

@@ -2,13 +2,11 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"slices"
 	"strings"
-	"syscall"
 
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/restore"
@@ -22,7 +20,8 @@ type resumeCmd struct {
 }
 
 func (resumeCmd) Help() string {
-	return "It takes a snapshot, restores what the client has lost of the session, and starts the client in the session's directory."
+	return "It takes a snapshot, restores what the client has lost of the session, " +
+		"and starts the client in the session's directory."
 }
 
 func (c resumeCmd) Run(a *app) error {
@@ -41,14 +40,14 @@ func (c resumeCmd) Run(a *app) error {
 		return err
 	}
 	outcome := outcomes[0] // any others are sessions that it depends on
-	warned, err := c.judge(outcome)
+	warned, err := c.report(outcome)
 	if err != nil {
 		return err
 	}
-	r := a.resumption(outcome)
-	r.command = append(r.command, c.ClientArgs...)
+	command := a.resumeCommand(outcome)
+	command.args = append(command.args, c.ClientArgs...)
 	if c.Print {
-		a.out.Printf("%s\n", r)
+		a.out.Printf("%s\n", command)
 		return nil
 	}
 	if warned && a.out.Terminal && term.IsTerminal(os.Stdin) { // the client is about to clear the screen
@@ -57,33 +56,46 @@ func (c resumeCmd) Run(a *app) error {
 			return exitStatus(exitFailed)
 		}
 	}
-	return a.become(r)
+	return command.exec(a.inheritedUmask)
 }
 
-// judge says what the restore did, and fails if the session cannot be resumed.
-func (c resumeCmd) judge(outcome *restore.Outcome) (warned bool, err error) {
+// checkResumable fails if the restore has left the session in no state to be resumed. A transcript that has diverged
+// from the archive's is resumed as it is.
+func checkResumable(outcome *restore.Outcome) error {
 	s := outcome.Session
 	diverged := errors.Is(outcome.Err, restore.ErrDiverged)
 	switch {
-	case diverged && outcome.Loss == "":
-		outcome.Loss = "the transcript on disk is not the archive's fullest version"
 	case outcome.Err != nil && !diverged:
-		return false, fmt.Errorf("session %s: %w", s.ShortID, outcome.Err)
+		return fmt.Errorf("session %s: %w", s.ShortID, outcome.Err)
 	case s.Transcript == nil:
-		return false, fmt.Errorf("session %s has no transcript in the archive, so it cannot be resumed; `scrollback brief %[1]s` sums up what there is", s.ShortID)
+		return fmt.Errorf("session %s has no transcript in the archive, so it cannot be resumed; "+
+			"`scrollback brief %[1]s` sums up what there is", s.ShortID)
 	case strings.HasPrefix(s.ID, "-"):
-		return false, fmt.Errorf("the client would take the id %q for an option", s.ID)
+		return fmt.Errorf("the client would take the id %q for an option", s.ID)
 	}
+	return nil
+}
+
+// report says what the restore did, and whether that included a warning. It fails if the session cannot be resumed.
+func (c resumeCmd) report(outcome *restore.Outcome) (warned bool, err error) {
+	if err := checkResumable(outcome); err != nil {
+		return false, err
+	}
+	s := outcome.Session
+	restored := false
 	for _, step := range outcome.Steps {
 		if step.Err != nil && !errors.Is(step.Err, restore.ErrDiverged) {
 			warnf("%v", step.Err)
 			warned = true
 		}
+		restored = restored || step.Action != restore.Keep && step.Err == nil
 	}
-	if !diverged && transcriptFailed(outcome) {
+	switch {
+	case errors.Is(outcome.Err, restore.ErrDiverged):
+		outcome.Loss = cmp.Or(outcome.Loss, "the transcript on disk is not the archive's fullest version")
+	case transcriptFailed(outcome):
 		return false, fmt.Errorf("session %s could not be restored; `scrollback verify` says what is damaged", s.ShortID)
-	}
-	if !diverged && slices.ContainsFunc(outcome.Steps, func(step *restore.Step) bool { return step.Action != restore.Keep && step.Err == nil }) {
+	case restored:
 		warnf("restored %s from the archive", s.ShortID)
 	}
 	if outcome.Caveat != "" {
@@ -93,33 +105,8 @@ func (c resumeCmd) judge(outcome *restore.Outcome) (warned bool, err error) {
 		warnLoss(outcome)
 	}
 	if outcome.Project != "" && !isDir(outcome.Project) {
-		return false, fmt.Errorf("the directory of session %s is gone: %s\nResume it elsewhere with `scrollback resume %[1]s --project-dir DIR`", s.ShortID, outcome.Project)
+		return false, fmt.Errorf("the directory of session %s is gone: %s\n"+
+			"Resume it elsewhere with `scrollback resume %[1]s --project-dir DIR`", s.ShortID, outcome.Project)
 	}
 	return warned || outcome.Loss != "", nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-// become replaces this process with the client.
-func (a *app) become(r resumption) error {
-	program, err := exec.LookPath(r.command[0])
-	if err != nil {
-		return fmt.Errorf("%s is not on PATH. The session is on disk; resume it with:\n  %s", r.command[0], r)
-	}
-	if r.dir != "" {
-		if err := errors.Join(os.Chdir(r.dir), os.Setenv("PWD", r.dir)); err != nil {
-			return err
-		}
-	}
-	for _, pair := range r.env {
-		name, value, _ := strings.Cut(pair, "=")
-		if err := os.Setenv(name, value); err != nil {
-			return err
-		}
-	}
-	syscall.Umask(a.inheritedUmask)
-	return syscall.Exec(program, r.command, os.Environ())
 }

@@ -91,16 +91,15 @@ func (c *exportCmd) Run(a *app) error {
 // choose opens the conversations to export, each once.
 func (c *exportCmd) choose(reader conversation.Reader) (chosen []*conversation.Conversation, err error) {
 	for _, id := range c.IDs {
-		target, err := reader.Archive.Resolve(id)
+		found, err := reader.Find(id)
 		if err != nil {
 			return nil, err
 		}
-		found, err := reader.Open(target.Session, target.Agent)
-		if err != nil {
-			return nil, err
+		if found.File != nil && !found.IsAgent() {
+			return nil, fmt.Errorf("%q is a side file, not a session or subagent; `scrollback show` prints it", id)
 		}
 		if !slices.ContainsFunc(chosen, func(other *conversation.Conversation) bool {
-			return other.Session == found.Session && other.File == found.File
+			return other.Session == found.Session && other.Handle() == found.Handle()
 		}) {
 			chosen = append(chosen, found)
 		}

@@ -116,6 +116,9 @@ func (e *Export) write(to io.Writer, c *conversation.Conversation, indexed bool)
 	out.begin(header.Title, indexed)
 	out.header(header)
 	err = writeSteps(w, out, c)
+	if len(c.Parts) == 0 && len(agents) == 0 {
+		out.caveat("there is no conversation to show")
+	}
 	if len(agents) > 0 {
 		out.listAgents(summarize(agents))
 	}
@@ -151,7 +154,7 @@ func summarize(agents []*conversation.Conversation) []agentSummary {
 		summaries = append(summaries, agentSummary{
 			anchor:     agentAnchor(agent),
 			task:       wording.Opening(cmp.Or(digest.Description, digest.Task, "(no prompt)"), 100),
-			conclusion: wording.Opening(narrate.Conclusion(&digest), 200),
+			conclusion: proseOpening(narrate.Conclusion(&digest), 200),
 		})
 	}
 	return summaries

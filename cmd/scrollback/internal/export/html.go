@@ -161,14 +161,14 @@ func (p *page) index(groups []projectGroup) {
 		projects := wording.Count(len(groups), "project")
 		p.put(`<nav class="contents"><details open><summary><b>%s</b></summary><ol>`+"\n", projects)
 		for i, group := range groups {
-			p.put(`<li><a href="#project-%s" title="%s">%s</a></li>`+"\n", fmt.Sprint(i+1), group.project, group.name())
+			p.put(`<li><a href="#project-%s" title="%s">%s</a></li>`+"\n", fmt.Sprint(i+1), group.project, group.name)
 		}
 		p.put("</ol></details></nav>\n")
 	}
 	p.put("<main>\n")
 	for i, group := range groups {
 		sessions := wording.Count(len(group.rows)+len(group.empty), "session")
-		p.put(`<h2 id="project-%s">%s `, fmt.Sprint(i+1), group.name())
+		p.put(`<h2 id="project-%s">%s `, fmt.Sprint(i+1), group.name)
 		p.put("<small>%s · %s</small></h2>\n", group.project, sessions)
 		p.indexRows(group.rows)
 		if len(group.empty) > 0 {

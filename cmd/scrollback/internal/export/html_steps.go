@@ -9,7 +9,6 @@ import (
 	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/when"
-	"scrollback/cmd/scrollback/internal/wording"
 	"scrollback/internal/conversation"
 )
 
@@ -97,8 +96,12 @@ func (p *page) fold(c *conversation.Conversation, step *conversation.Step, at pl
 	if plan != "" {
 		p.put(" open") // the person was asked to read it
 	}
-	gist := wording.Opening(narrate.Gist(step, c.Session.Project), 160)
-	p.put("><summary><b>%s</b> <span>%s</span> <small>", narrate.Label(step), gist)
+	p.put("><summary><b>%s</b> ", narrate.Label(step))
+	if step.Call != nil && len(step.Call.Touches) == 1 && step.Call.Subject == step.Call.Touches[0].Path {
+		p.put(`<span class="path"><bdi>%s</bdi></span> <small>`, gistOf(c, step, 300))
+	} else {
+		p.put("<span>%s</span> <small>", gistOf(c, step, 160))
+	}
 	agent := c.AgentOf(step)
 	if agent == nil || step.Failed() {
 		p.put("%s ", narrate.Outcome(step))
@@ -143,7 +146,7 @@ func (p *page) call(step *conversation.Step, plan string) {
 	if showsOnlyText(call) && step.Text != "" {
 		p.put("<pre>\n%s</pre>", step.Text)
 	}
-	p.inputs(otherInputs(call))
+	p.inputs(call)
 	for _, edit := range call.Edits {
 		p.diff(edit)
 	}
@@ -161,15 +164,22 @@ func (p *page) call(step *conversation.Step, plan string) {
 	}
 }
 
-func (p *page) inputs(inputs []transcript.Input) {
+// inputs writes the arguments of a call by name.
+func (p *page) inputs(call *transcript.Call) {
+	inputs := otherInputs(call)
 	if len(inputs) == 0 {
 		return
 	}
 	p.put(`<dl class="inputs">`)
 	for _, input := range inputs {
-		if isLong(input.Value) {
+		switch {
+		case input.Value == call.AgentTask:
+			p.put(`<dt class="long">%s</dt><dd class="long prose">`, input.Name)
+			p.prose(input.Value)
+			p.put("</dd>")
+		case isLong(input.Value):
 			p.put(`<dt class="long">%s</dt><dd class="long"><pre>`+"\n%s</pre></dd>", input.Name, input.Value)
-		} else {
+		default:
 			p.put("<dt>%s</dt><dd><code>%s</code></dd>", input.Name, input.Value)
 		}
 	}
@@ -196,7 +206,11 @@ func (p *page) output(c *conversation.Conversation, step *conversation.Step) err
 	if step.Output == nil {
 		return nil
 	}
-	p.put(`<pre class="output"`)
+	if step.Output.Result.Agent != "" {
+		p.put(`<pre class="output words"`) // a subagent's answer is no code
+	} else {
+		p.put(`<pre class="output"`)
+	}
 	if step.OutputLine != 0 && step.OutputLine != step.Line {
 		p.put(` id="%s"`, p.newPlace(step.Part, step.OutputLine).id)
 	}

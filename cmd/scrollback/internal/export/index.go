@@ -18,13 +18,9 @@ import (
 // A projectGroup is the part of the index for one project.
 type projectGroup struct {
 	project string
+	name    string // the end of the project's path
 	rows    []indexRow
 	empty   []indexRow // the sessions in which nobody worked, which are folded away
-}
-
-// name returns the last name of the project's path.
-func (g projectGroup) name() string {
-	return cmp.Or(g.project[strings.LastIndexAny(g.project, `/\`)+1:], g.project)
 }
 
 // An indexRow stands for one document.
@@ -59,7 +55,7 @@ func (e *Export) groupByProject() []projectGroup {
 		}
 		if _, known := positions[key]; !known {
 			positions[key] = len(groups)
-			groups = append(groups, projectGroup{project: project})
+			groups = append(groups, projectGroup{project: project, name: lastNames(project, 1)})
 		}
 		group := &groups[positions[key]]
 		if c.Session.Empty && !c.IsAgent() {
@@ -68,7 +64,25 @@ func (e *Export) groupByProject() []projectGroup {
 			group.rows = append(group.rows, e.indexRow(c))
 		}
 	}
+	uses := map[string]int{}
+	for _, group := range groups {
+		uses[group.name]++
+	}
+	for i, group := range groups {
+		if uses[group.name] > 1 {
+			groups[i].name = lastNames(group.project, 2)
+		}
+	}
 	return groups
+}
+
+// lastNames returns the last n names of a path from any system.
+func lastNames(path string, n int) string {
+	slash := len(path)
+	for range n {
+		slash = strings.LastIndexAny(path[:max(0, slash)], `/\`)
+	}
+	return cmp.Or(path[slash+1:], path)
 }
 
 func (e *Export) indexRow(c *conversation.Conversation) indexRow {

@@ -142,7 +142,7 @@ func (m *markdown) fold(c *conversation.Conversation, step *conversation.Step) e
 		m.noteLaunch(agent, at)
 		m.anchor(at.id)
 	}
-	summary := narrate.Label(step) + ": " + wording.Opening(narrate.Gist(step, c.Session.Project), 100)
+	summary := narrate.Label(step) + ": " + gistOf(c, step, 100)
 	if outcome := narrate.Outcome(step); outcome != "" {
 		summary += " (" + outcome + ")"
 	}

@@ -39,3 +39,18 @@ func TestTable(t *testing.T) {
 		t.Errorf("got %q, %v", &page, err)
 	}
 }
+
+func TestATableLosesNoText(t *testing.T) {
+	got, ok := renderProse("| command | use |\n|---|---|\n| ls | wc -l | <counts> files |\n")
+	if want := "<td>wc -l | &lt;counts&gt; files</td>"; !ok || !strings.Contains(got, want) {
+		t.Errorf("got %q, want it to hold %q", got, want)
+	}
+}
+
+func TestAHugeTableStaysPlain(t *testing.T) {
+	const size = 2000
+	source := strings.Repeat("|a", size) + "\n" + strings.Repeat("|-", size) + strings.Repeat("\nx", size)
+	if _, ok := renderProse(source); ok || isInert(source) {
+		t.Error("a table of four million cells was parsed")
+	}
+}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"scrollback/archive/transcript"
+	"scrollback/cmd/scrollback/internal/narrate"
+	"scrollback/cmd/scrollback/internal/wording"
 	"scrollback/internal/conversation"
 )
 
@@ -21,6 +23,17 @@ func isBlank(step *conversation.Step) bool {
 // isProse reports whether a model wrote a folded step's text, which is then Markdown.
 func isProse(step *conversation.Step) bool {
 	return step.Kind == transcript.Thinking || step.Subkind == transcript.Summary || step.Mark == transcript.Compaction
+}
+
+// gistOf returns the words that stand for a folded step, in at most width columns.
+// For thinking and plans that is the first line, which is often a heading.
+func gistOf(c *conversation.Conversation, step *conversation.Step, width int) string {
+	gist := narrate.Gist(step, c.Session.Project)
+	if step.Kind == transcript.Thinking || step.Call != nil && step.Call.Plan != "" {
+		gist, _, _ = strings.Cut(strings.TrimSpace(gist), "\n")
+		return proseOpening(gist, width)
+	}
+	return wording.Opening(gist, width)
 }
 
 // otherInputs returns the arguments of a call that are not already shown as its diffs, plan or tasks.

@@ -11,6 +11,8 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/table"
+
+	"scrollback/objects/internal/badgerfiles"
 )
 
 // manifestDraft is where durable.Replace writes first.
@@ -39,10 +41,10 @@ func TestCompaction(t *testing.T) {
 	wantCompacted := func(t *testing.T, s *Store) {
 		t.Helper()
 		put(t, s, []byte("the next batch"))
-		files, err := inspect(s.dir)
+		files, err := badgerfiles.Inspect(s.dir)
 		must(t, err)
-		if len(files.tables) != 2 || len(manifestBytes(t, s)) > 100 || present(t, filepath.Join(s.dir, manifestDraft)) {
-			t.Fatalf("%d tables are left, or a long MANIFEST, or its draft", len(files.tables))
+		if len(files.Tables) != 2 || len(manifestBytes(t, s)) > 100 || present(t, filepath.Join(s.dir, manifestDraft)) {
+			t.Fatalf("%d tables are left, or a long MANIFEST, or its draft", len(files.Tables))
 		}
 		wantContent(t, s, want)
 	}
@@ -63,7 +65,7 @@ func TestCompaction(t *testing.T) {
 	})
 	t.Run("waits for the recovery from a kill", func(t *testing.T) {
 		s := due(t)
-		must(t, os.WriteFile(filepath.Join(s.dir, openMarker), nil, 0o600))
+		must(t, os.WriteFile(filepath.Join(s.dir, badgerfiles.OpenMarker), nil, 0o600))
 		wantContent(t, s, want)
 		if !bytes.Equal(manifestBytes(t, s), long) {
 			t.Fatal("the recovery changed the MANIFEST")
@@ -80,11 +82,11 @@ func TestCompaction(t *testing.T) {
 	})
 	t.Run("loses nothing if the merged table cannot be written", func(t *testing.T) {
 		s := due(t)
-		files, err := inspect(s.dir)
+		files, err := badgerfiles.Inspect(s.dir)
 		must(t, err)
-		must(t, os.WriteFile(filepath.Join(s.dir, openMarker), nil, 0o600))
+		must(t, os.WriteFile(filepath.Join(s.dir, badgerfiles.OpenMarker), nil, 0o600))
 		must(t, os.Mkdir(table.NewFilename(compactAt+1, s.dir), 0o700))
-		if err := files.compact(); !errors.Is(err, os.ErrExist) || errors.Is(err, ErrBroken) {
+		if err := files.Compact(); !errors.Is(err, os.ErrExist) || errors.Is(err, ErrBroken) {
 			t.Fatalf("got %v", err)
 		}
 		must(t, os.Remove(table.NewFilename(compactAt+1, s.dir)))
@@ -110,9 +112,9 @@ func TestCompactionsKeepEveryObjectAndTheNewestRef(t *testing.T) {
 	}
 	wantContent(t, s, want)
 	must(t, s.CheckFiles())
-	files, err := inspect(s.dir)
+	files, err := badgerfiles.Inspect(s.dir)
 	must(t, err)
-	if merged := len(files.tables) - files.levelZero; merged < 2 || files.levelZero != 2 {
-		t.Fatalf("there are %d merged tables and %d others", merged, files.levelZero)
+	if merged := len(files.Tables) - files.LevelZero; merged < 2 || files.LevelZero != 2 {
+		t.Fatalf("there are %d merged tables and %d others", merged, files.LevelZero)
 	}
 }

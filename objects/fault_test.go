@@ -2,7 +2,6 @@ package objects
 
 import (
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -11,45 +10,18 @@ import (
 	"testing"
 
 	"github.com/dgraph-io/badger/v4"
+
+	"scrollback/objects/internal/badgerfiles"
 )
-
-func TestOnlyTheFilesFaultsAreDamage(t *testing.T) {
-	t.Parallel()
-	for _, errno := range []syscall.Errno{syscall.EIO, syscall.ESTALE, syscall.ETIMEDOUT, syscall.ENODEV, syscall.EMFILE} {
-		err := classify(fmt.Errorf("Opening file: %q error: %v\nand a stack", "000001.sst", errno)) //nolint:errorlint // as Badger does
-		if errors.Is(err, ErrBroken) || !errors.Is(err, errno) {
-			t.Errorf("%v gives %v", errno, err)
-		}
-	}
-	for _, text := range []string{"manifest has bad magic", "open 000001.sst: " + syscall.ENOENT.Error()} {
-		if err := classify(errors.New(text)); !errors.Is(err, ErrBroken) {
-			t.Errorf("%q gives %v", text, err)
-		}
-	}
-}
-
-func TestAPageThatCannotBeReadIsNotDamage(t *testing.T) {
-	t.Parallel()
-	path := filepath.Join(t.TempDir(), "000001.sst")
-	must(t, os.WriteFile(path, make([]byte, 1<<16), 0o600))
-	err := withMapping(path, func(data []byte) error {
-		must(t, os.Truncate(path, 0)) // its pages now fault, as they do on a failing disk
-		scanTable(data, func(_, _ []byte, _ byte) {})
-		return nil
-	})
-	if errors.Is(err, ErrBroken) || !errors.Is(err, syscall.EIO) {
-		t.Fatalf("got %v", err)
-	}
-}
 
 func TestASalvageThatCannotReadStops(t *testing.T) {
 	t.Parallel()
 	s := newStore(t)
 	want := populate(t, s)
-	files, err := list(s.dir)
+	files, err := badgerfiles.List(s.dir)
 	must(t, err)
 	// A link to itself can be listed but not opened, even by root.
-	log, hidden := files.logs[0], filepath.Join(t.TempDir(), "log")
+	log, hidden := files.Logs[0], filepath.Join(t.TempDir(), "log")
 	must(t, os.Rename(log, hidden))
 	must(t, os.Symlink(log, log))
 	if err := s.CheckFiles(); !errors.Is(err, syscall.ELOOP) || errors.Is(err, ErrBroken) {
@@ -108,16 +80,4 @@ func TestATableThatCannotBeWrittenIsAnErrorAndLosesNothing(t *testing.T) {
 	must(t, os.Remove(obstacle))
 	wantContent(t, s, map[ID][]byte{Sum(content): content})
 	must(t, s.CheckFiles())
-}
-
-func FuzzLastRecord(f *testing.F) {
-	record, err := appendCreations(make([]byte, manifestHeaderSize), map[uint64]badger.TableManifest{7: {}})
-	must(f, err)
-	f.Add(record)
-	f.Fuzz(func(t *testing.T, data []byte) {
-		changes, offset := lastRecord(data)
-		if len(changes) > 0 && (offset < manifestHeaderSize || offset+recordHeaderSize >= len(data)) {
-			t.Fatalf("a record at %d of %d bytes", offset, len(data))
-		}
-	})
 }

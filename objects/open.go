@@ -8,17 +8,17 @@ import (
 	"syscall"
 
 	"github.com/dgraph-io/badger/v4"
-	"github.com/dgraph-io/badger/v4/options"
 	"github.com/dustin/go-humanize"
 
 	"scrollback/internal/lockfile"
 	"scrollback/internal/osutil"
+	"scrollback/objects/internal/badgerfiles"
 )
 
 const (
 	// bulkBatch is the size from which a batch goes to the value log. Each run
 	// that writes there leaves a file behind for good, so smaller ones stay in the tables.
-	bulkBatch = 512 << 10
+	bulkBatch = badgerfiles.LargeValue
 	// compactAt is the number of new tables at which a writer merges them. Each
 	// run leaves one, and every open maps them all.
 	compactAt = 12
@@ -32,7 +32,7 @@ const (
 type database struct {
 	*badger.DB
 	lock    *lockfile.File
-	watcher *faultWatcher // nil if it is open only for reading
+	watcher *badgerfiles.FaultWatcher // nil if it is open only for reading
 }
 
 // close closes the database and releases its lock. After any fault in writing,
@@ -46,30 +46,10 @@ func (db *database) close(writeErr error) error {
 	if err := errors.Join(writeErr, closeErr); err != nil {
 		return err
 	}
-	if err := db.watcher.err(); err != nil {
+	if err := db.watcher.Err(); err != nil {
 		return err
 	}
-	return os.Remove(filepath.Join(db.Opts().Dir, openMarker))
-}
-
-func baseOptions(dir string) badger.Options {
-	o := badger.DefaultOptions(dir).WithLogger(nil)
-	o.MemTableSize = 8 << 20
-	// More than any batch fills, so that a write never waits for a table to be written.
-	o.NumMemtables = 32
-	o.ValueThreshold = bulkBatch
-	o.ValueLogFileSize = 2 * MaxSize
-	o.Compression = options.None
-	o.BlockCacheSize = 0
-	o.MetricsEnabled = false
-	o.DetectConflicts = false
-	o.SyncWrites = true
-	o.VerifyValueChecksum = true
-	o.ChecksumVerificationMode = options.OnBlockRead
-	// Badger's compaction can lose data, so it never runs: see compact.
-	o.NumCompactors = 0
-	o.NumLevelZeroTablesStall = 1 << 20
-	return o
+	return os.Remove(filepath.Join(db.Opts().Dir, badgerfiles.OpenMarker))
 }
 
 // openToRead opens the database under the shared lock, after recovering it if a writer was killed.
@@ -96,7 +76,7 @@ func (s *Store) openToRead() (*database, error) {
 // needsRecovery reports whether a writer stopped short, after which Badger
 // opens only for writing. The caller holds the lock.
 func (s *Store) needsRecovery() (bool, error) {
-	unclosed, err := exists(filepath.Join(s.dir, openMarker))
+	unclosed, err := osutil.Exists(filepath.Join(s.dir, badgerfiles.OpenMarker))
 	if err != nil || unclosed {
 		return unclosed, err
 	}
@@ -128,18 +108,18 @@ func (s *Store) openToWrite(batchSize int) (*database, error) {
 // open opens the database with the options that prepare returns. It takes over lock, which it releases on failure.
 func (s *Store) open(lock *lockfile.File, prepare func() (badger.Options, error)) (*database, error) {
 	db := &database{lock: lock}
-	err := confirmBroken(s.dir, func() error {
+	err := badgerfiles.ConfirmBroken(s.dir, func() error {
 		o, err := prepare()
 		if err != nil {
 			return err
 		}
 		if !o.ReadOnly {
-			db.watcher = new(faultWatcher)
+			db.watcher = new(badgerfiles.FaultWatcher)
 			o.Logger = db.watcher
 		}
-		return guard(ErrBroken, func() (err error) {
+		return badgerfiles.Guard(ErrBroken, func() (err error) {
 			db.DB, err = badger.Open(o)
-			return classify(err)
+			return badgerfiles.Classify(err)
 		})
 	})
 	if err != nil {
@@ -150,18 +130,18 @@ func (s *Store) open(lock *lockfile.File, prepare func() (badger.Options, error)
 }
 
 func (s *Store) prepareToRead() (badger.Options, error) {
-	_, err := inspect(s.dir)
-	return baseOptions(s.dir).WithReadOnly(true), err
+	_, err := badgerfiles.Inspect(s.dir)
+	return badgerfiles.Options(s.dir).WithReadOnly(true), err
 }
 
 // prepareToWrite checks the files and the room on the disk, sets the open
 // marker, and does the upkeep that needs a closed database.
 func (s *Store) prepareToWrite(batchSize int) (badger.Options, error) {
-	o := baseOptions(s.dir)
-	if err := undoFailedChange(s.dir); err != nil {
+	o := badgerfiles.Options(s.dir)
+	if err := badgerfiles.UndoFailedChange(s.dir); err != nil {
 		return o, err
 	}
-	files, err := inspect(s.dir)
+	files, err := badgerfiles.Inspect(s.dir)
 	if err != nil {
 		return o, err
 	}
@@ -170,26 +150,26 @@ func (s *Store) prepareToWrite(batchSize int) (badger.Options, error) {
 	}
 	room := 2 * int64(batchSize)
 	// Only a store that was closed has had its MANIFEST checked against its tables.
-	compactionDue := files.levelZero >= compactAt && !files.unclosed
+	compactionDue := files.LevelZero >= compactAt && !files.Unclosed
 	if compactionDue {
-		if err := files.checkBlocks(); err != nil {
+		if err := files.CheckBlocks(); err != nil {
 			return o, err
 		}
-		room += files.tableBytes
+		room += files.TableBytes
 	}
 	if err := needRoom(s.dir, room); err != nil {
 		return o, err
 	}
-	for _, path := range files.useless {
+	for _, path := range files.Useless {
 		if err := os.Remove(path); err != nil {
 			return o, err
 		}
 	}
-	if err := os.WriteFile(filepath.Join(s.dir, openMarker), nil, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(s.dir, badgerfiles.OpenMarker), nil, 0o600); err != nil {
 		return o, err
 	}
 	if compactionDue {
-		return o, files.compact()
+		return o, files.Compact()
 	}
 	return o, nil
 }

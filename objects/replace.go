@@ -11,6 +11,8 @@ import (
 
 	"scrollback/internal/durable"
 	"scrollback/internal/lockfile"
+	"scrollback/internal/osutil"
+	"scrollback/objects/internal/badgerfiles"
 )
 
 // A store is replaced by three renames, so that a crash at any point leaves the
@@ -30,7 +32,7 @@ func (s *Store) Create() error {
 	if err := s.Tidy(); err != nil {
 		return err
 	}
-	present, err := exists(s.dir)
+	present, err := osutil.Exists(s.dir)
 	if err != nil || present {
 		return err
 	}
@@ -64,7 +66,7 @@ func (s *Store) replace(fill func(*builder) (setAside bool, err error)) error {
 		if err := rename(building, s.dir+readySuffix); err != nil {
 			return err
 		}
-		if err := rename(s.dir, retired); unlessMissing(err) != nil {
+		if err := rename(s.dir, retired); osutil.UnlessMissing(err) != nil {
 			return err
 		}
 		return rename(s.dir+readySuffix, s.dir)
@@ -77,11 +79,11 @@ func (s *Store) replace(fill func(*builder) (setAside bool, err error)) error {
 
 // swapUnfinished reports whether a replacement stopped before its last rename.
 func (s *Store) swapUnfinished() (bool, error) {
-	present, err := exists(s.dir)
+	present, err := osutil.Exists(s.dir)
 	if err != nil || present {
 		return false, err
 	}
-	return exists(s.dir + readySuffix)
+	return osutil.Exists(s.dir + readySuffix)
 }
 
 // finishSwap does the last rename of a replacement that stopped before it. The caller holds the exclusive lock.
@@ -97,7 +99,7 @@ func (s *Store) finishSwap() error {
 // removes stays removed after a power cut.
 func (s *Store) Tidy() error {
 	for _, suffix := range []string{readySuffix, buildingSuffix, retiredSuffix} {
-		left, err := exists(s.dir + suffix)
+		left, err := osutil.Exists(s.dir + suffix)
 		if err != nil {
 			return err
 		}
@@ -139,11 +141,11 @@ func newBuilder(dir string) (*builder, error) {
 	if err := needRoom(dir, 0); err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(filepath.Join(dir, openMarker), nil, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, badgerfiles.OpenMarker), nil, 0o600); err != nil {
 		return nil, err
 	}
-	watcher := new(faultWatcher)
-	opened, err := badger.Open(baseOptions(dir).WithLogger(watcher))
+	watcher := new(badgerfiles.FaultWatcher)
+	opened, err := badger.Open(badgerfiles.Options(dir).WithLogger(watcher))
 	if err != nil {
 		return nil, err
 	}

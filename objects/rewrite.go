@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/dgraph-io/badger/v4"
+
+	"scrollback/objects/internal/badgerfiles"
 )
 
 // Cluttered reports whether many small batches have made a Rewrite worth its cost.
@@ -14,11 +16,11 @@ func (s *Store) Cluttered() bool {
 		mostSmallLogs  = 150
 		mostTableBytes = 32 << 20 // or a sixteenth of the logs, if that is more
 	)
-	files, err := list(s.dir)
+	files, err := badgerfiles.List(s.dir)
 	if err != nil {
 		return false
 	}
-	return files.smallLogs > mostSmallLogs || files.tableBytes > max(mostTableBytes, files.logBytes/16)
+	return files.SmallLogs > mostSmallLogs || files.TableBytes > max(mostTableBytes, files.LogBytes/16)
 }
 
 // Rewrite replaces the store with one that holds only keep and refs, and so
@@ -28,7 +30,7 @@ func (s *Store) Cluttered() bool {
 func (s *Store) Rewrite(keep []ID, refs []Ref, setAside bool) error {
 	size, err := s.Size()
 	if err != nil {
-		return classify(err)
+		return badgerfiles.Classify(err)
 	}
 	if err := needRoom(s.dir, size); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"scrollback/internal/lockfile"
+	"scrollback/objects/internal/badgerfiles"
 )
 
 // CheckFiles returns ErrBroken if the store's own files are damaged. It reads
@@ -17,12 +18,12 @@ func (s *Store) CheckFiles() error {
 		return err
 	}
 	return s.withLock(lockfile.RLock, func() error {
-		return confirmBroken(s.dir, func() error {
-			files, err := inspect(s.dir)
+		return badgerfiles.ConfirmBroken(s.dir, func() error {
+			files, err := badgerfiles.Inspect(s.dir)
 			if err != nil {
 				return err
 			}
-			return files.checkBlocks()
+			return files.CheckBlocks()
 		})
 	})
 }
@@ -42,18 +43,18 @@ func (s *Store) Salvage() error {
 
 // copySoundEntries adds to b the newest value of each key in the store's files.
 func (s *Store) copySoundEntries(b *builder) error {
-	files, err := list(s.dir)
+	files, err := badgerfiles.List(s.dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	newest := map[string]uint64{}
-	return scanFiles(slices.Concat(files.tables, files.logs), func(entry rawEntry) error {
-		if !isOurKey(entry.key) || entry.version <= newest[string(entry.key)] {
+	return badgerfiles.Scan(slices.Concat(files.Tables, files.Logs), func(entry badgerfiles.Entry) error {
+		if !isOurKey(entry.Key) || entry.Version <= newest[string(entry.Key)] {
 			return nil
 		}
-		newest[string(entry.key)] = entry.version
-		return b.add(bytes.Clone(entry.key), bytes.Clone(entry.value))
+		newest[string(entry.Key)] = entry.Version
+		return b.add(bytes.Clone(entry.Key), bytes.Clone(entry.Value))
 	})
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/dgraph-io/badger/v4"
+
+	"scrollback/objects/internal/badgerfiles"
 )
 
 // A store that had damage when it was replaced is set aside, under a name that
@@ -30,16 +32,16 @@ func (s *Store) SetAside() []string {
 
 // SetAsideRefs lists the sound refs of the store that was set aside in dir, in no order.
 func SetAsideRefs(dir string) ([]Ref, error) {
-	files, err := list(dir)
+	files, err := badgerfiles.List(dir)
 	if err != nil {
 		return nil, err
 	}
 	// A ref is too small to be put in a value log.
-	paths := slices.DeleteFunc(slices.Concat(files.tables, files.logs), isValueLog)
+	paths := slices.DeleteFunc(slices.Concat(files.Tables, files.Logs), badgerfiles.IsValueLog)
 	var refs []Ref
-	err = scanFiles(paths, func(entry rawEntry) error {
-		if entry.key[0] == refSpace && len(entry.value) == len(ID{}) {
-			refs = append(refs, Ref{Name: string(entry.key[1:]), ID: ID(entry.value)})
+	err = badgerfiles.Scan(paths, func(entry badgerfiles.Entry) error {
+		if entry.Key[0] == refSpace && len(entry.Value) == len(ID{}) {
+			refs = append(refs, Ref{Name: string(entry.Key[1:]), ID: ID(entry.Value)})
 		}
 		return nil
 	})
@@ -104,14 +106,14 @@ type valuePlace struct {
 }
 
 func indexValues(dir string) (valueIndex, error) {
-	files, err := list(dir)
+	files, err := badgerfiles.List(dir)
 	if err != nil {
 		return nil, err
 	}
 	index := valueIndex{}
-	err = scanFiles(slices.Concat(files.tables, files.logs), func(entry rawEntry) error {
-		if entry.version > index[string(entry.key)].version {
-			index[string(entry.key)] = valuePlace{entry.path, entry.offset, len(entry.value), entry.version}
+	err = badgerfiles.Scan(slices.Concat(files.Tables, files.Logs), func(entry badgerfiles.Entry) error {
+		if entry.Version > index[string(entry.Key)].version {
+			index[string(entry.Key)] = valuePlace{entry.Path, entry.Offset, len(entry.Value), entry.Version}
 		}
 		return nil
 	})

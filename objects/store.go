@@ -10,6 +10,7 @@ import (
 	"github.com/dgraph-io/badger/v4"
 
 	"scrollback/internal/lockfile"
+	"scrollback/objects/internal/badgerfiles"
 )
 
 var (
@@ -19,7 +20,7 @@ var (
 	ErrDamaged = errors.New("damaged")
 	// ErrBroken means that the store's own files are damaged, and that it
 	// cannot be used until Salvage has replaced it.
-	ErrBroken = errors.New("the object store is broken")
+	ErrBroken = badgerfiles.ErrBroken
 )
 
 // The first byte of a key says what it is for.
@@ -74,20 +75,20 @@ type Ref struct {
 // Fingerprint returns a hash that changes whenever a file of the store does, or
 // the zero ID if the files cannot be listed. It takes no lock.
 func (s *Store) Fingerprint() ID {
-	files, err := list(s.dir)
+	files, err := badgerfiles.List(s.dir)
 	if err != nil {
 		return ID{}
 	}
-	return Sum(files.listing)
+	return Sum(files.Listing)
 }
 
 // Size returns roughly how many bytes the store's files hold. It takes no lock.
 func (s *Store) Size() (int64, error) {
-	files, err := list(s.dir)
+	files, err := badgerfiles.List(s.dir)
 	if err != nil {
 		return 0, err
 	}
-	return files.tableBytes + files.logBytes, nil
+	return files.TableBytes + files.LogBytes, nil
 }
 
 // Flush ends a run of reads or writes. The store stays usable, and leaves the
@@ -114,7 +115,7 @@ func (s *Store) view(read func(*badger.Txn) error) error {
 		if s.reading != nil {
 			defer s.mu.RUnlock()
 			s.used.Store(true)
-			return guard(ErrDamaged, func() error { return s.reading.View(read) })
+			return badgerfiles.Guard(ErrDamaged, func() error { return s.reading.View(read) })
 		}
 		s.mu.RUnlock()
 		if err := s.startReading(); err != nil {

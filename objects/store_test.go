@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"scrollback/internal/osutil"
+	"scrollback/objects/internal/badgerfiles"
 )
 
 func must(t testing.TB, err error) {
@@ -21,7 +24,7 @@ func must(t testing.TB, err error) {
 
 func present(t testing.TB, path string) bool {
 	t.Helper()
-	found, err := exists(path)
+	found, err := osutil.Exists(path)
 	must(t, err)
 	return found
 }
@@ -212,7 +215,7 @@ func populate(t *testing.T, s *Store) map[ID][]byte {
 		}
 		_, err := s.Put(objects)
 		must(t, errors.Join(err, s.Flush()))
-		if files, err := inspect(s.dir); err != nil || files.levelZero == compactAt {
+		if files, err := badgerfiles.Inspect(s.dir); err != nil || files.LevelZero == compactAt {
 			must(t, err)
 			return want
 		}
@@ -240,7 +243,7 @@ func TestDamageIsNeverDataAndWritingMakesItNoWorse(t *testing.T) {
 	t.Parallel()
 	original := newStore(t)
 	want := populate(t, original)
-	files, err := list(original.dir)
+	files, err := badgerfiles.List(original.dir)
 	must(t, err)
 	rng := rand.New(rand.NewPCG(5, 0))
 	type damage struct {
@@ -253,7 +256,7 @@ func TestDamageIsNeverDataAndWritingMakesItNoWorse(t *testing.T) {
 	}
 	remove := func(t *testing.T, path string) { must(t, os.Remove(path)) }
 	truncate := func(t *testing.T, path string) { must(t, os.Truncate(path, 30)) }
-	table, log := filepath.Base(files.tables[3]), filepath.Base(files.logs[0])
+	table, log := filepath.Base(files.Tables[3]), filepath.Base(files.Logs[0])
 	cases := []damage{
 		{"MANIFEST", remove, 0}, {"MANIFEST", truncate, 0}, {"KEYREGISTRY", flip(func([]byte) int { return 20 }), 0},
 		{table, remove, 8}, {table, truncate, 8}, {log, remove, 8}, {log, flip(func([]byte) int { return 3 }), 0},
@@ -303,7 +306,7 @@ func TestSmallBatchesLeaveFewFiles(t *testing.T) {
 	for range 3 * compactAt {
 		put(t, s, noise(rng, 100<<10))
 	}
-	if files, err := list(s.dir); err != nil || len(files.tables) > compactAt+2 || len(files.logs) > 2 {
+	if files, err := badgerfiles.List(s.dir); err != nil || len(files.Tables) > compactAt+2 || len(files.Logs) > 2 {
 		t.Fatalf("%v, %v", files, err)
 	}
 }
@@ -320,21 +323,5 @@ func FuzzDecode(f *testing.F) {
 		if err == nil && !bytes.Equal(got, content) || err != nil && !errors.Is(err, ErrDamaged) {
 			t.Fatalf("got %q and %v for %q", got, err, content)
 		}
-	})
-}
-
-func FuzzSalvage(f *testing.F) {
-	f.Add([]byte("\x00\x00\x0a\x01\x00o123456789v\x00\x00\x00\x00"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		scanLog(data, func(key, value []byte, _ byte) {
-			if len(key) < 10 || !bytes.Contains(data, slices.Concat(key, value)) {
-				t.Fatalf("made up the entry %q", key)
-			}
-		})
-		scanTable(data, func(_, value []byte, _ byte) {
-			if !bytes.Contains(data, value) {
-				t.Fatalf("made up the value %q", value)
-			}
-		})
 	})
 }

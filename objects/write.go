@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/dgraph-io/badger/v4"
+
+	"scrollback/objects/internal/badgerfiles"
 )
 
 // Put durably stores objects, in order, and then refs. An object's bases must
@@ -47,7 +49,7 @@ func (b *batch) putUnlessSound(object Object) (added bool, err error) {
 	if object.replica {
 		space = replicaSpace
 	}
-	err = guard(ErrDamaged, func() error {
+	err = badgerfiles.Guard(ErrDamaged, func() error {
 		_, err := newReader(b.txn).readCopy(space, object.ID, nil)
 		return err
 	})
@@ -74,7 +76,7 @@ func (b *batch) commit() error {
 	if err := b.txn.Commit(); err != nil {
 		return err
 	}
-	return b.db.watcher.err()
+	return b.db.watcher.Err()
 }
 
 // finish writes the fences and commits.

@@ -1,4 +1,4 @@
-package objects
+package badgerfiles
 
 import (
 	"encoding/binary"
@@ -11,21 +11,21 @@ import (
 // valuePointerBit is set on an entry that only points into a value log.
 const valuePointerBit = 1 << 1
 
-// A rawEntry is a key and its value, as found in one of Badger's files. Its
+// An Entry is a key and its value, as found in one of Badger's files. Its
 // slices are valid only while the function that receives it runs.
-type rawEntry struct {
-	key     []byte
-	version uint64 // of two entries with one key, the higher is the newer
-	value   []byte
+type Entry struct {
+	Key     []byte
+	Version uint64 // of two entries with one key, the higher is the newer
+	Value   []byte
 
-	path   string
-	offset int64 // of the value in the file
+	Path   string
+	Offset int64 // of the value in the file
 }
 
-// scanFiles passes to found every entry in the files at paths that passes its
+// Scan passes to found every entry in the files at paths that passes its
 // checksum, without Badger's help or its MANIFEST. It goes on past damage, and
 // stops at the first file that it cannot read, or when found fails.
-func scanFiles(paths []string, found func(rawEntry) error) error {
+func Scan(paths []string, found func(Entry) error) error {
 	for _, path := range paths {
 		scan := scanTable
 		if isLog(path) {
@@ -36,12 +36,12 @@ func scanFiles(paths []string, found func(rawEntry) error) error {
 				if foundErr != nil || meta&valuePointerBit != 0 || len(versionedKey) <= versionSize {
 					return
 				}
-				foundErr = found(rawEntry{
-					key:     y.ParseKey(versionedKey),
-					version: y.ParseTs(versionedKey),
-					value:   value,
-					path:    path,
-					offset:  int64(cap(data) - cap(value)), // value is a slice of data
+				foundErr = found(Entry{
+					Key:     y.ParseKey(versionedKey),
+					Version: y.ParseTs(versionedKey),
+					Value:   value,
+					Path:    path,
+					Offset:  int64(cap(data) - cap(value)), // value is a slice of data
 				})
 			})
 			return foundErr
@@ -132,9 +132,8 @@ func scanBlock(block []byte, keep func(key, value []byte, meta byte)) {
 // expiry, as varints; the key; the value; and the CRC-32C of all that.
 func scanLog(data []byte, keep func(key, value []byte, meta byte)) {
 	const (
-		shortestKey  = versionSize + 2
-		longestKey   = 127 // so that its length is one byte
-		longestValue = 64 << 20
+		shortestKey = versionSize + 2
+		longestKey  = 127 // so that its length is one byte
 	)
 	for ; len(data) > 3; data = data[1:] {
 		keySize := int(data[2])

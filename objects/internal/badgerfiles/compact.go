@@ -1,4 +1,4 @@
-package objects
+package badgerfiles
 
 import (
 	"errors"
@@ -16,7 +16,7 @@ import (
 	"scrollback/internal/durable"
 )
 
-// compact merges all tables into as few as they fit in, reads those back, and
+// Compact merges all tables into as few as they fit in, reads those back, and
 // then lists them in a new MANIFEST. A crash leaves either the old tables in use
 // or the new. Badger deletes the others when it next opens.
 //
@@ -25,19 +25,19 @@ import (
 //
 // The caller holds the exclusive lock, has checked every block, and has set the
 // open marker. The database is closed.
-func (files *layout) compact() error {
+func (files *Layout) Compact() error {
 	// After a power cut, only the marker excuses a table that is not listed.
 	if err := durable.SyncDir(files.dir); err != nil {
 		return err
 	}
 	merged := mergedTables{
 		dir:    files.dir,
-		lastID: slices.Max(slices.Collect(maps.Keys(files.manifest.Tables))),
+		lastID: slices.Max(slices.Collect(maps.Keys(files.Manifest.Tables))),
 		listed: map[uint64]badger.TableManifest{},
 	}
 	seed := maphash.MakeSeed()
 	var wanted, written uint64
-	err := withTables(files.tables, func(tables []*table.Table) error {
+	err := withTables(files.Tables, func(tables []*table.Table) error {
 		wanted = hashEntries(seed, newestEntries(tables))
 		return merged.write(newestEntries(tables))
 	})
@@ -118,7 +118,7 @@ type mergedTables struct {
 
 // write stores entries, which are in order, in new tables of Badger's usual size.
 func (m *mergedTables) write(entries iter.Seq2[[]byte, y.ValueStruct]) error {
-	o := baseOptions(m.dir)
+	o := Options(m.dir)
 	options := table.Options{
 		TableSize:          uint64(o.BaseTableSize),
 		BlockSize:          o.BlockSize,

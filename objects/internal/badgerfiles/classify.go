@@ -1,26 +1,30 @@
-package objects
+package badgerfiles
 
 import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
 	"syscall"
+
+	"scrollback/internal/osutil"
 )
 
 // A failure to read is not damage: the same file may read well a minute later.
 // The functions here tell the two apart, since only damage may start a salvage.
 
+// ErrBroken means that Badger's own files were read, and are damaged.
+var ErrBroken = errors.New("the object store is broken")
+
 // errUnreadable is the error for mapped memory that the system could not fill.
 var errUnreadable = fmt.Errorf("a file of the store could not be read: %w", syscall.EIO)
 
-// classify marks an error from Badger or from reading its files as ErrBroken,
+// Classify marks an error from Badger or from reading its files as ErrBroken,
 // unless it comes from the system.
-func classify(err error) error {
+func Classify(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -60,10 +64,10 @@ func systemErrorIn(text string) syscall.Errno {
 	return 0
 }
 
-// guard calls run, and turns a panic into an error. Badger panics on some
+// Guard calls run, and turns a panic into an error. Badger panics on some
 // damage, and that becomes an error of the given kind. A memory fault is how a
 // mapped file reports a failure to read, and is never taken for damage.
-func guard(kind error, run func() error) (err error) {
+func Guard(kind error, run func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		cause := recover()
@@ -79,10 +83,10 @@ func guard(kind error, run func() error) (err error) {
 	return run()
 }
 
-// confirmBroken calls try, and believes an ErrBroken from it only if the files
+// ConfirmBroken calls try, and believes an ErrBroken from it only if the files
 // in dir can be read and a second try fails in the same way. Badger reports
 // some failures to read as damage, such as a MANIFEST's as "bad magic".
-func confirmBroken(dir string, try func() error) error {
+func ConfirmBroken(dir string, try func() error) error {
 	if err := try(); !errors.Is(err, ErrBroken) {
 		return err
 	}
@@ -96,7 +100,7 @@ func confirmBroken(dir string, try func() error) error {
 func readSmallFiles(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return unlessMissing(err)
+		return osutil.UnlessMissing(err)
 	}
 	for _, entry := range entries {
 		if isLog(entry.Name()) || !entry.Type().IsRegular() {
@@ -107,24 +111,11 @@ func readSmallFiles(dir string) error {
 			_, err = io.Copy(io.Discard, file)
 			file.Close()
 		}
-		if err := unlessMissing(err); err != nil {
+		if err := osutil.UnlessMissing(err); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func unlessMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
-}
-
-// exists reports whether there is anything at path. It never takes a failure to look for an answer.
-func exists(path string) (bool, error) {
-	_, err := os.Lstat(path)
-	return err == nil, unlessMissing(err)
 }
 
 func firstLine(text string) string {

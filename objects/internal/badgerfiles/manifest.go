@@ -1,4 +1,4 @@
-package objects
+package badgerfiles
 
 import (
 	"encoding/binary"
@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"scrollback/internal/durable"
+	"scrollback/internal/osutil"
 )
 
 // The MANIFEST is Badger's log of the tables that it has made and deleted. After
@@ -31,12 +32,12 @@ const (
 func readManifest(path string) (manifest badger.Manifest, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return manifest, classify(err)
+		return manifest, Classify(err)
 	}
 	defer file.Close()
-	err = guard(ErrBroken, func() (err error) {
-		manifest, _, err = badger.ReplayManifestFile(file, 0, baseOptions(filepath.Dir(path)))
-		return classify(err)
+	err = Guard(ErrBroken, func() (err error) {
+		manifest, _, err = badger.ReplayManifestFile(file, 0, Options(filepath.Dir(path)))
+		return Classify(err)
 	})
 	return manifest, err
 }
@@ -101,19 +102,19 @@ func appendCreations(data []byte, tables map[uint64]badger.TableManifest) ([]byt
 	return append(data, changes...), err
 }
 
-// undoFailedChange cuts the MANIFEST's last record off, if Badger has itself
+// UndoFailedChange cuts the MANIFEST's last record off, if Badger has itself
 // taken back what that record says. When Badger has written a record and then
 // fails to sync it, it deletes the new tables and keeps what they were made
 // from, but the record stays. The caller holds the exclusive lock.
-func undoFailedChange(dir string) error {
-	unclosed, err := exists(filepath.Join(dir, openMarker))
+func UndoFailedChange(dir string) error {
+	unclosed, err := osutil.Exists(filepath.Join(dir, OpenMarker))
 	if err != nil || !unclosed {
 		return err
 	}
 	path := filepath.Join(dir, badger.ManifestFilename)
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return unlessMissing(err) // inspect reports a missing one
+		return osutil.UnlessMissing(err) // Inspect reports a missing one
 	}
 	changes, offset := lastRecord(data)
 	if len(changes) == 0 || offset == manifestHeaderSize { // the first record is written with the file
@@ -153,15 +154,15 @@ func lastRecord(data []byte) (changes []*pb.ManifestChange, offset int) {
 // wasTakenBack reports whether a table that changes create is gone, while all
 // that it was made from is still there: the tables that they delete, or else a write-ahead log.
 func wasTakenBack(dir string, changes []*pb.ManifestChange) (bool, error) {
-	files, err := list(dir)
+	files, err := List(dir)
 	if err != nil {
 		return false, err
 	}
 	createdIsGone := false
-	sourceIsThere := slices.ContainsFunc(files.logs, func(path string) bool { return filepath.Ext(path) == ".mem" })
+	sourceIsThere := slices.ContainsFunc(files.Logs, func(path string) bool { return filepath.Ext(path) == ".mem" })
 	for _, change := range changes {
 		info, err := os.Stat(table.NewFilename(change.Id, dir))
-		if err := unlessMissing(err); err != nil {
+		if err := osutil.UnlessMissing(err); err != nil {
 			return false, err
 		}
 		gone := err != nil || info.Size() == 0 // Badger empties a table before it deletes it

@@ -1,4 +1,4 @@
-package objects
+package badgerfiles
 
 import (
 	"errors"
@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// openMarker is a file of our own, which exists from before the database is
+	// OpenMarker is a file of our own, which exists from before the database is
 	// opened for writing until it has been closed without a fault.
-	openMarker = "WRITING"
+	OpenMarker = "WRITING"
 	// smallLogSize is the size below which a value log is mostly overhead.
 	smallLogSize = 4 << 20
 	// discardFile holds Badger's statistics for a garbage collection that never runs here.
@@ -25,35 +25,36 @@ const (
 	discardSize = 1 << 20
 )
 
-// A layout describes the files in a Badger directory.
-type layout struct {
+// A Layout describes the files in a Badger directory.
+type Layout struct {
 	dir        string
-	tables     []string // paths
-	logs       []string // paths of the value logs and write-ahead logs that are not empty
-	useless    []string // paths of files that hold nothing, and on which Badger would fail
-	smallLogs  int
-	tableBytes int64
-	logBytes   int64
-	unclosed   bool   // the open marker is there
-	listing    []byte // the names, sizes and times, which change whenever a file does
+	Tables     []string // paths
+	Logs       []string // paths of the value logs and write-ahead logs that are not empty
+	Useless    []string // paths of files that hold nothing, and on which Badger would fail
+	SmallLogs  int
+	TableBytes int64
+	LogBytes   int64
+	Unclosed   bool   // the open marker is there
+	Listing    []byte // the names, sizes and times, which change whenever a file does
 
-	// These are set by inspect.
-	manifest  badger.Manifest
-	levelZero int // tables that have not been compacted
+	// These are set by Inspect.
+	Manifest  badger.Manifest
+	LevelZero int // tables that have not been compacted
 }
 
 // isLog reports whether path names a value log or a write-ahead log.
-func isLog(path string) bool { return isValueLog(path) || filepath.Ext(path) == ".mem" }
+func isLog(path string) bool { return IsValueLog(path) || filepath.Ext(path) == ".mem" }
 
-func isValueLog(path string) bool { return filepath.Ext(path) == ".vlog" }
+// IsValueLog reports whether path names a value log.
+func IsValueLog(path string) bool { return filepath.Ext(path) == ".vlog" }
 
-// list describes the files in dir without opening any.
-func list(dir string) (*layout, error) {
+// List describes the files in dir without opening any.
+func List(dir string) (*Layout, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	files := &layout{dir: dir}
+	files := &Layout{dir: dir}
 	for _, entry := range entries {
 		info, err := entry.Info()
 		if errors.Is(err, fs.ErrNotExist) {
@@ -66,62 +67,62 @@ func list(dir string) (*layout, error) {
 	return files, nil
 }
 
-func (files *layout) add(info fs.FileInfo) {
+func (files *Layout) add(info fs.FileInfo) {
 	name, size := info.Name(), info.Size()
 	path := filepath.Join(files.dir, name)
-	files.listing = fmt.Appendln(files.listing, name, size, info.ModTime().UnixNano())
+	files.Listing = fmt.Appendln(files.Listing, name, size, info.ModTime().UnixNano())
 	switch {
-	case name == openMarker:
-		files.unclosed = true
+	case name == OpenMarker:
+		files.Unclosed = true
 	case filepath.Ext(name) == ".sst":
-		files.tables = append(files.tables, path)
-		files.tableBytes += size
+		files.Tables = append(files.Tables, path)
+		files.TableBytes += size
 	case isLog(name) && size == 0, name == discardFile && size < discardSize:
-		files.useless = append(files.useless, path)
+		files.Useless = append(files.Useless, path)
 	case isLog(name):
-		files.logs = append(files.logs, path)
-		files.logBytes += size
+		files.Logs = append(files.Logs, path)
+		files.LogBytes += size
 		if size < smallLogSize {
-			files.smallLogs++
+			files.SmallLogs++
 		}
 	}
 }
 
-// inspect is list for a directory that is about to be opened. It returns
+// Inspect is List for a directory that is about to be opened. It returns
 // ErrBroken for what Badger would make worse: Badger deletes every table that
 // its MANIFEST does not list, even when that file is missing or cut short, and
 // panics beyond recovery on a table with a bad footer.
-func inspect(dir string) (*layout, error) {
-	files, err := list(dir)
+func Inspect(dir string) (*Layout, error) {
+	files, err := List(dir)
 	if err != nil {
-		return nil, classify(err)
+		return nil, Classify(err)
 	}
-	files.manifest, err = readManifest(filepath.Join(dir, badger.ManifestFilename))
+	files.Manifest, err = readManifest(filepath.Join(dir, badger.ManifestFilename))
 	if err != nil {
 		return nil, err
 	}
 	// A writer that was killed may have left a table that it never listed.
-	if len(files.manifest.Tables) != len(files.tables) && !files.unclosed {
+	if len(files.Manifest.Tables) != len(files.Tables) && !files.Unclosed {
 		return nil, fmt.Errorf("%w: %s has %d tables, and its MANIFEST lists %d",
-			ErrBroken, dir, len(files.tables), len(files.manifest.Tables))
+			ErrBroken, dir, len(files.Tables), len(files.Manifest.Tables))
 	}
-	files.tables = nil
-	for id, entry := range files.manifest.Tables {
+	files.Tables = nil
+	for id, entry := range files.Manifest.Tables {
 		path := table.NewFilename(id, dir)
 		if err := withTable(path, func(*table.Table) error { return nil }); err != nil {
 			return nil, err
 		}
-		files.tables = append(files.tables, path)
+		files.Tables = append(files.Tables, path)
 		if entry.Level == 0 {
-			files.levelZero++
+			files.LevelZero++
 		}
 	}
 	return files, nil
 }
 
-// checkBlocks reads every table to its end, and returns ErrBroken if a block is damaged.
-func (files *layout) checkBlocks() error {
-	for _, path := range files.tables {
+// CheckBlocks reads every table to its end, and returns ErrBroken if a block is damaged.
+func (files *Layout) CheckBlocks() error {
+	for _, path := range files.Tables {
 		if err := withTable(path, countKeys); err != nil {
 			return err
 		}
@@ -151,10 +152,10 @@ func withTable(path string, use func(*table.Table) error) error {
 		if err == nil {
 			err = use(t)
 		}
-		return classify(err)
+		return Classify(err)
 	})
 	if errors.Is(err, fs.ErrNotExist) {
-		return classify(err)
+		return Classify(err)
 	} else if err != nil {
 		return fmt.Errorf("%w (%s)", err, path)
 	}
@@ -168,5 +169,5 @@ func withMapping(path string, use func(data []byte) error) error {
 		return err
 	}
 	defer unmap()
-	return guard(ErrBroken, func() error { return use(data) })
+	return Guard(ErrBroken, func() error { return use(data) })
 }

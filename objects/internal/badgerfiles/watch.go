@@ -1,4 +1,4 @@
-package objects
+package badgerfiles
 
 import (
 	"fmt"
@@ -10,16 +10,16 @@ import (
 // flushFailure starts the message that Badger logs when it cannot write a table.
 const flushFailure = "error flushing memtable to disk"
 
-// A faultWatcher is the logger of a database that is open for writing. Badger
+// A FaultWatcher is the logger of a database that is open for writing. Badger
 // only logs some failures, such as to sync a value log, and then
 // reports success. The watcher keeps the first, for the writer to return.
-type faultWatcher struct {
+type FaultWatcher struct {
 	mu    sync.Mutex
 	first error
 }
 
-// err returns the first failure that Badger has logged, or nil.
-func (w *faultWatcher) err() error {
+// Err returns the first failure that Badger has logged, or nil.
+func (w *FaultWatcher) Err() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.first
@@ -31,7 +31,7 @@ func (w *faultWatcher) err() error {
 // Close waits for it. No option stops that, so the watcher ends the goroutine
 // that is trying. Close then returns, and the entries stay in the write-ahead
 // log, from which the next open recovers them as it would after a kill.
-func (w *faultWatcher) Errorf(format string, args ...any) {
+func (w *FaultWatcher) Errorf(format string, args ...any) {
 	w.Warningf(format, args...)
 	if strings.HasPrefix(format, flushFailure) {
 		runtime.Goexit()
@@ -39,7 +39,7 @@ func (w *faultWatcher) Errorf(format string, args ...any) {
 }
 
 // Warningf implements badger.Logger. Messages about damaged values name no errno, and are passed over.
-func (w *faultWatcher) Warningf(format string, args ...any) {
+func (w *FaultWatcher) Warningf(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	errno := systemErrorIn(text)
 	w.mu.Lock()
@@ -50,7 +50,7 @@ func (w *faultWatcher) Warningf(format string, args ...any) {
 }
 
 // Infof implements badger.Logger.
-func (*faultWatcher) Infof(string, ...any) {}
+func (*FaultWatcher) Infof(string, ...any) {}
 
 // Debugf implements badger.Logger.
-func (*faultWatcher) Debugf(string, ...any) {}
+func (*FaultWatcher) Debugf(string, ...any) {}

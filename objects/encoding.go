@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/klauspost/compress/zstd"
 )
 
 // MaxSize is the most content that one object holds.
 const MaxSize = 32 << 20
 
-// An encoding is
+// An object is stored as an encoding, which has these fields:
 //
 //	form   1 byte
 //	size   4 bytes, big-endian: of the content
@@ -26,12 +24,13 @@ const (
 	formDelta  = 2 // the frame holds the content, and refers to the bases
 
 	headerSize = 10
-	// These bound a chain at 256 steps, or 64 MiB of decoding.
+	// Reading a delta means reading its bases first. stepCost and maxCost bound
+	// such a chain at 256 steps, or 64 MiB of decoding.
 	stepCost = 256
 	maxCost  = 64 << 10
-	// Naming a base costs more than a smaller one could save.
+	// smallestBase is the least that is worth using: naming a base costs more than a smaller one could save.
 	smallestBase = 128
-	// The decoder is faster when it may write a little past the end.
+	// decodeSlack is room past the end of the content, with which the decoder is faster.
 	decodeSlack = 32
 )
 
@@ -49,6 +48,7 @@ type Base struct {
 	cost    int
 }
 
+// A header is the fields of an encoding that come before its frame.
 type header struct {
 	form       byte
 	size, cost int
@@ -66,6 +66,7 @@ func (h header) encode() []byte {
 	return out
 }
 
+// parseEncoding splits an encoding into its header and its frame.
 func parseEncoding(encoded []byte) (h header, frame []byte, err error) {
 	if len(encoded) < headerSize {
 		return h, nil, errors.New("its value is missing or cut short")
@@ -73,13 +74,15 @@ func parseEncoding(encoded []byte) (h header, frame []byte, err error) {
 	h.form = encoded[0]
 	h.size = int(binary.BigEndian.Uint32(encoded[1:]))
 	h.cost = int(binary.BigEndian.Uint32(encoded[5:]))
-	count, rest := int(encoded[9]), encoded[headerSize:]
+	count := int(encoded[9])
+	rest := encoded[headerSize:]
 	known := h.form == formAlone && count == 0 || h.form == formAppend && count == 1 || h.form == formDelta && count > 0
 	if !known || h.size > MaxSize || len(rest) < count*len(ID{}) {
 		return h, nil, errors.New("its header is malformed")
 	}
 	for range count {
-		h.bases, rest = append(h.bases, ID(rest)), rest[len(ID{}):]
+		h.bases = append(h.bases, ID(rest))
+		rest = rest[len(ID{}):]
 	}
 	return h, rest, nil
 }
@@ -99,7 +102,8 @@ func Encode(id ID, content []byte, bases ...Base) (Object, error) {
 	scratch := scratchBuffers.get()
 	defer func() { scratchBuffers.put(scratch) }()
 	scratch, err = object.decode(scratch[:0], func(id ID, buf []byte) ([]byte, error) {
-		return append(buf, bases[slices.IndexFunc(bases, func(b Base) bool { return b.ID == id })].Content...), nil
+		i := slices.IndexFunc(bases, func(b Base) bool { return b.ID == id })
+		return append(buf, bases[i].Content...), nil
 	})
 	if err != nil || Sum(scratch) != id {
 		return Object{}, fmt.Errorf("object %s does not decode to what was encoded: check this machine's memory", id.Short())
@@ -107,16 +111,19 @@ func Encode(id ID, content []byte, bases ...Base) (Object, error) {
 	return object, nil
 }
 
+// smallestEncoding encodes content against bases, or alone if they save too little or make the chain too long.
 func smallestEncoding(content []byte, bases []Base) ([]byte, error) {
 	ownCost := len(content) >> 10
 	delta := header{form: formDelta, size: len(content), cost: max(stepCost, ownCost)}
 	var dictionary []byte
 	for _, base := range bases {
-		delta.bases, delta.cost = append(delta.bases, base.ID), delta.cost+base.cost
+		delta.bases = append(delta.bases, base.ID)
+		delta.cost += base.cost
 		dictionary = append(dictionary, base.Content...)
 	}
 	if len(bases) == 1 && bytes.HasPrefix(content, dictionary) {
-		delta.form, delta.cost = formAppend, bases[0].cost+stepCost
+		delta.form = formAppend
+		delta.cost = bases[0].cost + stepCost
 	}
 	worthwhile := len(dictionary) >= smallestBase && delta.cost <= maxCost
 	if worthwhile && delta.form == formAppend {
@@ -168,7 +175,7 @@ func (o Object) Decode(base func(ID) ([]byte, error)) ([]byte, error) {
 	return checked(o.ID, content, err)
 }
 
-// decode appends o's unchecked content to buf, as base does for a base.
+// decode appends o's content to buf, without checking it. The function base does the same for each of o's bases.
 func (o Object) decode(buf []byte, base func(id ID, buf []byte) ([]byte, error)) ([]byte, error) {
 	h, frame, err := parseEncoding(o.Encoded)
 	if err != nil {
@@ -179,9 +186,7 @@ func (o Object) decode(buf []byte, base func(id ID, buf []byte) ([]byte, error))
 	var dictionary []byte
 	for _, id := range h.bases {
 		if h.form == formAppend {
-			if buf, err = base(id, buf); err == nil {
-				dictionary = buf[start:]
-			}
+			buf, err = base(id, buf)
 		} else {
 			dictionary, err = base(id, dictionary)
 		}
@@ -189,9 +194,13 @@ func (o Object) decode(buf []byte, base func(id ID, buf []byte) ([]byte, error))
 			return nil, err
 		}
 	}
+	if h.form == formAppend {
+		dictionary = buf[start:] // the base is both the start of the content and the dictionary
+	}
 	return decompress(buf, frame, dictionary)
 }
 
+// checked takes the result of decoding the object id, and returns ErrDamaged if that failed or has another hash.
 func checked(id ID, content []byte, err error) ([]byte, error) {
 	if err == nil && Sum(content) != id {
 		err = errors.New("its content has another hash")
@@ -202,61 +211,3 @@ func checked(id ID, content []byte, err error) ([]byte, error) {
 	return content, err
 }
 
-// A compressor is a pool of encoders with the same settings.
-type compressor struct {
-	pool[*zstd.Encoder]
-	level  zstd.EncoderLevel
-	window int
-}
-
-var (
-	scratchBuffers pool[[]byte]
-	decoders       pool[*zstd.Decoder]
-
-	plain = compressor{level: zstd.SpeedDefault, window: 1 << 20}
-	// The thorough level's tables remember all of a large base, but take
-	// milliseconds to set up, which the snapshot after each turn would pay.
-	quick    = compressor{level: zstd.SpeedFastest, window: 2 << 20}
-	thorough = compressor{level: zstd.SpeedBetterCompression, window: 4 << 20}
-)
-
-func (c *compressor) compress(out, content, dictionary []byte) (_ []byte, err error) {
-	encoder := c.get()
-	if encoder == nil {
-		encoder, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(c.level), zstd.WithWindowSize(c.window), zstd.WithLowerEncoderMem(true),
-			zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true))
-		if err != nil {
-			return nil, err
-		}
-	}
-	defer c.put(encoder)
-	if dictionary != nil {
-		if err := encoder.ResetWithOptions(nil, zstd.WithEncoderDictRaw(0, dictionary)); err != nil {
-			return nil, err
-		}
-	}
-	scratch := encoder.EncodeAll(content, scratchBuffers.get()[:0])
-	defer scratchBuffers.put(scratch)
-	return append(out, scratch...), nil
-}
-
-// decompress appends to buf, and fails rather than outgrow its capacity.
-func decompress(buf, frame, dictionary []byte) (_ []byte, err error) {
-	decoder := decoders.get()
-	if decoder == nil {
-		decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(2*MaxSize))
-		if err != nil {
-			return nil, err
-		}
-	}
-	defer decoders.put(decoder)
-	option := zstd.WithDecoderDictDelete()
-	if len(dictionary) > 0 {
-		option = zstd.WithDecoderDictRaw(0, dictionary)
-	}
-	if err := decoder.ResetWithOptions(nil, option); err != nil {
-		return nil, err
-	}
-	decoded, err := decoder.DecodeAll(frame, buf[len(buf):])
-	return append(buf, decoded...), err
-}

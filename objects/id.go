@@ -1,9 +1,16 @@
 // Package objects is a content-addressed, compressed store on Badger.
 //
-// It keeps four invariants. An object is hashed whenever it is read. A
-// readable object is never replaced, so deltas cannot form a cycle. What Put
-// has acknowledged is on disk. No caller holds Badger's lock for longer than
-// one short batch, whatever it does between calls.
+// An object is up to 32 MiB of content, named by its hash. It may be stored as a
+// delta on other objects, its bases. A base that much depends on may have a
+// replica, which is a second copy. A ref gives an object a name.
+//
+// The package keeps five invariants:
+//
+//   - An object is hashed whenever it is read.
+//   - A failure to read is an error of its own, and never taken for damage.
+//   - A readable object is never replaced, so deltas cannot form a cycle.
+//   - What Put has acknowledged is on disk.
+//   - No caller holds Badger's lock for longer than one short batch, whatever it does between calls.
 package objects
 
 import (

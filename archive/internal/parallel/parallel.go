@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// Workers is how many goroutines should do heavy work at once. Each holds
+// Workers returns how many goroutines should do heavy work at once. Each holds
 // megabytes of buffers, so the number stops growing with the cores.
 func Workers() int { return min(runtime.GOMAXPROCS(0), 8) }
 
@@ -35,8 +35,9 @@ func Map[Job, Result any](jobs iter.Seq[Job], work func(Job) Result) iter.Seq[Re
 				}
 			})
 		}
-		var queue []chan Result
+		var queue []chan Result // of the jobs handed out, in order
 		for job := range jobs {
+			// Yield the results that are ready, and wait for one if the queue is full.
 			for len(queue) == cap(tasks) || len(queue) > 0 && len(queue[0]) > 0 {
 				if !yield(<-queue[0]) {
 					return

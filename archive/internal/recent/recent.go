@@ -4,6 +4,7 @@ package recent
 
 import "scrollback/objects"
 
+// limit is the most bytes that are remembered.
 const limit = 16 << 20
 
 // Contents holds the objects last added, up to a fixed size. The zero value is ready for use.
@@ -25,10 +26,14 @@ func (c *Contents) Get(id objects.ID, read func() ([]byte, error)) ([]byte, erro
 	if c.byID == nil {
 		c.byID = map[objects.ID][]byte{}
 	}
-	for c.size += len(content); c.size > limit && len(c.order) > 0; c.order = c.order[1:] {
-		c.size -= len(c.byID[c.order[0]])
-		delete(c.byID, c.order[0])
+	c.size += len(content)
+	for c.size > limit && len(c.order) > 0 {
+		oldest := c.order[0]
+		c.order = c.order[1:]
+		c.size -= len(c.byID[oldest])
+		delete(c.byID, oldest)
 	}
-	c.byID[id], c.order = content, append(c.order, id)
+	c.byID[id] = content
+	c.order = append(c.order, id)
 	return content, nil
 }

@@ -15,14 +15,15 @@ type Codec struct {
 	in       string // decoded strings are slices of it
 }
 
-// Encode appends what describe shows its Codec to out.
+// Encode appends to out the encoding of every value that describe passes to its Codec.
 func Encode(out []byte, describe func(*Codec)) []byte {
 	c := Codec{out: out}
 	describe(&c)
 	return c.out
 }
 
-// Decode reports whether data was exactly what describe asked for.
+// Decode fills in from data every value that describe passes to its Codec. It
+// reports whether data held exactly those.
 func Decode(data string, describe func(*Codec)) bool {
 	c := Codec{decoding: true, in: data}
 	describe(&c)
@@ -39,17 +40,26 @@ func Int[T ~int | ~int64 | ~uint8 | ~uint32 | ~uint64](c *Codec, v *T) {
 	for i := 0; i < len(c.in) && i < binary.MaxVarintLen64; i++ {
 		value |= uint64(c.in[i]&0x7f) << (7 * i)
 		if c.in[i] < 0x80 {
-			*v, c.in = T(value), c.in[i+1:]
+			*v = T(value)
+			c.in = c.in[i+1:]
 			return
 		}
 	}
-	c.failed, c.in = true, ""
+	c.fail()
+}
+
+// fail gives up decoding. All that is decoded afterwards is zero.
+func (c *Codec) fail() {
+	c.failed = true
+	c.in = ""
 }
 
 // length codes the count of items that follow, each of at least one byte.
 func (c *Codec) length(n int) int {
-	if Int(c, &n); c.decoding && (n < 0 || n > len(c.in)) {
-		c.failed, c.in, n = true, "", 0
+	Int(c, &n)
+	if c.decoding && (n < 0 || n > len(c.in)) {
+		c.fail()
+		return 0
 	}
 	return n
 }
@@ -57,8 +67,10 @@ func (c *Codec) length(n int) int {
 // String codes each of its arguments.
 func (c *Codec) String(values ...*string) {
 	for _, v := range values {
-		if n := c.length(len(*v)); c.decoding {
-			*v, c.in = c.in[:n], c.in[n:]
+		n := c.length(len(*v))
+		if c.decoding {
+			*v = c.in[:n]
+			c.in = c.in[n:]
 		} else {
 			c.out = append(c.out, *v...)
 		}
@@ -72,7 +84,10 @@ func (c *Codec) Fixed(v []byte) {
 		return
 	}
 	n := copy(v, c.in)
-	c.in, c.failed = c.in[n:], c.failed || n < len(v)
+	c.in = c.in[n:]
+	if n < len(v) {
+		c.fail()
+	}
 }
 
 // Bool codes up to 64 flags.
@@ -83,7 +98,8 @@ func (c *Codec) Bool(values ...*bool) {
 			bits |= 1 << i
 		}
 	}
-	if Int(c, &bits); c.decoding {
+	Int(c, &bits)
+	if c.decoding {
 		for i, v := range values {
 			*v = bits>>i&1 == 1
 		}
@@ -95,7 +111,8 @@ func (c *Codec) Time(values ...*time.Time) {
 	for _, v := range values {
 		var seconds, nanoseconds int64
 		if !v.IsZero() {
-			seconds, nanoseconds = v.Unix(), int64(v.Nanosecond())
+			seconds = v.Unix()
+			nanoseconds = int64(v.Nanosecond())
 		}
 		Int(c, &seconds)
 		Int(c, &nanoseconds)
@@ -107,7 +124,8 @@ func (c *Codec) Time(values ...*time.Time) {
 
 // Slice codes a slice, given how to code an item.
 func Slice[T any](c *Codec, v *[]T, item func(*T, *Codec)) {
-	if n := c.length(len(*v)); c.decoding && n > 0 {
+	n := c.length(len(*v))
+	if c.decoding && n > 0 {
 		*v = make([]T, n)
 	}
 	for i := range *v {
@@ -117,7 +135,8 @@ func Slice[T any](c *Codec, v *[]T, item func(*T, *Codec)) {
 
 // Pointers codes a slice of pointers, none of them nil.
 func Pointers[T any](c *Codec, v *[]*T, item func(*T, *Codec)) {
-	if n := c.length(len(*v)); c.decoding && n > 0 {
+	n := c.length(len(*v))
+	if c.decoding && n > 0 {
 		items := make([]T, n)
 		*v = make([]*T, n)
 		for i := range items {

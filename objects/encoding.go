@@ -210,4 +210,3 @@ func checked(id ID, content []byte, err error) ([]byte, error) {
 	}
 	return content, err
 }
-

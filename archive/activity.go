@@ -49,8 +49,8 @@ func (a activity) with(added stretch) activity {
 
 // Selects reports whether f selects s. Unlike Filter.Match, it takes a window
 // of time to select only a session that has a message in it, its own or a
-// subagent's. For a window within an hour or so of messages on both sides,
-// it reads the transcript. One that cannot be read is selected.
+// subagent's. The catalog nearly always tells. Only for a window that falls
+// between close messages does it read the transcript, and one that cannot be read is selected.
 func (a *Archive) Selects(f Filter, s *Session) bool {
 	if !f.MatchPlace(s.Project, s.Files) {
 		return false
@@ -97,5 +97,6 @@ func (a *Archive) hasMessageIn(window Filter, f *File, v *Version) bool {
 
 // isMessage reports whether a record counts for the times of its session.
 func isMessage(r *transcript.Record) bool {
-	return r.Message || slices.ContainsFunc(r.Events, func(e transcript.Event) bool { return e.Kind == transcript.Prompt })
+	isPrompt := func(e transcript.Event) bool { return e.Kind == transcript.Prompt }
+	return r.Message || slices.ContainsFunc(r.Events, isPrompt)
 }

@@ -66,33 +66,32 @@ func (o opening) answered() opening {
 	return o
 }
 
+// fillerWords are those of which a vague prompt is made, each between spaces.
+const fillerWords = " hi hello hey yo there claude codex gemini test testing ping good morning" +
+	" y yes yeah yep n no nope ok okay k sure great right thanks thank you please" +
+	" continue proceed resume go on ahead keep going carry do it that this is are again try retry next" +
+	" done help stop wait clear cls exit quit pwd whoami git status "
+
 // isVague reports whether a prompt says nothing of the work: it greets, agrees,
 // says to go on, or is a shell command for looking around.
 func isVague(prompt string) bool {
-	const (
-		longest       = 6 // words
-		lookingAround = " ls ll la dir pwd cd clear cls whoami exit quit "
-		filler        = " hi hello hey yo there claude codex gemini test testing ping y yes yeah yep n no nope ok okay k" +
-			" sure thanks thank you please continue proceed resume go on ahead keep going carry do it that this" +
-			" again try retry next done help stop wait good morning great right is are git status "
-	)
+	const mostWords = 6
 	fields := strings.Fields(strings.ToLower(prompt))
-	if len(fields) > longest {
+	if len(fields) > mostWords {
 		return false
 	}
-	if len(fields) <= 3 && strings.Contains(lookingAround, " "+fields[0]+" ") && isShellArguments(fields[1:]) {
-		return true
-	}
-	return !slices.ContainsFunc(fields, func(field string) bool {
+	namesSomething := func(field string) bool {
 		word := strings.TrimFunc(field, func(r rune) bool { return !unicode.IsLetter(r) })
-		return word != "" && !strings.Contains(filler, " "+word+" ")
-	})
+		return word != "" && !strings.Contains(fillerWords, " "+word+" ")
+	}
+	return looksAround(fields) || !slices.ContainsFunc(fields, namesSomething)
 }
 
-// isShellArguments tells the rest of "ls -la src" from that of "clear the cache": it has one word at most that is no flag.
-func isShellArguments(words []string) bool {
-	operands := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return strings.HasPrefix(word, "-") })
-	return len(operands) <= 1
+// looksAround reports whether words are a command such as "ls -la src", rather than a sentence that starts like one.
+func looksAround(words []string) bool {
+	isFlag := func(word string) bool { return strings.HasPrefix(word, "-") }
+	operands := slices.DeleteFunc(slices.Clone(words[1:]), isFlag)
+	return slices.Contains([]string{"ls", "ll", "la", "dir", "cd"}, words[0]) && len(operands) <= 1
 }
 
 // headline returns the start of text on one line.

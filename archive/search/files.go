@@ -10,7 +10,9 @@ import (
 )
 
 // selectFiles yields each session's files, the newest session first, and then those that have none.
-func selectFiles(a *archive.Archive, filter archive.Filter, target archive.Target) iter.Seq2[*archive.Session, *archive.File] {
+func selectFiles(
+	a *archive.Archive, filter archive.Filter, target archive.Target,
+) iter.Seq2[*archive.Session, *archive.File] {
 	return func(yield func(*archive.Session, *archive.File) bool) {
 		for _, s := range a.Sessions() {
 			if target.Session != nil && s != target.Session || !filter.MatchPlace(s.Project, s.Files) {

@@ -10,7 +10,7 @@ import (
 type deduplicator struct {
 	file    *archive.File
 	seenIn  map[uint64]*archive.Version // by a hit's identity, the version in which it was found
-	queued  map[uint64]int              // by the hash of a line, how many of the file's queued prompts with it are not yet sent
+	queued  map[uint64]int              // by a line's hash, the queued prompts not yet sent
 	session *archive.Session
 	prompts map[uint64]bool // the hashes of the matching lines of the session's prompts
 }

@@ -62,11 +62,12 @@ func (c *blameCmd) Run(a *app) (err error) {
 	if err != nil {
 		return err
 	}
-	if len(blame.Touches) == 0 && c.Writes {
+	switch {
+	case len(blame.Touches) == 0 && c.Writes:
 		a.notef("no tool call changed %s; `scrollback grep -F` also looks in shell commands", c.Path)
-	} else if len(blame.Touches) == 0 {
+	case len(blame.Touches) == 0:
 		a.notef("no tool call names %s; `scrollback grep -F` also looks in shell commands", c.Path)
-	} else if blame.BySuffix && !c.JSON {
+	case blame.BySuffix && !c.JSON:
 		a.notef("nothing at %s, so these are the paths that end in %s", a.tilde(q.Paths[0]), c.Path)
 	}
 	a.out.Page()

@@ -5,111 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
 	"scrollback/archive"
 	"scrollback/archive/remote"
 	"scrollback/cmd/scrollback/internal/term"
-	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/objects"
 )
-
-type remoteCmd struct {
-	Add    remoteAddCmd    `cmd:"" help:"Start a backup in an empty repository, or join one that is there."`
-	Show   remoteShowCmd   `cmd:"" default:"withargs" help:"Show the remote, and what is not yet pushed."`
-	Remove remoteRemoveCmd `cmd:"" help:"Forget the remote and its key. The repository stays as it is."`
-}
-
-type remoteAddCmd struct{ setupFlags }
-
-func (remoteAddCmd) Help() string {
-	return `All is encrypted, paths and host names too. The passphrase is needed once on each machine, and nothing can be read without it. It comes from --passphrase-file, else $SCROLLBACK_PASSPHRASE, else a prompt.`
-}
-
-func (c *remoteAddCmd) Run(a *app) error {
-	return a.withRemote(func(ctx context.Context, options remote.Options) error {
-		started, err := c.add(ctx, a, false, options)
-		if err != nil {
-			return err
-		}
-		status, err := a.remoteStatus()
-		if err != nil {
-			return err
-		}
-		switch url := term.Line(status.URL); {
-		case !started:
-			a.out.Printf("joined the backup in %s\n`scrollback push` sends this machine's sessions and brings in the others'.\n", url)
-		case status.Encrypted:
-			a.out.Printf("started an encrypted backup in %s\nKeep the passphrase away from this machine: nothing can be recovered without it.\n`scrollback push` sends the archive.\n", url)
-		default:
-			a.out.Printf("started a backup in %s\n`scrollback push` sends the archive.\n", url)
-		}
-		return nil
-	})
-}
-
-type remoteShowCmd struct{ jsonFlag }
-
-func (c *remoteShowCmd) Run(a *app) error {
-	status, err := a.remoteStatus()
-	if err != nil {
-		return adviseOnRemote(err)
-	}
-	if c.JSON {
-		a.out.JSON(struct {
-			*backupStatus
-			Encrypted bool      `json:"encrypted"`
-			Machines  int       `json:"machines"`
-			LastPull  time.Time `json:"last_pull,omitzero"`
-		}{asBackupStatus(status), status.Encrypted, status.Machines, status.LastPull})
-		return nil
-	}
-	row := func(name, value string) { a.out.Printf("%-12s%s\n", name, term.Line(value)) }
-	moment := func(t time.Time) string {
-		if t.IsZero() {
-			return "never"
-		}
-		return when.Minute(t)
-	}
-	row("remote", status.URL)
-	if status.Encrypted {
-		row("encryption", "age")
-	} else {
-		row("encryption", "none: whoever can read the repository can read every transcript")
-	}
-	row("machines", strconv.Itoa(status.Machines))
-	row("not pushed", count(status.Unpushed, "commit"))
-	row("last push", moment(status.LastPush))
-	row("last pull", moment(status.LastPull))
-	if status.Failure != "" {
-		row("failed", moment(status.LastFailure)+": "+status.Failure)
-	}
-	if status.FailingSince.Before(status.LastFailure) {
-		row("failing", "since "+moment(status.FailingSince))
-	}
-	return nil
-}
-
-type remoteRemoveCmd struct{}
-
-func (remoteRemoveCmd) Run(a *app) error {
-	if err := remote.Remove(context.Background(), a.dir); err != nil {
-		return adviseOnRemote(err)
-	}
-	a.out.Printf("removed the remote and this machine's copy of its key; the repository is as it was\n")
-	return nil
-}
-
-func (a *app) remoteStatus() (status remote.Status, err error) {
-	if a.opened, err = archive.Open(a.dir); errors.Is(err, archive.ErrNoArchive) {
-		return status, remote.ErrNoRemote
-	} else if err != nil {
-		return status, err
-	}
-	return remote.StatusOf(a.dir, a.opened.Heads())
-}
 
 // unattended returns options under which nothing prompts or draws.
 func unattended() (options remote.Options, err error) {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"os"
 	"slices"
+
+	"scrollback/objects"
 )
 
 // This file has what a push asks of the archive, besides Commits and Needs. Adopt is the way back in.
@@ -16,6 +18,10 @@ func (a *Archive) Heads() map[string]uint64 {
 	}
 	return heads
 }
+
+// Objects returns the archive's store, from which a backup reads objects in their
+// stored form. It must not be written to. Close releases it.
+func (a *Archive) Objects() *objects.Store { return a.store }
 
 // RecentCommits lists, oldest first, the commits that come after heads, at a
 // cost that does not grow with history. It reports false, and the caller must

@@ -121,7 +121,7 @@ func (c *conn) join(setup Setup) (started bool, err error) {
 		return false, err
 	}
 	// On joining, the index stays empty, so that the first pull reads which branches the root demands.
-	c.state.Heads = map[string]head{rootRef: {Count: root.count, Commit: root.commit.String()}}
+	c.state.Heads = map[string]head{rootRef: {Count: root.count, Commit: root.hash.String()}}
 	return firstPack != nil, c.saveProgress()
 }
 
@@ -210,6 +210,7 @@ func (c *conn) downloadRoot() (*download, map[string]git.Hash, error) {
 	return &download{source: repo.Objects, repo: repo}, repo.Refs, nil
 }
 
+// fetchRoot returns the remote's refs, and adds its root branch to spool if it has one.
 func (c *conn) fetchRoot(spool *git.Download) (map[string]git.Hash, error) {
 	session, err := c.client.Dial(c.ctx, git.Fetching)
 	if err != nil {

@@ -16,32 +16,59 @@ import (
 	"scrollback/objects"
 )
 
-// parts reads a tree's files as one.
-type parts struct {
+// A partsReader reads the parts of a bundle as one file. It holds one part in memory at a time.
+type partsReader struct {
 	source git.Objects
 	files  []git.File
-	at     int
-	data   []byte // of files[at]
+	loaded int    // the index of the part in data
+	data   []byte // nil until a part is loaded
 }
 
-func (p *parts) load(i int) (err error) {
-	if p.data == nil || p.at != i {
-		p.at = i
-		p.data, err = p.source.Blob(p.files[i].Blob)
+// openParts returns the stored form of the bundle in tree.
+func openParts(source git.Objects, tree git.Hash) (*io.SectionReader, error) {
+	files, err := source.Tree(tree)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && (len(p.data) > partSize || len(p.data) < partSize && i < len(p.files)-1) {
-		p.data, err = nil, errors.New("a part has the wrong size")
+	if len(files) == 0 {
+		return nil, errors.New("it has no parts")
 	}
-	return err
+	parts := &partsReader{source: source, files: files}
+	last := len(files) - 1
+	if err := parts.load(last); err != nil {
+		return nil, err
+	}
+	return io.NewSectionReader(parts, 0, int64(last)*partSize+int64(len(parts.data))), nil
 }
 
-func (p *parts) ReadAt(b []byte, offset int64) (n int, err error) {
+// load makes part i the one in memory.
+func (p *partsReader) load(i int) error {
+	if p.data != nil && p.loaded == i {
+		return nil
+	}
+	data, err := p.source.Blob(p.files[i].Blob)
+	if err != nil {
+		return err
+	}
+	isLast := i == len(p.files)-1
+	if len(data) > partSize || len(data) < partSize && !isLast {
+		return errors.New("a part has the wrong size")
+	}
+	p.loaded = i
+	p.data = data
+	return nil
+}
+
+// ReadAt implements io.ReaderAt.
+func (p *partsReader) ReadAt(b []byte, offset int64) (n int, err error) {
 	for n < len(b) {
-		i, within := int((offset+int64(n))/partSize), int((offset+int64(n))%partSize)
-		if i >= len(p.files) {
+		position := offset + int64(n)
+		part := int(position / partSize)
+		within := int(position % partSize)
+		if part >= len(p.files) {
 			return n, io.EOF
 		}
-		if err := p.load(i); err != nil {
+		if err := p.load(part); err != nil {
 			return n, err
 		}
 		if within >= len(p.data) {
@@ -52,34 +79,22 @@ func (p *parts) ReadAt(b []byte, offset int64) (n int, err error) {
 	return n, nil
 }
 
-func openParts(source git.Objects, tree git.Hash) (*io.SectionReader, error) {
-	files, err := source.Tree(tree)
-	if err != nil {
-		return nil, err
-	}
-	if len(files) == 0 {
-		return nil, errors.New("it has no parts")
-	}
-	p := &parts{source: source, files: files}
-	if err := p.load(len(files) - 1); err != nil {
-		return nil, err
-	}
-	return io.NewSectionReader(p, 0, int64(len(files)-1)*partSize+int64(len(p.data))), nil
-}
-
-// openBundle returns the plain text of a signedCommit's bundle.
-func (k keys) openBundle(source git.Objects, l *signedCommit) (*io.SectionReader, error) {
-	sealed, err := openParts(source, l.tree)
+// openBundle returns the plain text of a commit's bundle.
+func (k keys) openBundle(source git.Objects, commit *signedCommit) (*io.SectionReader, error) {
+	sealed, err := openParts(source, commit.tree)
 	if err != nil || k.identity == nil {
 		return sealed, err
 	}
 	plain, size, err := age.DecryptReaderAt(sealed, sealed.Size(), k.identity)
-	return io.NewSectionReader(plain, 0, size), err
+	if err != nil {
+		return nil, err
+	}
+	return io.NewSectionReader(plain, 0, size), nil
 }
 
-// listBundle checks a signedCommit's bundle against its hash, and lists it.
-func (k keys) listBundle(source git.Objects, l *signedCommit) ([]entry, error) {
-	sealed, err := openParts(source, l.tree)
+// listBundle checks a commit's bundle against the hash that was signed, and returns its entries.
+func (k keys) listBundle(source git.Objects, commit *signedCommit) ([]entry, error) {
+	sealed, err := openParts(source, commit.tree)
 	if err != nil {
 		return nil, err
 	}
@@ -87,20 +102,24 @@ func (k keys) listBundle(source git.Objects, l *signedCommit) ([]entry, error) {
 	if _, err := io.Copy(hasher, sealed); err != nil {
 		return nil, err
 	}
-	if objects.ID(hasher.Sum(nil)) != l.bundle {
+	if objects.ID(hasher.Sum(nil)) != commit.bundle {
 		return nil, errors.New("it has another hash than the one that was signed")
 	}
-	plain, err := k.openBundle(source, l)
+	plain, err := k.openBundle(source, commit)
 	if err != nil {
 		return nil, err
 	}
 	return listEntries(plain)
 }
 
-func listEntries(plain io.Reader) (entries []entry, err error) {
+// listEntries reads the plain text of a bundle to its end, and returns its entries.
+func listEntries(plain io.Reader) ([]entry, error) {
+	// An object starts with a header of ten bytes and up to 255 bases.
 	const longestHeader = 10 + 255*len(objects.ID{})
 	r := bufio.NewReaderSize(plain, 2*longestHeader)
-	for offset := int64(0); ; {
+	var entries []entry
+	var offset int64
+	for {
 		line, err := r.ReadSlice('\n')
 		if errors.Is(err, io.EOF) && len(line) == 0 {
 			return entries, nil
@@ -112,21 +131,32 @@ func listEntries(plain io.Reader) (entries []entry, err error) {
 			return nil, fmt.Errorf("entry %d is malformed", len(entries)+1)
 		}
 		e.offset = offset + int64(len(line))
-		header, _ := r.Peek(min(longestHeader, int(e.size))) // Discard fails as well
-		e.bases = objects.Object{Encoded: header}.Bases()
-		if _, err := r.Discard(int(e.size)); err != nil {
+		header, err := r.Peek(min(longestHeader, int(e.size)))
+		if err == nil {
+			e.bases = objects.Object{Encoded: header}.Bases()
+			_, err = r.Discard(int(e.size))
+		}
+		if err != nil {
 			return nil, fmt.Errorf("entry %d is cut short: %w", len(entries)+1, err)
 		}
-		entries, offset = append(entries, e), e.offset+e.size
+		entries = append(entries, e)
+		offset = e.offset + e.size
 	}
 }
 
+// parseEntry reads the line "KIND ID SIZE". It leaves the offset and the bases to the caller.
 func parseEntry(line string) (e entry, ok bool) {
 	fields := strings.Fields(line)
-	if len(fields) != 3 || !slices.Contains(kindNames, fields[0]) || e.id.UnmarshalText([]byte(fields[1])) != nil {
+	if len(fields) != 3 {
 		return e, false
 	}
-	size, err := strconv.ParseUint(fields[2], 10, 31)
-	e.kind, e.size = kind(slices.Index(kindNames, fields[0])), int64(size)
-	return e, err == nil && size <= 2*objects.MaxSize
+	kindIndex := slices.Index(kindNames, fields[0])
+	idErr := e.id.UnmarshalText([]byte(fields[1]))
+	size, sizeErr := strconv.ParseUint(fields[2], 10, 31)
+	if kindIndex < 0 || idErr != nil || sizeErr != nil || size > 2*objects.MaxSize {
+		return e, false
+	}
+	e.kind = kind(kindIndex)
+	e.size = int64(size)
+	return e, true
 }

@@ -44,7 +44,7 @@ func (d *download) bridgeLostCommit(ref string, lost git.Hash, newer []*signedCo
 	older = slices.CompactFunc(older, func(a, b *signedCommit) bool { return a.count == b.count && a.bundle == b.bundle })
 
 	before := (&branch{ref, older}).tip()
-	standIn := &signedCommit{commit: lost, tree: before.tree, count: before.count, lost: true, damage: git.ErrDamaged}
+	standIn := &signedCommit{hash: lost, tree: before.tree, count: before.count, lost: true, damage: git.ErrDamaged}
 	return &branch{ref, slices.Concat(older, []*signedCommit{standIn}, newer)}, nil
 }
 
@@ -85,23 +85,27 @@ func (d *download) describeDamage() []string {
 	var lines []string
 	for _, b := range d.index.branches {
 		for _, commit := range b.commits {
-			switch name := branchName(b.ref); {
-			case commit.damage == nil:
-			case commit.lost:
-				lines = append(lines, fmt.Sprintf("git commit %.12s of branch %s is damaged or missing", commit.commit, name))
-			case b.ref == rootRef:
-				lines = append(lines, fmt.Sprintf("the branch that holds the key is damaged: %v", commit.damage))
-			default:
-				lines = append(lines, fmt.Sprintf("bundle %d of branch %s is damaged: %v", commit.count, name, commit.damage))
+			if commit.damage != nil {
+				lines = append(lines, describeDamagedCommit(b.ref, commit))
 			}
 		}
 	}
 	if d.repo != nil && len(lines) == 0 {
 		for _, name := range d.repo.DamagedFiles() {
-			lines = append(lines, fmt.Sprintf("the file %s is damaged, so that git may fail to read the repository", name))
+			lines = append(lines, "the file "+name+" is damaged, so that git may fail to read the repository")
 		}
 	}
 	return lines
+}
+
+func describeDamagedCommit(ref string, commit *signedCommit) string {
+	switch {
+	case commit.lost:
+		return fmt.Sprintf("git commit %.12s of branch %s is damaged or missing", commit.hash, branchName(ref))
+	case ref == rootRef:
+		return fmt.Sprintf("the branch that holds the key is damaged: %v", commit.damage)
+	}
+	return fmt.Sprintf("bundle %d of branch %s is damaged: %v", commit.count, branchName(ref), commit.damage)
 }
 
 // isDamaged reports whether any commit of the branch is damaged.
@@ -134,7 +138,7 @@ func (h head) hasReadAllDamaged(b *branch) bool {
 		case commit.damage == nil:
 		case !commit.lost:
 			read = hasRead(commit.count)
-		case commit.commit.String() == h.Commit:
+		case commit.hash.String() == h.Commit:
 			read = hasRead(h.Count)
 		default: // its count is unknown, but lower than that of the next commit
 			read = commit != b.tip() && hasRead(b.commits[i+1].count-1)
@@ -148,7 +152,7 @@ func (h head) hasReadAllDamaged(b *branch) bool {
 
 // advancedTo returns the head of a branch that has been read as far as damage allows.
 func (h head) advancedTo(b *branch) head {
-	next := head{Count: b.tip().count, Commit: b.tip().commit.String()}
+	next := head{Count: b.tip().count, Commit: b.tip().hash.String()}
 	if !h.hasReadAllDamaged(b) {
 		next.Unread = cmp.Or(h.Unread, h.Count+1)
 	}

@@ -16,7 +16,8 @@ import (
 	"scrollback/objects"
 )
 
-// errBehind is ErrUntrusted, unless the refs were listed in the middle of a push.
+// errBehind means that a branch is older than it should be. It is an ErrUntrusted,
+// but worth one more try, since the refs may have been listed in the middle of a push.
 var errBehind = fmt.Errorf("%w", ErrUntrusted)
 
 // ourRefs lists the root and the machines' branches in order. It leaves out what
@@ -72,7 +73,7 @@ type damagedBundleError struct {
 }
 
 func (e damagedBundleError) Error() string {
-	return fmt.Sprintf("the bundle in commit %.12s: %v", e.commit.commit, e.cause)
+	return fmt.Sprintf("the bundle in commit %.12s: %v", e.commit.hash, e.cause)
 }
 
 // Object implements archive.Supply.
@@ -106,6 +107,7 @@ func (d *download) objectAt(at location) (objects.Object, error) {
 	return object, err
 }
 
+// openBundle makes d.plain the plain text of a commit's bundle.
 func (d *download) openBundle(commit *signedCommit) error {
 	if d.open == commit {
 		return nil
@@ -217,6 +219,7 @@ func (c *conn) mayBypassGit(err error) bool {
 	return context.Cause(c.ctx) == nil && !errors.Is(err, git.ErrTimeout)
 }
 
+// downloadThroughGit is download by way of git's server.
 func (c *conn) downloadThroughGit(service git.Service, known *remoteIndex) (*download, error) {
 	session, err := c.client.Dial(c.ctx, service)
 	if err == nil && service == git.Pushing && !known.matches(session.Refs) {
@@ -252,10 +255,11 @@ func (c *conn) fetch(d *download, session *git.Session, known *remoteIndex) erro
 	}
 	spool := git.NewDownload(stateDir(c.dir))
 	if c.locked && len(known.branches) == 0 {
-		var err error
-		if spool, err = git.ResumeDownload(stateDir(c.dir)); err != nil {
+		resumed, err := git.ResumeDownload(stateDir(c.dir))
+		if err != nil {
 			return err
 		}
+		spool = resumed
 	}
 	d.spool = spool
 	d.source = spool.Objects

@@ -47,7 +47,7 @@ func (d *download) readBranch(ref string, tip git.Hash, known *branch, least min
 	if known != nil {
 		older = known.commits
 		for i, commit := range older {
-			lengthAt[commit.commit] = i + 1
+			lengthAt[commit.hash] = i + 1
 		}
 	}
 	for !tip.IsZero() && lengthAt[tip] == 0 {
@@ -75,7 +75,7 @@ func (c *conn) checkForRollback(index *remoteIndex, least minCounts) error {
 	for ref, seen := range c.state.Heads {
 		least[ref] = max(least[ref], seen.Count)
 		tip := index.branch(ref).tip()
-		if !tip.lost && tip.count == seen.Count && tip.commit.String() != seen.Commit {
+		if !tip.lost && tip.count == seen.Count && tip.hash.String() != seen.Commit {
 			return fmt.Errorf("%w: branch %s was rolled back and written to again", ErrUntrusted, branchName(ref))
 		}
 	}
@@ -125,7 +125,7 @@ func (c *conn) listBundles(d *download) error {
 		case git.IsFileError(err):
 			return err
 		default:
-			return fmt.Errorf("%w: the bundle in commit %.12s: %w", ErrUntrusted, commit.commit, err)
+			return fmt.Errorf("%w: the bundle in commit %.12s: %w", ErrUntrusted, commit.hash, err)
 		}
 		if err := context.Cause(c.ctx); err != nil {
 			return err

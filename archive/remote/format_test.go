@@ -20,7 +20,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// Only the signed text of a signedCommit is ever accepted, and only for its own ref.
+// Only the signed text of a commit is ever accepted, and only for its own ref.
 func FuzzReadCommit(f *testing.F) {
 	k := must(parseKey(noKey))
 	body := subjectPrefix + "1\n\ncount 7\nbranch " + machinePrefix + "ab 3\n"

@@ -81,7 +81,7 @@ func (x *remoteIndex) counts() minCounts {
 // matches reports whether those of refs that are ours are just as the index has them.
 func (x *remoteIndex) matches(refs map[string]git.Hash) bool {
 	for _, b := range x.branches {
-		if refs[b.ref] != b.tip().commit {
+		if refs[b.ref] != b.tip().hash {
 			return false
 		}
 	}
@@ -141,15 +141,15 @@ func (x *remoteIndex) before(ids []objects.ID) *remoteIndex {
 func (x *remoteIndex) negotiate(refs map[string]git.Hash) (wants, haves []git.Hash) {
 	for _, ref := range ourRefs(refs) {
 		b := x.branch(ref)
-		if b.tip().commit != refs[ref] {
+		if b.tip().hash != refs[ref] {
 			wants = append(wants, refs[ref])
 		}
 		for back := 1; b != nil && back <= len(b.commits); back *= 2 {
-			haves = append(haves, b.commits[len(b.commits)-back].commit)
+			haves = append(haves, b.commits[len(b.commits)-back].hash)
 		}
 	}
 	// A rewrite, which moves the root, gives new commits to bundles that are known already.
-	if x.branch(rootRef).tip().commit != refs[rootRef] {
+	if x.branch(rootRef).tip().hash != refs[rootRef] {
 		for commit := range x.commits {
 			if commit.bundleSize() > partSize {
 				haves = append(haves, commit.tree)
@@ -168,7 +168,7 @@ func (x *remoteIndex) code(c *wire.Codec) {
 }
 
 func (s *signedCommit) code(c *wire.Codec) {
-	c.Fixed(s.commit[:])
+	c.Fixed(s.hash[:])
 	c.Fixed(s.tree[:])
 	c.Fixed(s.bundle[:])
 	wire.Int(c, &s.count)

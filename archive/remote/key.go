@@ -19,28 +19,29 @@ const noKey = "none"
 // ErrPassphrase means that the passphrase does not unwrap the remote's key.
 var ErrPassphrase = errors.New("wrong passphrase")
 
-// cheapWrapping is set by the linker alone, for the race-detector run in .ci/run,
-// where the real cost of scrypt would be paid for every remote of every test.
-var cheapWrapping string
-
-// keys are what one secret, an age identity, yields.
+// keys encrypt and sign. Both come from one secret, the text of an age identity.
 type keys struct {
 	identity *age.X25519Identity // nil if the remote is not encrypted
 	signing  [32]byte
 }
 
-func parseKey(secret string) (k keys, err error) {
+// parseKey derives the keys from a secret, which may be noKey.
+func parseKey(secret string) (keys, error) {
+	var k keys
 	blake3.DeriveKey("scrollback remote format 1 signature", []byte(secret), k.signing[:])
 	if secret == noKey {
 		return k, nil
 	}
-	if k.identity, err = age.ParseX25519Identity(secret); err != nil {
+	identity, err := age.ParseX25519Identity(secret)
+	if err != nil { // which could quote the secret
 		return k, errors.New("the key is not an age identity")
 	}
+	k.identity = identity
 	return k, nil
 }
 
-// sign returns a MAC. Age hides data, but lets anyone who knows the recipient write it.
+// sign returns the MAC of text. Encryption alone would not show who wrote a
+// bundle, since anyone who knows the public key can encrypt to it.
 func (k keys) sign(text string) string {
 	mac, _ := blake3.NewKeyed(k.signing[:]) // the key has the right size
 	_, _ = mac.WriteString(text)            // never fails
@@ -63,9 +64,6 @@ func wrapKey(secret, passphrase string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cheapWrapping != "" {
-		recipient.SetWorkFactor(10)
-	}
 	var file bytes.Buffer
 	w, err := age.Encrypt(&file, recipient)
 	if err != nil {
@@ -76,6 +74,7 @@ func wrapKey(secret, passphrase string) ([]byte, error) {
 	return file.Bytes(), err
 }
 
+// unwrapKey returns the secret in a file from wrapKey, or ErrPassphrase.
 func unwrapKey(wrapped []byte, passphrase string) (secret string, err error) {
 	defer debug.FreeOSMemory() // as in wrapKey
 	identity, err := age.NewScryptIdentity(passphrase)
@@ -91,7 +90,8 @@ func unwrapKey(wrapped []byte, passphrase string) (secret string, err error) {
 	if err == nil {
 		plain, err = io.ReadAll(r)
 	}
-	if secret = strings.TrimSpace(string(plain)); err != nil || secret == noKey {
+	secret = strings.TrimSpace(string(plain))
+	if err != nil || secret == noKey {
 		return "", fmt.Errorf("%w: %s cannot be read", ErrUntrusted, keyFile)
 	}
 	return secret, nil

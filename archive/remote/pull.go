@@ -13,7 +13,8 @@ import (
 	"scrollback/objects"
 )
 
-// mostMissing bounds state.Missing. Any one of them that turns up has all looked for.
+// mostMissing bounds state.Missing. The list need not be complete: when any
+// object on it turns up, the whole archive is checked for what it lacks.
 const mostMissing = 500
 
 // pull imports every commit of the remote that the archive lacks.

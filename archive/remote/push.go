@@ -83,7 +83,6 @@ func (c *conn) push() error {
 // A sender puts what the remote lacks into bundles, and pushes them.
 type sender struct {
 	*conn
-	store *objects.Store
 
 	counted  *objectSet          // what the remote holds for good, with the open bundle
 	needed   map[objects.ID]bool // the objects of the commits that were planned
@@ -104,7 +103,6 @@ type sender struct {
 func (c *conn) newSender() *sender {
 	return &sender{
 		conn:     c,
-		store:    objects.At(c.dir),
 		counted:  c.held,
 		needed:   map[objects.ID]bool{},
 		unpushed: map[objects.ID]bool{},
@@ -112,8 +110,9 @@ func (c *conn) newSender() *sender {
 	}
 }
 
+// close releases the store.
 func (s *sender) close() {
-	_ = s.store.Flush() // it was only read
+	_ = s.archive.Close() // it was only read
 }
 
 // A plannedCommit is a commit, with those of its objects that no commit before it needs.
@@ -231,7 +230,7 @@ func (s *sender) sendObject(id objects.ID) error {
 	if err := context.Cause(s.ctx); err != nil {
 		return err
 	}
-	object, err := s.store.Object(id)
+	object, err := s.archive.Objects().Object(id)
 	for _, base := range object.Bases() {
 		if s.needed[base] {
 			if err := s.sendObject(base); err != nil {
@@ -268,7 +267,7 @@ func (s *sender) noteUnsent(id objects.ID) {
 
 // encodeAlone returns an object in a form that needs no base.
 func (s *sender) encodeAlone(id objects.ID) (objects.Object, error) {
-	content, err := s.store.Get(id, nil)
+	content, err := s.archive.Objects().Get(id, nil)
 	if err != nil {
 		return objects.Object{}, err
 	}
@@ -285,11 +284,12 @@ func (s *sender) sendReplicas() error {
 	return s.flush()
 }
 
+// sendReplica adds a second copy of a base to the open bundle, if it deserves one and has none.
 func (s *sender) sendReplica(id objects.ID) error {
 	if s.counted.replicated[id] {
 		return nil
 	}
-	if keptTwice, err := s.store.HasSpare(id); !keptTwice || err != nil {
+	if keptTwice, err := s.archive.Objects().HasSpare(id); !keptTwice || err != nil {
 		return err
 	}
 	object, err := s.encodeAlone(id)

@@ -11,7 +11,9 @@ import (
 // Recover calls found with the checked content of each of ids that the remote
 // of the archive in dir has, whether chunk, chunk list or commit. It passes over
 // what is damaged there. It takes no lock and changes nothing.
-func Recover(ctx context.Context, dir string, options Options, ids []objects.ID, found func(content []byte) error) error {
+func Recover(
+	ctx context.Context, dir string, options Options, ids []objects.ID, found func(content []byte) error,
+) error {
 	c, err := openConn(ctx, dir, options)
 	if err != nil {
 		return err
@@ -22,6 +24,7 @@ func Recover(ctx context.Context, dir string, options Options, ids []objects.ID,
 	return nil
 }
 
+// recover does the work of Recover.
 func (c *conn) recover(ids []objects.ID, found func(content []byte) error) error {
 	wanted := make(map[objects.ID]bool, len(ids))
 	for _, id := range ids {

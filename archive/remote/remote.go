@@ -102,7 +102,8 @@ func run(ctx context.Context, dir string, options Options, way direction, work f
 		return Result{}, err
 	}
 	c.locked = true
-	if err = work(c); err != nil {
+	err = work(c)
+	if err != nil {
 		err = fmt.Errorf("%s %s: %w", way, git.Redact(c.state.URL), err)
 	}
 	interrupted := err != nil && errors.Is(ctx.Err(), context.Canceled)

@@ -26,7 +26,8 @@ scrollback's source describes the format, and how to read it with git, age and z
 )
 
 // errKeyLost means that no copy of the key file can be read.
-var errKeyLost = errors.New("its key file is damaged: run `scrollback verify --remote --repair` on a machine that uses it")
+var errKeyLost = errors.New(
+	"its key file is damaged: run `scrollback verify --remote --repair` on a machine that uses it")
 
 // writeRootTree adds the root's files to a pack. wrappedKey is nil if the remote is not encrypted.
 func writeRootTree(out *git.Outgoing, wrappedKey []byte) (git.Hash, error) {

@@ -31,10 +31,10 @@ func branchName(ref string) string { return strings.TrimPrefix(ref, "refs/heads/
 //	branch REF N     on the root: each other branch, and the least count of its tip
 //	signature MAC    of the ref, tree and parent, and all the above
 type signedCommit struct {
-	commit, tree git.Hash
-	count        uint64
-	bundle       objects.ID
-	entries      []entry // of the bundle
+	hash, tree git.Hash
+	count      uint64
+	bundle     objects.ID
+	entries    []entry // of the bundle
 
 	// damage says why the commit or its files cannot be read, or is nil.
 	damage error
@@ -88,7 +88,7 @@ func (k keys) writeCommit(
 	if err != nil {
 		return nil, err
 	}
-	s.commit = hash
+	s.hash = hash
 	return &s, nil
 }
 
@@ -120,7 +120,7 @@ func (k keys) readCommit(ref string, hash git.Hash, commit git.Commit) (*signedC
 		return nil, nil, fmt.Errorf("%w: commit %.12s of branch %s is not signed with this archive's key",
 			ErrUntrusted, hash, branchName(ref))
 	}
-	s := &signedCommit{commit: hash, tree: commit.Tree}
+	s := &signedCommit{hash: hash, tree: commit.Tree}
 	least := minCounts{}
 	for line := range strings.SplitSeq(body, "\n") {
 		name, value, _ := strings.Cut(line, " ")

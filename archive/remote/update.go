@@ -19,7 +19,7 @@ func (e serverError) Unwrap() error { return e.error }
 func (c *conn) extend(out *git.Outgoing, ref string, commit signedCommit, least minCounts) (*branch, error) {
 	old := c.index.branch(ref)
 	commit.count = old.nextCount()
-	signed, err := c.keys.writeCommit(out, ref, old.tip().commit, commit, least)
+	signed, err := c.keys.writeCommit(out, ref, old.tip().hash, commit, least)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func (c *conn) updateWithRoot(out *git.Outgoing, branches ...*branch) error {
 func (c *conn) update(out *git.Outgoing, branches ...*branch) error {
 	var updates []git.Update
 	for _, b := range branches {
-		updates = append(updates, git.Update{Ref: b.ref, Old: c.index.branch(b.ref).tip().commit, New: b.tip().commit})
+		updates = append(updates, git.Update{Ref: b.ref, Old: c.index.branch(b.ref).tip().hash, New: b.tip().hash})
 	}
 	if err := c.compareAndSwap(updates, out); err != nil {
 		return err

@@ -51,6 +51,7 @@ func Verify(ctx context.Context, dir string, options Options) (*Report, error) {
 	return report, recordReport(ctx, dir, report)
 }
 
+// verify checks a download of the whole remote, and compares it with the archive.
 func (c *conn) verify(d *download) (*Report, error) {
 	report := &Report{index: d.index, undecodable: map[objects.ID]bool{}}
 	if err := c.decodeAll(d, report.undecodable); err != nil {
@@ -138,9 +139,9 @@ func recordReport(ctx context.Context, dir string, report *Report) error {
 	}
 	damaged := map[git.Hash]bool{}
 	for commit := range report.index.commits {
-		damaged[commit.commit] = commit.damage != nil
+		damaged[commit.hash] = commit.damage != nil
 	}
-	index := loadIndex(dir).upTo(func(commit *signedCommit) bool { return damaged[commit.commit] })
+	index := loadIndex(dir).upTo(func(commit *signedCommit) bool { return damaged[commit.hash] })
 	s.recordDamage(report.index.isDamaged() && len(report.undecodable) == 0)
 	return errors.Join(index.save(dir), s.save(dir))
 }

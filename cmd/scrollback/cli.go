@@ -51,7 +51,7 @@ func verbs() []verb {
 		{"verify", keep, &verifyCmd{}, "Read and hash the whole archive."},
 
 		{"remote", share, &remoteCmd{}, "Add, show or remove the git repository that holds the backup."},
-		{"push", share, &pushCmd{}, "Send what the remote lacks."},
+		{"push", share, &pushCmd{}, "Take a snapshot, and send what the remote lacks."},
 		{"pull", share, &pullCmd{}, "Bring in other machines' snapshots."},
 		{"clone", share, &cloneCmd{}, "Rebuild the archive from a remote."},
 

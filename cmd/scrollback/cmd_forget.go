@@ -122,7 +122,7 @@ func (a *app) leftovers(plan *archive.Plan) []string {
 	if lines := repeatsThatStay(plan); len(lines) > 0 {
 		notes = append(notes, "these forks and shared files repeat some of it, and stay:"+a.shortList(lines))
 	}
-	if backup, _ := a.backupStatus(a.opened); backup != nil { // push reports a remote that is set up wrongly
+	if a.hasRemote() { // push reports a remote that is set up wrongly
 		notes = append(notes, "`scrollback push` makes it unreachable on the remote, whose host may retain old objects; "+
 			"other machines drop it when they next pull")
 	}

@@ -21,7 +21,9 @@ type remoteCmd struct {
 type remoteAddCmd struct{ setupFlags }
 
 func (remoteAddCmd) Help() string {
-	return `All is encrypted, paths and host names too. The passphrase is needed once on each machine, and nothing can be read without it. It comes from --passphrase-file, else $SCROLLBACK_PASSPHRASE, else a prompt.`
+	return "All is encrypted, paths and host names too. " +
+		"The passphrase is needed once on each machine, and nothing can be read without it. " +
+		"It comes from --passphrase-file, else $SCROLLBACK_PASSPHRASE, else a prompt."
 }
 
 func (c *remoteAddCmd) Run(a *app) error {
@@ -34,34 +36,61 @@ func (c *remoteAddCmd) Run(a *app) error {
 		if err != nil {
 			return err
 		}
-		switch url := term.Line(status.URL); {
+		url := term.Line(status.URL)
+		switch {
 		case !started:
-			a.out.Printf("joined the backup in %s\n`scrollback push` sends this machine's sessions and brings in the others'.\n", url)
+			a.out.Printf("joined the backup in %s\n", url)
+			a.out.Printf("`scrollback push` sends this machine's sessions and brings in the others'.\n")
+			return nil
 		case status.Encrypted:
-			a.out.Printf("started an encrypted backup in %s\nKeep the passphrase away from this machine: nothing can be recovered without it.\n`scrollback push` sends the archive.\n", url)
+			a.out.Printf("started an encrypted backup in %s\n", url)
+			a.out.Printf("Keep the passphrase away from this machine: nothing can be recovered without it.\n")
 		default:
-			a.out.Printf("started a backup in %s\n`scrollback push` sends the archive.\n", url)
+			a.out.Printf("started a backup in %s\n", url)
 		}
+		a.out.Printf("`scrollback push` sends the archive.\n")
 		return nil
 	})
 }
 
 type remoteShowCmd struct{ jsonFlag }
 
+type remoteJSON struct {
+	URL          string    `json:"url"` // without credentials
+	Unpushed     int       `json:"unpushed_commits"`
+	LastPush     time.Time `json:"last_push,omitzero"`
+	LastFailure  time.Time `json:"last_failure,omitzero"` // zero once a later try has succeeded
+	Failure      string    `json:"failure,omitempty"`
+	FailingSince time.Time `json:"failing_since,omitzero"`
+	Encrypted    bool      `json:"encrypted"`
+	Machines     int       `json:"machines"`
+	LastPull     time.Time `json:"last_pull,omitzero"`
+}
+
 func (c *remoteShowCmd) Run(a *app) error {
 	status, err := a.remoteStatus()
 	if err != nil {
 		return adviseOnRemote(err)
 	}
-	if c.JSON {
-		a.out.JSON(struct {
-			*backupStatus
-			Encrypted bool      `json:"encrypted"`
-			Machines  int       `json:"machines"`
-			LastPull  time.Time `json:"last_pull,omitzero"`
-		}{asBackupStatus(status), status.Encrypted, status.Machines, status.LastPull})
+	if !c.JSON {
+		printRemoteStatus(a, status)
 		return nil
 	}
+	a.out.JSON(remoteJSON{
+		URL:          status.URL,
+		Unpushed:     status.Unpushed,
+		LastPush:     status.LastPush,
+		LastFailure:  status.LastFailure,
+		Failure:      status.Failure,
+		FailingSince: status.FailingSince,
+		Encrypted:    status.Encrypted,
+		Machines:     status.Machines,
+		LastPull:     status.LastPull,
+	})
+	return nil
+}
+
+func printRemoteStatus(a *app, status remote.Status) {
 	row := func(name, value string) { a.out.Printf("%-12s%s\n", name, term.Line(value)) }
 	moment := func(t time.Time) string {
 		if t.IsZero() {
@@ -85,7 +114,6 @@ func (c *remoteShowCmd) Run(a *app) error {
 	if status.FailingSince.Before(status.LastFailure) {
 		row("failing", "since "+moment(status.FailingSince))
 	}
-	return nil
 }
 
 type remoteRemoveCmd struct{}
@@ -98,11 +126,14 @@ func (remoteRemoveCmd) Run(a *app) error {
 	return nil
 }
 
-func (a *app) remoteStatus() (status remote.Status, err error) {
-	if a.opened, err = archive.Open(a.dir); errors.Is(err, archive.ErrNoArchive) {
-		return status, remote.ErrNoRemote
+// remoteStatus returns what this machine knows of its remote, without using the network.
+func (a *app) remoteStatus() (remote.Status, error) {
+	opened, err := archive.Open(a.dir)
+	if errors.Is(err, archive.ErrNoArchive) {
+		return remote.Status{}, remote.ErrNoRemote
 	} else if err != nil {
-		return status, err
+		return remote.Status{}, err
 	}
-	return remote.StatusOf(a.dir, a.opened.Heads())
+	a.opened = opened
+	return remote.StatusOf(a.dir, opened.Heads())
 }

@@ -1,6 +1,3 @@
-// Package git fetches and pushes packs, with the credentials that git itself
-// would use. It keeps no repository: go-git speaks the protocol, the caller
-// names every object to send, and what arrives lies in a nameless file.
 package git
 
 import (
@@ -11,14 +8,15 @@ import (
 	"strings"
 )
 
-// An address is a remote's URL, taken apart. Exactly one of httpTransport, host and dir is set.
+// An address is a remote's URL, taken apart. Exactly one of httpURL, host and dir is set.
 type address struct {
 	httpURL          *url.URL
 	host, port, path string // for ssh; host may start with user@
-	dir              string
+	dir              string // of a repository on this machine
 }
 
-// parseAddress never repeats raw in an error, since it may hold a password.
+// parseAddress reads a URL in any of the forms that git takes. It never repeats
+// raw in an error, since that may hold a password.
 func parseAddress(raw string) (address, error) {
 	if raw == "" || strings.ContainsFunc(raw, func(r rune) bool { return r < ' ' }) {
 		return address{}, errors.New("the remote's URL is empty or holds a control character")
@@ -27,21 +25,23 @@ func parseAddress(raw string) (address, error) {
 		return parseShortAddress(raw)
 	}
 	u, err := url.Parse(raw)
-	if err != nil || u.RawQuery+u.Fragment != "" || u.Path == "" && u.Scheme == "file" || u.Scheme != "file" && (u.Host == "" || splitPassword(u)) {
-		return address{}, errors.New("the remote's URL is malformed; in a password, write characters such as / ? # as %2F %3F %23")
+	if err != nil || !isWellFormed(u) {
+		return address{}, errors.New(
+			"the remote's URL is malformed; in a password, write characters such as / ? # as %2F %3F %23")
 	}
 	switch u.Scheme {
 	case "https", "http":
-		u.Path, u.RawPath = strings.TrimRight(u.Path, "/"), ""
+		u.Path = strings.TrimRight(u.Path, "/")
+		u.RawPath = ""
 		return address{httpURL: u}, nil
 	case "file":
 		return address{dir: u.Path}, nil
 	case "ssh", "git+ssh":
 		a := address{host: u.Hostname(), port: u.Port(), path: u.Path}
-		if user := u.User.Username(); user != "" {
-			a.host = user + "@" + a.host
+		if u.User.Username() != "" {
+			a.host = u.User.Username() + "@" + a.host
 		}
-		if strings.HasPrefix(a.path, "/~") {
+		if strings.HasPrefix(a.path, "/~") { // a path in a home directory
 			a.path = a.path[1:]
 		}
 		return a, a.checkSSH()
@@ -49,12 +49,25 @@ func parseAddress(raw string) (address, error) {
 	return address{}, fmt.Errorf("a remote is reached by https, ssh or a local path, not by %s", u.Scheme)
 }
 
-// splitPassword reports whether an unescaped slash has made a port and a path of a password.
-func splitPassword(u *url.URL) bool {
-	return u.User == nil && strings.HasPrefix(u.Scheme, "http") && strings.Contains(u.Host, ":") && strings.Contains(u.Path, "@")
+// isWellFormed reports whether u has the parts of a repository's URL, and no others.
+func isWellFormed(u *url.URL) bool {
+	if u.RawQuery != "" || u.Fragment != "" {
+		return false
+	}
+	if u.Scheme == "file" {
+		return u.Path != ""
+	}
+	return u.Host != "" && !hasSplitPassword(u)
 }
 
-// parseShortAddress reads a path, or ssh's [user@]host:path.
+// hasSplitPassword reports whether a password with a slash in it has been taken
+// for a port and a path, as in https://user:12/34@host/repo.
+func hasSplitPassword(u *url.URL) bool {
+	isHTTP := strings.HasPrefix(u.Scheme, "http")
+	return isHTTP && u.User == nil && strings.Contains(u.Host, ":") && strings.Contains(u.Path, "@")
+}
+
+// parseShortAddress reads a path, or ssh's [user@]host:path. An IPv6 host is in brackets.
 func parseShortAddress(raw string) (address, error) {
 	afterBracket := strings.Index(raw, "]:") + 1
 	colon := afterBracket + strings.IndexByte(raw[afterBracket:], ':')
@@ -65,6 +78,7 @@ func parseShortAddress(raw string) (address, error) {
 	return a, a.checkSSH()
 }
 
+// checkSSH refuses a host or path that is empty, or that ssh or git would take for an option.
 func (a address) checkSSH() error {
 	if a.host == "" || a.path == "" || a.host[0] == '-' || a.path[0] == '-' {
 		return errors.New("an ssh remote needs a host and a path, neither starting with a dash")

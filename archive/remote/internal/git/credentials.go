@@ -8,9 +8,10 @@ import (
 	"strings"
 )
 
+// tokenVariable names the environment variable that may hold an access token.
 const tokenVariable = "SCROLLBACK_GIT_TOKEN"
 
-// A login is go-git's http.AuthMethod, filled in by git's credential helpers.
+// A login holds the credentials for HTTP. It implements go-git's http.AuthMethod.
 type login struct {
 	user, password string
 	header         string // git's http.extraHeader
@@ -20,8 +21,9 @@ type login struct {
 func (*login) Name() string   { return "login" }
 func (*login) String() string { return "login" }
 
+// SetAuth adds the credentials to a request.
 func (l *login) SetAuth(request *http.Request) {
-	if l.user+l.password != "" {
+	if l.user != "" || l.password != "" {
 		request.SetBasicAuth(l.user, l.password)
 	}
 	if name, value, ok := strings.Cut(l.header, ":"); ok {
@@ -29,14 +31,15 @@ func (l *login) SetAuth(request *http.Request) {
 	}
 }
 
-// fill reports whether git came up with a password.
+// fill asks git's credential helpers for the login to u, and reports whether they gave a password.
 func (l *login) fill(ctx context.Context, u *url.URL, interactive bool) bool {
 	asked := *u
 	if l.user != "" {
 		asked.User = url.User(l.user)
 	}
 	cmd := command(ctx, "git", "credential", "fill")
-	if cmd.Stdin = strings.NewReader(fmt.Sprintf("url=%s\n\n", &asked)); !interactive {
+	cmd.Stdin = strings.NewReader(fmt.Sprintf("url=%s\n\n", &asked))
+	if !interactive {
 		detach(cmd)
 	}
 	answer, err := cmd.Output()
@@ -45,7 +48,8 @@ func (l *login) fill(ctx context.Context, u *url.URL, interactive bool) bool {
 	}
 	l.answer = string(answer)
 	for line := range strings.SplitSeq(l.answer, "\n") {
-		switch name, value, _ := strings.Cut(line, "="); name {
+		name, value, _ := strings.Cut(line, "=")
+		switch name {
 		case "username":
 			l.user = value
 		case "password":

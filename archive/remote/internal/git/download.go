@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -148,27 +150,34 @@ func (d *Download) findObject(hash Hash) (rawObject, error) {
 func (d *Download) haves() ([]Hash, error) {
 	var haves []Hash
 	covered := map[Hash]bool{}
-	for _, kind := range []plumbing.ObjectType{plumbing.TreeObject, plumbing.BlobObject} {
-		for _, pack := range d.packs {
-			for hash := range pack.kinds {
-				if pack.kinds[hash] != kind || covered[hash] {
-					continue
-				}
-				if kind == plumbing.TreeObject {
-					complete, err := d.coverTree(hash, covered)
-					if err != nil {
-						return nil, err
-					}
-					if !complete {
-						continue
-					}
-				}
-				covered[hash] = true
-				haves = append(haves, hash)
-			}
+	for _, tree := range d.hashesOf(plumbing.TreeObject) {
+		complete, err := d.coverTree(tree, covered)
+		if err != nil {
+			return nil, err
+		}
+		if complete {
+			haves = append(haves, tree)
+		}
+	}
+	for _, blob := range d.hashesOf(plumbing.BlobObject) {
+		if !covered[blob] {
+			haves = append(haves, blob)
 		}
 	}
 	return haves, nil
+}
+
+// hashesOf lists the download's objects of one kind, each once.
+func (d *Download) hashesOf(kind plumbing.ObjectType) []Hash {
+	found := map[Hash]bool{}
+	for _, pack := range d.packs {
+		for hash := range pack.kinds {
+			if pack.kinds[hash] == kind {
+				found[hash] = true
+			}
+		}
+	}
+	return slices.Collect(maps.Keys(found))
 }
 
 // coverTree reports whether all of a tree's blobs are here, and if so adds them to covered.

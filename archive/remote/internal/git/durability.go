@@ -42,6 +42,7 @@ func (d gitDir) beginPush(updates []Update) (release func(), err error) {
 	return func() { shared.Close() }, nil
 }
 
+// clearStaleLocks deletes the lock files that a crash has left on the refs of updates.
 func (d gitDir) clearStaleLocks(updates []Update) error {
 	found := map[string]fs.FileInfo{}
 	recent := false

@@ -27,6 +27,9 @@ func (d gitDir) loosePath(hash Hash) string {
 
 // localDir returns the client's repository if it is on this machine and exists, and otherwise "".
 func (c *Client) localDir(ctx context.Context) (gitDir, error) {
+	if c.isElsewhere {
+		return "", nil
+	}
 	a, _, err := resolve(ctx, c.URL)
 	if err != nil || a.dir == "" {
 		return "", err
@@ -113,6 +116,7 @@ func (d gitDir) readRefs() (map[string]Hash, error) {
 	return refs, nil
 }
 
+// readLooseRefs adds to refs those under prefix that have files of their own.
 func (d gitDir) readLooseRefs(prefix string, refs map[string]Hash) error {
 	entries, err := readDirIfPresent(d.path(prefix))
 	if err != nil {
@@ -139,6 +143,7 @@ func (d gitDir) readLooseRefs(prefix string, refs map[string]Hash) error {
 	return nil
 }
 
+// parseRef returns the hash in the text of a ref, or garbledRef.
 func parseRef(value string) Hash {
 	value = strings.TrimSpace(value)
 	if !plumbing.IsHash(value) || plumbing.NewHash(value).IsZero() {
@@ -163,7 +168,8 @@ func (d gitDir) looseObjects() ([]Hash, error) {
 			return nil, err
 		}
 		for _, file := range files {
-			if name := dir.Name() + file.Name(); plumbing.IsHash(name) {
+			name := dir.Name() + file.Name()
+			if plumbing.IsHash(name) {
 				hashes = append(hashes, plumbing.NewHash(name))
 			}
 		}

@@ -19,22 +19,23 @@ import (
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 )
 
-// httpTransport carries the protocol over HTTP.
+// An httpTransport talks to git's server over HTTP.
 type httpTransport struct {
-	client    *Client
-	watchdog  *watchdog
-	service   Service
-	url       url.URL // with no credentials, so that no error can repeat them
-	user      *url.Userinfo
-	transport *http.Transport
-	login     login
-	session   gittransport.Session
+	client      *Client
+	watchdog    *watchdog
+	service     Service
+	url         url.URL // with no credentials, so that no error can repeat them
+	user        *url.Userinfo
+	connections *http.Transport
+	login       login
+	session     gittransport.Session
 }
 
+// dialHTTP returns a transport for service at u. It connects only when it is first used.
 func (c *Client) dialHTTP(watchdog *watchdog, u *url.URL, service Service) (transport, error) {
-	w := &httpTransport{client: c, watchdog: watchdog, service: service, url: *u, user: u.User}
-	w.url.User = nil
-	w.transport = &http.Transport{
+	t := &httpTransport{client: c, watchdog: watchdog, service: service, url: *u, user: u.User}
+	t.url.User = nil
+	t.connections = &http.Transport{
 		Proxy: http.ProxyFromEnvironment,
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, network, address)
@@ -44,109 +45,144 @@ func (c *Client) dialHTTP(watchdog *watchdog, u *url.URL, service Service) (tran
 			return watchedConn{conn, watchdog}, nil
 		},
 	}
-	return w, w.configure()
+	return t, t.configure()
 }
 
-// configure follows the git settings that a private host is likely to need.
-func (w *httpTransport) configure() (err error) {
+// configure applies those of the user's git settings that a private host is likely to need.
+func (t *httpTransport) configure() error {
 	config := map[string]string{}
-	for _, s := range settings(w.watchdog.ctx, "--type=path", "--get-urlmatch", "http", w.url.String()) {
+	for _, s := range settings(t.watchdog.ctx, "--type=path", "--get-urlmatch", "http", t.url.String()) {
 		config[s.name] = s.value
 	}
-	w.login.header = config["http.extraheader"]
-	if proxy := config["http.proxy"]; proxy != "" {
-		if !strings.Contains(proxy, "://") {
-			proxy = "http://" + proxy
-		}
-		u, err := url.Parse(proxy)
-		if err != nil {
-			return errors.New("git's setting http.proxy is not a URL")
-		}
-		w.transport.Proxy = http.ProxyURL(u)
+	t.login.header = config["http.extraheader"]
+	if err := t.useProxy(config["http.proxy"]); err != nil {
+		return err
 	}
-	secure := &tls.Config{MinVersion: tls.VersionTLS12}
-	w.transport.TLSClientConfig = secure
-	if path := cmp.Or(os.Getenv("GIT_SSL_CAINFO"), config["http.sslcainfo"]); path != "" {
-		authorities, err := os.ReadFile(path)
+	authorities := cmp.Or(os.Getenv("GIT_SSL_CAINFO"), config["http.sslcainfo"])
+	certificate := cmp.Or(os.Getenv("GIT_SSL_CERT"), config["http.sslcert"])
+	key := cmp.Or(os.Getenv("GIT_SSL_KEY"), config["http.sslkey"], certificate)
+	return t.useTLSFiles(authorities, certificate, key)
+}
+
+// useProxy sends requests through proxy, unless that is empty.
+func (t *httpTransport) useProxy(proxy string) error {
+	if proxy == "" {
+		return nil
+	}
+	if !strings.Contains(proxy, "://") {
+		proxy = "http://" + proxy
+	}
+	u, err := url.Parse(proxy)
+	if err != nil {
+		return errors.New("git's setting http.proxy is not a URL")
+	}
+	t.connections.Proxy = http.ProxyURL(u)
+	return nil
+}
+
+// useTLSFiles trusts the authorities in one file, and shows the server the client
+// certificate in two others. An empty path keeps the default.
+func (t *httpTransport) useTLSFiles(authorities, certificate, key string) error {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if authorities != "" {
+		pem, err := os.ReadFile(authorities)
 		if err != nil {
 			return fmt.Errorf("http.sslCAInfo: %w", err)
 		}
-		secure.RootCAs = x509.NewCertPool()
-		secure.RootCAs.AppendCertsFromPEM(authorities)
+		config.RootCAs = x509.NewCertPool()
+		config.RootCAs.AppendCertsFromPEM(pem)
 	}
-	if path := cmp.Or(os.Getenv("GIT_SSL_CERT"), config["http.sslcert"]); path != "" {
-		secure.Certificates = make([]tls.Certificate, 1)
-		secure.Certificates[0], err = tls.LoadX509KeyPair(path, cmp.Or(os.Getenv("GIT_SSL_KEY"), config["http.sslkey"], path))
+	if certificate != "" {
+		pair, err := tls.LoadX509KeyPair(certificate, key)
+		if err != nil {
+			return err
+		}
+		config.Certificates = []tls.Certificate{pair}
 	}
-	return err
+	t.connections.TLSClientConfig = config
+	return nil
 }
 
+// A watchedConn shows its traffic to a watchdog.
 type watchedConn struct {
 	net.Conn
 	watchdog *watchdog
 }
 
-func (c watchedConn) Read(b []byte) (int, error)  { return c.watchdog.moved(c.Conn.Read(b)) }
-func (c watchedConn) Write(b []byte) (int, error) { return writeInSteps(c.watchdog, c.Conn, b) }
+func (c watchedConn) Read(b []byte) (int, error)  { return c.watchdog.read(c.Conn, b) }
+func (c watchedConn) Write(b []byte) (int, error) { return c.watchdog.write(c.Conn, b) }
 
-func (w *httpTransport) advertisement() (*packp.AdvRefs, error) {
-	password, given := w.user.Password()
-	switch token := os.Getenv(tokenVariable); {
-	case w.client.login != nil:
-		w.login = *w.client.login
-	case given:
-		w.login.user, w.login.password = w.user.Username(), password
-	case token != "":
-		w.login.user, w.login.password = cmp.Or(w.user.Username(), "x-access-token"), strings.TrimSpace(token)
-	default:
-		w.login.user = w.user.Username() // it may be a token
-	}
-	advertised, err := w.list()
-	if !errors.Is(err, gittransport.ErrAuthenticationRequired) || w.login.password != "" {
+// advertisement lists the refs. If the server wants a password and none was
+// given, it asks git's credential helpers for one, and tries again.
+func (t *httpTransport) advertisement() (*packp.AdvRefs, error) {
+	t.useGivenLogin()
+	advertised, err := t.list()
+	if !errors.Is(err, gittransport.ErrAuthenticationRequired) || t.login.password != "" {
 		return advertised, err
 	}
-	if w.client.Interactive {
-		w.watchdog.watch(0)
+	if t.client.Interactive {
+		t.watchdog.stop() // a person may be typing
 	}
-	if !w.login.fill(w.watchdog.ctx, &w.url, w.client.Interactive) {
-		return nil, fmt.Errorf("the server wants a login, and git has none stored: set up a credential helper, or put a token in $%s", tokenVariable)
+	if !t.login.fill(t.watchdog.ctx, &t.url, t.client.Interactive) {
+		return nil, fmt.Errorf("the server wants a login, and git has none stored: "+
+			"set up a credential helper, or put a token in $%s", tokenVariable)
 	}
-	w.watchdog.watch(w.client.Timeout)
-	if advertised, err = w.list(); err == nil || errors.Is(err, gittransport.ErrEmptyRemoteRepository) {
-		w.client.login = &w.login
-		w.login.approve(w.watchdog.ctx)
+	t.watchdog.start(t.client.Timeout)
+	advertised, err = t.list()
+	if err == nil || errors.Is(err, gittransport.ErrEmptyRemoteRepository) {
+		t.client.login = &t.login
+		t.login.approve(t.watchdog.ctx)
 	}
 	return advertised, err
 }
 
-func (w *httpTransport) list() (*packp.AdvRefs, error) {
-	endpoint, err := gittransport.NewEndpoint(w.url.String())
+// useGivenLogin takes the login from an earlier session, the URL or the environment, in that order.
+func (t *httpTransport) useGivenLogin() {
+	password, inURL := t.user.Password()
+	token := os.Getenv(tokenVariable)
+	switch {
+	case t.client.login != nil:
+		t.login = *t.client.login
+	case inURL:
+		t.login.user = t.user.Username()
+		t.login.password = password
+	case token != "":
+		t.login.user = cmp.Or(t.user.Username(), "x-access-token")
+		t.login.password = strings.TrimSpace(token)
+	default:
+		t.login.user = t.user.Username() // it may be a token
+	}
+}
+
+// list opens go-git's session with the present login, and asks for the refs.
+func (t *httpTransport) list() (*packp.AdvRefs, error) {
+	endpoint, err := gittransport.NewEndpoint(t.url.String())
 	if err != nil {
 		return nil, err
 	}
-	client := githttp.NewClient(&http.Client{Transport: w.transport})
-	if w.service == Fetching {
-		w.session, err = client.NewUploadPackSession(endpoint, &w.login)
+	client := githttp.NewClient(&http.Client{Transport: t.connections})
+	if t.service == Fetching {
+		t.session, err = client.NewUploadPackSession(endpoint, &t.login)
 	} else {
-		w.session, err = client.NewReceivePackSession(endpoint, &w.login)
+		t.session, err = client.NewReceivePackSession(endpoint, &t.login)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return w.session.AdvertisedReferencesContext(w.watchdog.ctx)
+	return t.session.AdvertisedReferencesContext(t.watchdog.ctx)
 }
 
-func (w *httpTransport) upload(request *packp.UploadPackRequest) (io.Reader, error) {
-	return w.session.(gittransport.UploadPackSession).UploadPack(w.watchdog.ctx, request)
+func (t *httpTransport) upload(request *packp.UploadPackRequest) (io.Reader, error) {
+	return t.session.(gittransport.UploadPackSession).UploadPack(t.watchdog.ctx, request)
 }
 
-func (w *httpTransport) receive(request *packp.ReferenceUpdateRequest) (*packp.ReportStatus, error) {
-	return w.session.(gittransport.ReceivePackSession).ReceivePack(w.watchdog.ctx, request)
+func (t *httpTransport) receive(request *packp.ReferenceUpdateRequest) (*packp.ReportStatus, error) {
+	return t.session.(gittransport.ReceivePackSession).ReceivePack(t.watchdog.ctx, request)
 }
 
-func (w *httpTransport) finish(err error) error {
-	w.transport.CloseIdleConnections()
-	// These come with the server's page, which may be long or repeat the request.
+func (t *httpTransport) finish(err error) error {
+	t.connections.CloseIdleConnections()
+	// go-git's errors quote the server's page, which may be long or repeat the password.
 	switch {
 	case err == nil:
 		return nil
@@ -155,9 +191,10 @@ func (w *httpTransport) finish(err error) error {
 	case errors.Is(err, gittransport.ErrAuthorizationFailed):
 		return errors.New("the server denies access (HTTP 403): check that the login may write to the repository")
 	case errors.Is(err, gittransport.ErrRepositoryNotFound):
-		return errors.New("there is no such repository, or the login may not see it (HTTP 404): create it first, private and empty")
-	case w.login.password != "" && strings.Contains(err.Error(), w.login.password):
-		return errors.New(strings.ReplaceAll(err.Error(), w.login.password, "***"))
+		return errors.New("there is no such repository, or the login may not see it (HTTP 404): " +
+			"create it first, private and empty")
+	case t.login.password != "" && strings.Contains(err.Error(), t.login.password):
+		return errors.New(strings.ReplaceAll(err.Error(), t.login.password, "***"))
 	}
 	return err
 }

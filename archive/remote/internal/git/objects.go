@@ -46,16 +46,16 @@ func (o rawObject) decode(into object.Object) error {
 	return into.Decode(&encoded)
 }
 
-// Objects reads blobs, trees and commits from a Download or a Repository.
+// Objects reads blobs, trees and commits from a Download or a Repository. The zero value has none.
 type Objects struct {
 	find func(Hash) (rawObject, error)
 }
 
 func (o Objects) read(kind plumbing.ObjectType, hash Hash) (rawObject, error) {
-	raw, err := rawObject{}, ErrAbsent
-	if o.find != nil {
-		raw, err = o.find(hash)
+	if o.find == nil {
+		return rawObject{}, fmt.Errorf("git %s %s: %w", kind, hash, ErrAbsent)
 	}
+	raw, err := o.find(hash)
 	if err != nil {
 		return rawObject{}, fmt.Errorf("git %s %s: %w", kind, hash, err)
 	}

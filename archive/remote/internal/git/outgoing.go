@@ -23,6 +23,7 @@ type Outgoing struct {
 	deflater *zlib.Writer
 }
 
+// packHeaderSize is the length of what packHeader returns.
 const packHeaderSize = 12
 
 // NewOutgoing returns an empty pack with room for about size bytes.
@@ -59,6 +60,7 @@ func (o *Outgoing) Commit(c Commit) (Hash, error) {
 	return o.encode(&commit)
 }
 
+// encode adds a tree or a commit.
 func (o *Outgoing) encode(value object.Object) (Hash, error) {
 	var encoded plumbing.MemoryObject
 	if err := value.Encode(&encoded); err != nil {
@@ -69,22 +71,30 @@ func (o *Outgoing) encode(value object.Object) (Hash, error) {
 	return o.add(encoded.Type(), data), err
 }
 
+// add appends an object to the pack, unless it is there already.
 func (o *Outgoing) add(kind plumbing.ObjectType, data []byte) Hash {
 	hash := plumbing.ComputeHash(kind, data)
 	if _, added := o.offsets[hash]; added {
 		return hash
 	}
 	o.offsets[hash] = int64(o.data.Len())
-	header := []byte{byte(kind)<<4 | byte(len(data)&0x0f)}
-	if rest := uint64(len(data) >> 4); rest > 0 {
-		header[0] |= 0x80
-		header = binary.AppendUvarint(header, rest)
-	}
-	o.data.Write(header)
+	o.data.Write(objectHeader(kind, len(data)))
 	o.deflater.Reset(&o.data)
 	_, _ = o.deflater.Write(data) // a Buffer takes everything
 	_ = o.deflater.Close()
 	return hash
+}
+
+// objectHeader returns what precedes an object in a pack: a byte with its kind and
+// the low four bits of its size, and then, if that byte's top bit is set, the other bits.
+func objectHeader(kind plumbing.ObjectType, size int) []byte {
+	header := []byte{byte(kind)<<4 | byte(size&0x0f)}
+	rest := uint64(size >> 4)
+	if rest == 0 {
+		return header
+	}
+	header[0] |= 0x80
+	return binary.AppendUvarint(header, rest)
 }
 
 func (o *Outgoing) hashes() []Hash { return slices.Collect(maps.Keys(o.offsets)) }

@@ -157,6 +157,7 @@ func (x packIndex) readAt(file io.ReaderAt, offset int64) (rawObject, error) {
 	return object, recorder.cause(err)
 }
 
+// resolve reads the object at offset, which is depth steps down a chain of deltas.
 func (x packIndex) resolve(scanner *packfile.Scanner, offset int64, depth int) (rawObject, error) {
 	header, err := scanner.SeekObjectHeader(offset)
 	if err != nil {

@@ -16,74 +16,83 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 )
 
-// A pipeTransport talks to git's server program, run here or through the system's ssh.
-// go-git's own ssh ignores most of the user's ssh config, and its local server
-// does not check a ref's old value.
+// A pipeTransport talks to git's server program, run here or through the system's
+// ssh. go-git's own transports will not do: its ssh ignores most of the user's
+// ssh config, and its local server does not check a ref's old value.
 type pipeTransport struct {
 	cmd      *exec.Cmd
 	watchdog *watchdog
 	in       io.WriteCloser
 	out      io.ReadCloser
 	stderr   messageBuffer
-	asked    bool
+	asked    bool // a request has been sent
 }
 
-func (c *Client) dialPipe(watchdog *watchdog, a address, ssh string, service Service) (_ transport, err error) {
-	p := &pipeTransport{watchdog: watchdog}
+// dialPipe starts the program for service. The shell command ssh stands for ssh.
+func (c *Client) dialPipe(watchdog *watchdog, a address, ssh string, service Service) (transport, error) {
+	var cmd *exec.Cmd
 	if a.dir != "" {
-		// Nothing sent compresses further, and by default git does not wait for the disk.
-		p.cmd = command(watchdog.ctx, "git", "-c", "pack.window=0", "-c", "core.compression=0",
-			"-c", "core.fsync=all", "-c", "core.fsyncMethod=fsync",
-			strings.TrimPrefix(string(service), "git-"), a.dir)
+		cmd = localCommand(watchdog.ctx, a.dir, service)
 	} else {
-		args := []string{"-c", "exec env " + ssh + ` "$@"`, "ssh"}
-		if !c.Interactive {
-			args = append(args, "-o", "BatchMode=yes")
-		}
-		if a.port != "" {
-			args = append(args, "-p", a.port)
-		}
-		// git-shell accepts only this way of quoting.
-		quoted := "'" + strings.NewReplacer("'", `'\''`, "!", `'\!'`).Replace(a.path) + "'"
-		p.cmd = command(watchdog.ctx, "/bin/sh", append(args, a.host, string(service)+" "+quoted)...)
+		cmd = c.sshCommand(watchdog.ctx, a, ssh, service)
 	}
 	if !c.Interactive {
-		detach(p.cmd)
+		detach(cmd)
 	} else if a.dir == "" {
-		watchdog.watch(4 * c.Timeout) // a person may be answering ssh
+		watchdog.start(4 * c.Timeout) // a person may be answering ssh
 	}
-	p.cmd.Stderr = &p.stderr
-	if p.in, err = p.cmd.StdinPipe(); err != nil {
+	in, err := cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
-	if p.out, err = p.cmd.StdoutPipe(); err != nil {
+	out, err := cmd.StdoutPipe()
+	if err != nil {
 		return nil, err
 	}
 	// A child of the program may keep the pipes open after it is killed.
-	context.AfterFunc(watchdog.ctx, func() { _, _ = p.in.Close(), p.out.Close() })
-	return p, p.cmd.Start()
+	context.AfterFunc(watchdog.ctx, func() {
+		in.Close()
+		out.Close()
+	})
+	p := &pipeTransport{cmd: cmd, watchdog: watchdog, in: in, out: out}
+	cmd.Stderr = &p.stderr
+	return p, cmd.Start()
 }
 
-// detach leaves cmd and its children, such as a jump host's ssh, no way to prompt.
+// localCommand returns git's program for service, on the repository in dir.
+func localCommand(ctx context.Context, dir string, service Service) *exec.Cmd {
+	return command(ctx, "git",
+		"-c", "pack.window=0", "-c", "core.compression=0", // nothing that is sent compresses further
+		"-c", "core.fsync=all", "-c", "core.fsyncMethod=fsync", // by default git does not wait for the disk
+		strings.TrimPrefix(string(service), "git-"), dir)
+}
+
+// sshCommand returns a command that runs git's program for service on another machine.
+func (c *Client) sshCommand(ctx context.Context, a address, ssh string, service Service) *exec.Cmd {
+	args := []string{"-c", "exec env " + ssh + ` "$@"`, "ssh"}
+	if !c.Interactive {
+		args = append(args, "-o", "BatchMode=yes")
+	}
+	if a.port != "" {
+		args = append(args, "-p", a.port)
+	}
+	// git-shell accepts only this way of quoting.
+	quoted := "'" + strings.NewReplacer("'", `'\''`, "!", `'\!'`).Replace(a.path) + "'"
+	args = append(args, a.host, string(service)+" "+quoted)
+	return command(ctx, "/bin/sh", args...)
+}
+
+// detach keeps cmd and its children, such as a jump host's ssh, from prompting.
+// Cancelling cmd then ends the children too.
 func detach(cmd *exec.Cmd) {
-	cmd.Env = append(cmd.Env, "SSH_ASKPASS_REQUIRE=never", "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "GCM_INTERACTIVE=never")
+	cmd.Env = append(cmd.Env,
+		"SSH_ASKPASS_REQUIRE=never", "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "GCM_INTERACTIVE=never")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 }
 
-func (p *pipeTransport) Read(b []byte) (int, error) { return p.watchdog.moved(p.out.Read(b)) }
-
-func (p *pipeTransport) Write(b []byte) (int, error) { return writeInSteps(p.watchdog, p.in, b) }
-
-// writeInSteps lets the watchdog see a long write move.
-func writeInSteps(watchdog *watchdog, w io.Writer, b []byte) (written int, err error) {
-	for written < len(b) && err == nil {
-		var n int
-		n, err = watchdog.moved(w.Write(b[written:min(len(b), written+32<<10)]))
-		written += n
-	}
-	return written, err
-}
+func (p *pipeTransport) Read(b []byte) (int, error)  { return p.watchdog.read(p.out, b) }
+func (p *pipeTransport) Write(b []byte) (int, error) { return p.watchdog.write(p.in, b) }
 
 func (p *pipeTransport) advertisement() (*packp.AdvRefs, error) {
 	advertised := packp.NewAdvRefs()
@@ -97,8 +106,16 @@ func (p *pipeTransport) advertisement() (*packp.AdvRefs, error) {
 func (p *pipeTransport) upload(request *packp.UploadPackRequest) (io.Reader, error) {
 	p.asked = true
 	w := bufio.NewWriter(p)
-	err := errors.Join(request.UploadRequest.Encode(w), request.UploadHaves.Encode(w, false), pktline.NewEncoder(w).EncodeString("done\n"), w.Flush())
-	if err != nil {
+	if err := request.UploadRequest.Encode(w); err != nil {
+		return nil, err
+	}
+	if err := request.UploadHaves.Encode(w, false); err != nil {
+		return nil, err
+	}
+	if err := pktline.NewEncoder(w).EncodeString("done\n"); err != nil {
+		return nil, err
+	}
+	if err := w.Flush(); err != nil {
 		return nil, err
 	}
 	response := packp.NewUploadPackResponse(request)
@@ -112,7 +129,8 @@ func (p *pipeTransport) receive(request *packp.ReferenceUpdateRequest) (*packp.R
 	var stream io.Reader = p
 	if request.Capabilities.Supports(capability.Sideband64k) {
 		demuxer := sideband.NewDemuxer(sideband.Sideband64k, p)
-		demuxer.Progress, stream = request.Progress, demuxer
+		demuxer.Progress = request.Progress
+		stream = demuxer
 	}
 	report := packp.NewReportStatus()
 	if err := report.Decode(stream); err != nil {
@@ -128,11 +146,12 @@ func (p *pipeTransport) finish(err error) error {
 	if !p.asked {
 		_, _ = p.in.Write(pktline.FlushPkt) // says that nothing is wanted, if anyone listens
 	}
-	// The protocol has already told how it went.
+	// The program's exit status adds nothing to what the protocol has said.
 	_ = p.in.Close()
 	_, _ = io.Copy(io.Discard, p.out)
 	_ = p.cmd.Wait()
-	if said := p.stderr.String(); err != nil && said != "" {
+	said := p.stderr.String()
+	if err != nil && said != "" {
 		return fmt.Errorf("%w: %s", err, said)
 	}
 	return err

@@ -100,6 +100,7 @@ func (r *Repository) findInKnownFiles(hash Hash) (rawObject, error) {
 	return r.findInPacks(hash, true)
 }
 
+// findInPacks returns a sound copy of an object from the packs that have no index, or from those that do.
 func (r *Repository) findInPacks(hash Hash, unindexed bool) (rawObject, error) {
 	for path, pack := range r.packs {
 		if _, ok := pack.offsets[hash]; !ok || pack.unindexed != unindexed {

@@ -189,7 +189,8 @@ func (r *Repository) removeCaches() error {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if strings.HasPrefix(name, "multi-pack-index") || filepath.Ext(name) == ".bitmap" || filepath.Ext(name) == ".rev" {
+		extension := filepath.Ext(name)
+		if strings.HasPrefix(name, "multi-pack-index") || extension == ".bitmap" || extension == ".rev" {
 			paths = append(paths, r.dir.path("objects", "pack", name))
 		}
 	}

@@ -21,7 +21,7 @@ import (
 // A Service is what a session is for.
 type Service string
 
-// The services.
+// These are the two services of git's server.
 const (
 	Fetching Service = gittransport.UploadPackServiceName
 	Pushing  Service = gittransport.ReceivePackServiceName
@@ -30,22 +30,23 @@ const (
 // ErrRejected means that the server took in a push and declined it.
 var ErrRejected = errors.New("the push was rejected")
 
-// ErrTimeout means that the server was silent for too long.
-var ErrTimeout = errors.New("no answer")
-
 // A Client reaches one repository.
 type Client struct {
 	URL         string
 	Interactive bool          // ssh and credential helpers may prompt
 	Timeout     time.Duration // how long the server may be silent
 
-	login *login // the one that worked, so that a person is asked once
+	login       *login // the one that worked, so that a person is asked once
+	isElsewhere bool   // a session has shown that the repository is not on this machine
 }
 
 // A transport takes git's protocol to a server, for one exchange.
 type transport interface {
+	// advertisement reads the refs and the capabilities with which the server opens.
 	advertisement() (*packp.AdvRefs, error)
+	// upload asks for a pack, and returns the stream of the answer.
 	upload(*packp.UploadPackRequest) (io.Reader, error)
+	// receive sends a push, and returns the server's report.
 	receive(*packp.ReferenceUpdateRequest) (*packp.ReportStatus, error)
 	// finish hangs up, and rewords err, which may be nil, with what it knows.
 	finish(err error) error
@@ -69,8 +70,10 @@ func (c *Client) Dial(ctx context.Context, service Service) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.isElsewhere = a.dir == ""
 	s := &Session{localPath: a.dir, timeout: c.Timeout, watchdog: newWatchdog(ctx), offered: capability.NewList()}
-	defer s.watchdog.watch(c.Timeout)()
+	s.watchdog.start(c.Timeout)
+	defer s.watchdog.stop()
 	if a.httpURL != nil {
 		s.transport, err = c.dialHTTP(s.watchdog, a.httpURL, service)
 	} else {
@@ -81,39 +84,47 @@ func (c *Client) Dial(ctx context.Context, service Service) (*Session, error) {
 		return nil, err
 	}
 	advertised, err := s.transport.advertisement()
-	if errors.Is(err, gittransport.ErrEmptyRemoteRepository) || errors.Is(err, packp.ErrEmptyAdvRefs) {
+	_, garbled := errors.AsType[*packp.ErrUnexpectedData](err)
+	switch {
+	case errors.Is(err, gittransport.ErrEmptyRemoteRepository), errors.Is(err, packp.ErrEmptyAdvRefs):
 		return s, nil
-	} else if _, garbled := errors.AsType[*packp.ErrUnexpectedData](err); garbled {
+	case garbled:
 		return nil, s.end(errors.New("the answer is not that of a git repository with SHA-1 ids"))
-	} else if err != nil {
+	case err != nil:
 		return nil, s.end(err)
 	}
-	s.Refs, s.offered = advertised.References, advertised.Capabilities
+	s.Refs = advertised.References
+	s.offered = advertised.Capabilities
 	delete(s.Refs, ".have") // an object of another repository on the same host
 	return s, nil
 }
 
-// Close may be called more than once.
+// Close ends the session. It may be called more than once.
 func (s *Session) Close() { _ = s.end(nil) }
 
+// end hangs up. It returns err, which may be nil, with what the server or the watchdog has to add.
 func (s *Session) end(err error) error {
 	if s.transport == nil {
 		return err
 	}
-	if said := s.messages.String(); err != nil && said != "" {
+	said := s.messages.String()
+	if err != nil && said != "" {
 		err = fmt.Errorf("%w; the server said: %s", err, said)
 	}
 	cause := context.Cause(s.watchdog.ctx)
 	if err != nil && cause != nil {
 		err = cause
 	}
-	defer s.watchdog.cancel(context.Canceled)
-	defer s.watchdog.watch(min(s.timeout, 2*time.Second))()
-	err, s.transport = s.transport.finish(err), nil
+	s.watchdog.start(min(s.timeout, 2*time.Second))
+	err = s.transport.finish(err)
+	s.transport = nil
+	s.watchdog.stop()
+	s.watchdog.cancel(context.Canceled)
 	return err
 }
 
-func (s *Session) ask(wanted ...capability.Capability) *capability.List {
+// supported returns those of wanted that the server offers.
+func (s *Session) supported(wanted ...capability.Capability) *capability.List {
 	list := capability.NewList()
 	for _, each := range wanted {
 		if s.offered.Supports(each) {
@@ -131,18 +142,20 @@ func (s *Session) Fetch(wants, haves []Hash, download *Download, progress func(d
 	if err != nil {
 		return s.end(err)
 	}
-	defer s.watchdog.watch(s.timeout)()
+	s.watchdog.start(s.timeout)
+	defer s.watchdog.stop()
 	request := packp.NewUploadPackRequest()
 	request.Wants = wants
 	request.Haves = slices.Concat(haves, spooled)
-	request.Capabilities = s.ask(capability.Sideband64k, capability.OFSDelta, capability.NoProgress)
+	request.Capabilities = s.supported(capability.Sideband64k, capability.OFSDelta, capability.NoProgress)
 	stream, err := s.transport.upload(request)
 	if err != nil {
 		return s.end(err)
 	}
 	if request.Capabilities.Supports(capability.Sideband64k) {
 		demuxer := sideband.NewDemuxer(sideband.Sideband64k, stream)
-		demuxer.Progress, stream = &s.messages, demuxer
+		demuxer.Progress = &s.messages
+		stream = demuxer
 	}
 	return s.end(download.receive(stream, progress))
 }
@@ -183,18 +196,26 @@ func (s *Session) Push(updates []Update, objects *Outgoing) error {
 // send makes the push request, and ends the session.
 func (s *Session) send(updates []Update, objects *Outgoing) error {
 	request := packp.NewReferenceUpdateRequest()
-	request.Capabilities = s.ask(capability.ReportStatus, capability.Sideband64k, capability.Atomic, capability.Quiet)
-	if !request.Capabilities.Supports(capability.ReportStatus) || len(updates) > 1 && !request.Capabilities.Supports(capability.Atomic) {
-		return s.end(errors.New("the server does not offer atomic pushes, without which machines could undo each other's work"))
+	request.Capabilities = s.supported(
+		capability.ReportStatus, capability.Sideband64k, capability.Atomic, capability.Quiet)
+	atomic := len(updates) <= 1 || s.offered.Supports(capability.Atomic)
+	if !atomic || !s.offered.Supports(capability.ReportStatus) {
+		return s.end(errors.New(
+			"the server does not offer atomic pushes, without which machines could undo each other's work"))
 	}
-	for _, u := range updates {
-		request.Commands = append(request.Commands, &packp.Command{Name: plumbing.ReferenceName(u.Ref), Old: u.Old, New: u.New})
+	for _, update := range updates {
+		command := packp.Command{Name: plumbing.ReferenceName(update.Ref), Old: update.Old, New: update.New}
+		request.Commands = append(request.Commands, &command)
 	}
 	pack := objects.pack()
-	request.Packfile, request.Progress = io.NopCloser(bytes.NewReader(pack)), &s.messages
+	request.Packfile = io.NopCloser(bytes.NewReader(pack))
+	request.Progress = &s.messages
+
 	// On a slow line, buffers go on draining long after the last write has returned.
-	const buffered, slowest = 4 << 20, 32 << 10
-	defer s.watchdog.watch(s.timeout + time.Duration(min(len(pack), buffered)/slowest)*time.Second)()
+	const mostBuffered, slowestBytesPerSecond = 4 << 20, 32 << 10
+	draining := time.Duration(min(len(pack), mostBuffered)/slowestBytesPerSecond) * time.Second
+	s.watchdog.start(s.timeout + draining)
+	defer s.watchdog.stop()
 	report, err := s.transport.receive(request)
 	switch {
 	case report != nil && report.Error() != nil:
@@ -213,15 +234,17 @@ type messageBuffer struct {
 	text []byte
 }
 
-func (t *messageBuffer) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, p[:min(len(p), 1000-len(t.text))]...)
+func (m *messageBuffer) Write(p []byte) (int, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	const limit = 1000
+	m.text = append(m.text, p[:min(len(p), limit-len(m.text))]...)
 	return len(p), nil
 }
 
-func (t *messageBuffer) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.Join(strings.Fields(string(t.text)), " ")
+// String returns the text on one line.
+func (m *messageBuffer) String() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return strings.Join(strings.Fields(string(m.text)), " ")
 }

@@ -2,45 +2,74 @@ package git
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"sync"
 	"time"
 )
 
-// A watchdog cancels its context when nothing has moved for too long.
+// ErrTimeout means that the server was silent for too long.
+var ErrTimeout = errors.New("no answer")
+
+// A watchdog cancels its context when no bytes have moved for too long.
 type watchdog struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
 	mu    sync.Mutex
-	timer *time.Timer
+	timer *time.Timer // nil while there is no limit
 	limit time.Duration
 }
 
 func newWatchdog(ctx context.Context) *watchdog {
-	d := new(watchdog)
-	d.ctx, d.cancel = context.WithCancelCause(ctx)
-	return d
+	ctx, cancel := context.WithCancelCause(ctx)
+	return &watchdog{ctx: ctx, cancel: cancel}
 }
 
-// watch replaces any earlier limit, until stop is called.
-func (d *watchdog) watch(limit time.Duration) (stop func()) {
+// start allows silence for up to limit from now on, in place of any earlier limit. Zero means no limit.
+func (d *watchdog) start(limit time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.timer != nil {
 		d.timer.Stop()
+		d.timer = nil
 	}
-	if d.timer, d.limit = nil, limit; limit > 0 {
+	d.limit = limit
+	if limit > 0 {
 		d.timer = time.AfterFunc(limit, func() { d.cancel(fmt.Errorf("%w for %v", ErrTimeout, limit)) })
 	}
-	return func() { d.watch(0) }
 }
 
-func (d *watchdog) moved(n int, err error) (int, error) {
+// stop allows any silence, until the next call of start.
+func (d *watchdog) stop() { d.start(0) }
+
+// read reads from r, and counts any bytes as a sign of life.
+func (d *watchdog) read(r io.Reader, b []byte) (int, error) {
+	n, err := r.Read(b)
+	d.noteProgress(n)
+	return n, err
+}
+
+// write writes b to w in small steps, so that a long write is seen to move.
+func (d *watchdog) write(w io.Writer, b []byte) (written int, err error) {
+	for step := range slices.Chunk(b, 32<<10) {
+		n, err := w.Write(step)
+		d.noteProgress(n)
+		written += n
+		if err != nil {
+			return written, err
+		}
+	}
+	return written, nil
+}
+
+// noteProgress starts the wait afresh if any bytes have moved.
+func (d *watchdog) noteProgress(bytes int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if n > 0 && d.timer != nil {
+	if bytes > 0 && d.timer != nil {
 		d.timer.Reset(d.limit)
 	}
-	return n, err
 }

@@ -33,18 +33,19 @@ func (a *Archive) CopiesOnDisk(f *File, sources []Source) []string {
 }
 
 // findCopies is CopiesOnDisk with the files' stamps. That of a file which cannot be looked at is zero.
+// Location is left empty, since listings call this for every session and seldom need it.
 func (a *Archive) findCopies(f *File, sources []Source) []Found {
-	var tried, copies []Found
+	type place struct{ dir, path string }
+	tried := make([]place, 0, 4)
+	var copies []Found
 	try := func(dir, path string) {
-		found := Found{Source: Source{Client: f.Client, Dir: dir}, Path: path}
-		if slices.Contains(tried, found) {
+		if slices.Contains(tried, place{dir, path}) {
 			return
 		}
-		tried = append(tried, found)
-		if stamp, err := found.store().Stat(path); !errors.Is(err, fs.ErrNotExist) {
-			found.Location = locate(f.Client, path)
-			found.Stamp = Stamp(stamp)
-			copies = append(copies, found)
+		tried = append(tried, place{dir, path})
+		source := Source{Client: f.Client, Dir: dir}
+		if stamp, err := source.store().Stat(path); !errors.Is(err, fs.ErrNotExist) {
+			copies = append(copies, Found{Source: source, Path: path, Stamp: Stamp(stamp)})
 		}
 	}
 	for _, p := range f.Places {
@@ -128,6 +129,7 @@ func (a *Archive) holds(found Found, f *File, original *Version) bool {
 	if known != nil && (known == original || known.Lacks == 0) {
 		return true
 	}
+	found.Location = locate(f.Client, found.Path)
 	// Any one of these records shows that the conversation is there.
 	wanted := []recordHash{original.summary.lastMessage}
 	if !a.hasShrunk(found, f, original, place) {

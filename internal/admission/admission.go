@@ -11,7 +11,6 @@ import (
 	"scrollback/archive"
 	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
-	"scrollback/internal/source"
 )
 
 // The reasons for which a file is certain to stay out.
@@ -126,7 +125,7 @@ func (c *Checker) refusal(file archive.Found) error {
 		return ErrPruned
 	case file.Role == transcript.Attachment:
 		return c.attachmentRefusal(file)
-	case c.isPlanOfForgotten(file):
+	case c.isPlanOfForgotten(file) || c.isPromptsOfForgottenProject(file):
 		return ErrForgotten
 	case len(c.config.Exclude) > 0 && c.isExcluded(file):
 		return ErrExcluded
@@ -169,6 +168,18 @@ func (c *Checker) isPlanOfForgotten(file archive.Found) bool {
 	return len(c.owners.usersOfPlan(file, func(f archive.Found) bool { return !c.isForgotten(f) })) == 0
 }
 
+// isPromptsOfForgottenProject reports whether the file is all that is left of a session in a project that was forgotten.
+// If the project's prompt log was not archived then, the session has no tombstone of its own.
+func (c *Checker) isPromptsOfForgottenProject(file archive.Found) bool {
+	if file.Role != transcript.Prompts || file.Folder == "" || c.owners.archived[file.Session] != nil {
+		return false
+	}
+	forgotten := slices.ContainsFunc(c.owners.byFolder[file.Folder], func(f archive.Found) bool {
+		return f.Role == transcript.Label && f.Session == "" && c.isForgotten(f)
+	})
+	return forgotten && !c.owners.hasTranscript(file)
+}
+
 // isExcluded reports whether the file's project is excluded. A plan is excluded if any session that uses it is.
 func (c *Checker) isExcluded(file archive.Found) bool {
 	if len(c.owners.usersOfPlan(file, c.isExcluded)) > 0 {
@@ -189,72 +200,4 @@ func (c *Checker) isExcluded(file archive.Found) bool {
 	}
 	c.excluded.note(project, file.Session, c.owners.client.Folder(project), c.owners.header(file).Related)
 	return true
-}
-
-// attachmentRefusal admits an attachment that an admitted file names. One that no file names yet could be any
-// project's, so it waits while anything is excluded.
-func (c *Checker) attachmentRefusal(file archive.Found) error {
-	if c.attachments == nil {
-		c.attachments = c.findAttachmentUse()
-	}
-	reason, named := c.attachments.refusals[file.Path]
-	switch {
-	case named && reason == nil:
-		c.owners.failure = nil
-		return nil
-	case named:
-		return reason
-	case len(c.config.Exclude) > 0:
-		return ErrExcluded
-	}
-	c.owners.fail(c.attachments.failure)
-	c.owners.fail(c.owners.unlisted)
-	return nil
-}
-
-// An attachmentUse is what the files that name attachments say about them.
-type attachmentUse struct {
-	// refusals holds, by path, nil for an attachment that an admitted file names, or else why its files are refused.
-	refusals map[string]error
-	failure  error // why some file could not be read
-}
-
-// findAttachmentUse gathers the attachments that are named by archived files, and by the source's changed ones.
-func (c *Checker) findAttachmentUse() *attachmentUse {
-	use := &attachmentUse{refusals: map[string]error{}}
-	for _, file := range c.owners.attachmentNamers() {
-		reason := c.Check(file)
-		certain := slices.Contains([]error{nil, ErrForgotten, ErrPruned, ErrExcluded}, reason)
-		if !certain {
-			use.failure = reason
-		}
-		if !certain || reason != nil && len(c.config.Exclude) > 0 {
-			continue // what it names stays out without a reading
-		}
-		note := func(r *transcript.Record) bool {
-			for _, path := range r.Attachments {
-				if _, named := use.refusals[path]; !named || reason == nil {
-					use.refusals[path] = reason
-				}
-			}
-			return true
-		}
-		err := file.Use(func(in archive.Input) error {
-			return source.ReadRecords(c.owners.client, file.Location, in.Content, note)
-		})
-		if isFailure(err) {
-			use.failure = err
-		}
-	}
-	for _, f := range c.archive.Files() {
-		paths := f.Related()
-		if len(paths) == 0 || f.Client != c.owners.client.Name() || c.config.Excluding(c.archive.ProjectOf(f)) != "" {
-			continue
-		}
-		for _, path := range paths {
-			use.refusals[path] = nil
-		}
-	}
-	c.owners.failure = nil
-	return use
 }

@@ -104,6 +104,11 @@ func (w *walker) visitInParallel(dir osutil.Dir, names []string, path, link stri
 		})
 	}
 	_ = group.Wait() // each part keeps its own errors
+	total := 0
+	for _, part := range parts {
+		total += len(part.entries)
+	}
+	w.entries = slices.Grow(w.entries, total)
 	for _, part := range parts {
 		w.entries = append(w.entries, part.entries...)
 		w.symlinks = append(w.symlinks, part.symlinks...)

@@ -58,7 +58,13 @@ func (s Source) Scan() (files []Found, unreadable []*fs.PathError) {
 	files = make([]Found, len(entries))
 	for i := range entries {
 		entry := &entries[i]
-		files[i] = Found{Source: s, Location: entry.Location, Path: entry.Path, Link: entry.Link, Stamp: Stamp(entry.Stamp)}
+		files[i] = Found{
+			Source:   s,
+			Location: entry.Location,
+			Path:     entry.Path,
+			Link:     entry.Link,
+			Stamp:    Stamp(entry.Stamp),
+		}
 	}
 	return files, unreadable
 }

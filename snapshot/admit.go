@@ -17,7 +17,9 @@ func (s *survey) admit(source archive.Source, candidates, all []archive.Found, u
 		return candidates
 	}
 	// The parts of prompt logs are among the candidates only.
-	parts := slices.DeleteFunc(slices.Clone(candidates), func(f archive.Found) bool { return f.Role != transcript.Prompts })
+	parts := slices.DeleteFunc(slices.Clone(candidates), func(f archive.Found) bool {
+		return f.Role != transcript.Prompts
+	})
 	checker := s.policy.Checker(source, slices.Concat(all, parts), unlisted)
 	return slices.DeleteFunc(candidates, func(file archive.Found) bool {
 		err := checker.Check(file)

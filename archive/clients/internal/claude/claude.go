@@ -152,7 +152,8 @@ func claimSidecar(at transcript.Location, inProjects string) transcript.Location
 		return at
 	}
 	known := []string{"jsonl.", "orphaned-", "superseded-", "precompact.", "ccr-tip.", "desktop-released."}
-	if isUUID(session) || slices.ContainsFunc(known, func(start string) bool { return strings.HasPrefix(suffix, start) }) {
+	isKnown := slices.ContainsFunc(known, func(start string) bool { return strings.HasPrefix(suffix, start) })
+	if isKnown || isUUID(session) {
 		return transcript.Location{Role: transcript.Sidecar, Key: at.Key, Session: session, Folder: at.Folder}
 	}
 	return at

@@ -17,6 +17,7 @@ import (
 	"scrollback/cmd/scrollback/internal/narrate"
 	"scrollback/cmd/scrollback/internal/wording"
 	"scrollback/internal/conversation"
+	"scrollback/internal/durable"
 	"scrollback/objects"
 )
 
@@ -177,19 +178,14 @@ func replace(dir *os.Root, name string, write func(io.Writer) error) error {
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	temporary := archive.TemporaryPrefix + rand.Text()
-	file, err := dir.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
+	var gap error
+	err := durable.ReplaceIn(dir, name, archive.TemporaryPrefix+rand.Text(), 0o600, func(file *os.File) error {
+		err := write(file)
+		if errors.Is(err, objects.ErrDamaged) {
+			gap = err // a document with a gap is worth having, and says where the gap is
+			return nil
+		}
 		return err
-	}
-	defer func() { _ = dir.Remove(temporary) }() // it is gone once renamed
-	// A document with a gap is worth having, and says where the gap is.
-	gap := write(file)
-	if !errors.Is(gap, objects.ErrDamaged) {
-		err = gap
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return cmp.Or(dir.Rename(temporary, name), gap)
+	})
+	return cmp.Or(err, gap)
 }

@@ -15,8 +15,9 @@ import (
 var errOnlyPrompts = errors.New("only its prompts are known, from the client's history: " +
 	"its transcript was deleted before it could be archived")
 
-// plan opens the archive in dir and works out what a restore would do. It changes nothing.
-func plan(dir string, options Options) (*run, error) {
+// plan opens the archive in dir and works out what a restore would do. It changes nothing. What the earlier plan,
+// if there is one, took for lost stays lost, so that archiving what remains of it cannot call off its recovery.
+func plan(dir string, options Options, earlier *run) (*run, error) {
 	a, err := archive.Open(dir)
 	if err != nil {
 		return nil, err
@@ -28,6 +29,12 @@ func plan(dir string, options Options) (*run, error) {
 		targets: map[archive.Source]*target{},
 		planned: map[placeKey]bool{},
 		lost:    map[*archive.File]bool{},
+		wasLost: map[archive.FileKey]bool{},
+	}
+	if earlier != nil {
+		for f := range earlier.lost {
+			r.wasLost[keyOf(f)] = true
+		}
 	}
 	if err := r.planAll(); err != nil {
 		return nil, errors.Join(err, a.Close())
@@ -147,11 +154,20 @@ func (r *run) noteLost(t *target, s *archive.Session, files []*archive.File) boo
 		return s.Listed() && !slices.ContainsFunc(files, func(f *archive.File) bool { return len(t.copiesOf(f)) > 0 })
 	}
 	lost := r.archive.LostParts(s, t.copiesOf)
-	for _, f := range lost {
-		r.lost[f] = r.point == nil
+	if r.point != nil {
+		return len(lost) > 0
 	}
-	return len(lost) > 0
+	isGone := false
+	for _, f := range s.Parts {
+		if slices.Contains(lost, f) || r.wasLost[keyOf(f)] {
+			r.lost[f] = true
+			isGone = true
+		}
+	}
+	return isGone
 }
+
+func keyOf(f *archive.File) archive.FileKey { return archive.FileKey{Client: f.Client, Key: f.Key} }
 
 // refusal returns why nothing of a session may be touched, or nil.
 func refusal(t *target, outcome *Outcome, named bool) error {

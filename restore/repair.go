@@ -26,6 +26,7 @@ type repair struct {
 	chainer   clients.Chainer
 	converter source.LineConverter
 	resetter  source.HistoryResetter
+	numberer  source.Numberer
 
 	seed     maphash.Seed
 	ids      []uint64 // the hashes of all the records' ids, sorted
@@ -39,9 +40,10 @@ func (r *run) planRepair(f *archive.File, v *archive.Version, recovering bool) (
 	p := &repair{archive: r.archive, file: f, versions: []*archive.Version{v}, seed: maphash.MakeSeed()}
 	client := clients.Named(f.Client)
 	p.chainer, _ = client.(clients.Chainer)
+	p.resetter, _ = client.(source.HistoryResetter)
+	p.numberer, _ = client.(source.Numberer)
 	if recovering {
 		p.converter, _ = client.(source.LineConverter)
-		p.resetter, _ = client.(source.HistoryResetter)
 	}
 	if r.point == nil && v.Lacks > 0 {
 		p.versions = slices.DeleteFunc(slices.Clone(f.Versions), func(other *archive.Version) bool {
@@ -117,35 +119,18 @@ type chain struct {
 
 // write writes the repaired transcript.
 func (p *repair) write(w io.Writer) error {
-	c := chain{ancestors: map[uint64]uint64{}, relinks: map[uint64]string{}, last: map[bool]string{}}
-	writtenFrom := map[uint64]*archive.Version{}
+	j := joiner{
+		repair:      p,
+		chain:       chain{ancestors: map[uint64]uint64{}, relinks: map[uint64]string{}, last: map[bool]string{}},
+		writtenFrom: map[uint64]int{},
+	}
 	for i, v := range p.versions {
+		j.version = i
+		j.atSeam = i > 0
 		var writeErr error
-		joining := i > 0 // until the version's first new link has been made
 		_, err := p.records(v, func(r *transcript.Record) bool {
-			identity := p.identity(r)
-			if from, repeated := writtenFrom[identity]; repeated && from != v {
-				return true
-			}
-			if i > 0 && p.resetter != nil && p.resetter.ResetsHistory(r) {
-				return true
-			}
-			if i < len(p.versions)-1 {
-				writtenFrom[identity] = v
-			}
-			line := r.Raw
-			if v.Whole {
-				line = p.converter.AsLine(r)
-			}
-			if p.chainer != nil && r.ID != "" {
-				if parent := p.link(&c, r, joining); parent != r.Parent {
-					line, writeErr = p.chainer.Relink(line, parent)
-					p.relinked++
-				}
-				joining = false
-			}
-			if writeErr == nil && len(line) > 0 {
-				_, writeErr = fmt.Fprintf(w, "%s\n", line)
+			if j.wants(r) {
+				writeErr = j.writeRecord(w, r)
 			}
 			return writeErr == nil
 		})
@@ -154,6 +139,59 @@ func (p *repair) write(w io.Writer) error {
 		}
 	}
 	return nil
+}
+
+// A joiner is the state of one writing of a repair.
+type joiner struct {
+	*repair
+	chain       chain
+	writtenFrom map[uint64]int // the version from which each record was written, by its identity
+	version     int            // the position of the one being written
+	atSeam      bool           // it follows another, and none of its records has been linked yet
+	hasHeader   bool           // a record that resets the history has been written
+	nextNumber  int64
+}
+
+// wants reports whether r is to be written, and notes that it will be. It leaves out what an earlier version has
+// given already, and what would make the client drop the earlier versions' messages.
+func (j *joiner) wants(r *transcript.Record) bool {
+	identity := j.identity(r)
+	if from, repeated := j.writtenFrom[identity]; repeated && from != j.version {
+		return false
+	}
+	if j.resetter != nil && j.resetter.ResetsHistory(r) {
+		if j.version > 0 && j.hasHeader {
+			return false
+		}
+		j.hasHeader = true
+	}
+	if j.version < len(j.versions)-1 {
+		j.writtenFrom[identity] = j.version
+	}
+	return true
+}
+
+// writeRecord writes r on a line of its own, with the parent and the number that it needs there.
+func (j *joiner) writeRecord(w io.Writer, r *transcript.Record) (err error) {
+	line := r.Raw
+	if j.versions[j.version].Whole {
+		line = j.converter.AsLine(r)
+	}
+	if j.chainer != nil && r.ID != "" {
+		parent := j.link(&j.chain, r, j.atSeam)
+		j.atSeam = false
+		if parent != r.Parent {
+			j.relinked++
+			line, err = j.chainer.Relink(line, parent)
+		}
+	}
+	if err == nil && j.numberer != nil && len(j.versions) > 1 {
+		line, j.nextNumber, err = j.numberer.Renumber(line, j.nextNumber)
+	}
+	if err == nil && len(line) > 0 {
+		_, err = fmt.Fprintf(w, "%s\n", line)
+	}
+	return err
 }
 
 // identity is equal for a record that two versions both have.

@@ -97,7 +97,7 @@ var (
 
 // Run restores from the archive in dir. What goes wrong with one session or file is in its Outcome, and stops no other.
 func Run(dir string, options Options) ([]*Outcome, error) {
-	r, err := plan(dir, options)
+	r, err := plan(dir, options, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func Run(dir string, options Options) ([]*Outcome, error) {
 			if err := r.archiveCopies(copies); err != nil {
 				return nil, err
 			}
-			replanned, err := plan(dir, options)
+			replanned, err := plan(dir, options, r)
 			if err != nil {
 				return nil, err
 			}
@@ -135,8 +135,9 @@ type run struct {
 	policy   *admission.Policy
 	targets  map[archive.Source]*target
 	outcomes []*Outcome
-	planned  map[placeKey]bool      // the paths that have a step
-	lost     map[*archive.File]bool // the transcripts to recover
+	planned  map[placeKey]bool        // the paths that have a step
+	lost     map[*archive.File]bool   // the transcripts to recover
+	wasLost  map[archive.FileKey]bool // those that an earlier plan of this Run was to recover
 }
 
 type placeKey struct{ dir, path string }

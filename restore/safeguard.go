@@ -217,10 +217,10 @@ func (w *guardedWriter) current(f *archive.File) *archive.File {
 	if w.files == nil {
 		w.files = map[archive.FileKey]*archive.File{}
 		for _, each := range w.Files() {
-			w.files[archive.FileKey{Client: each.Client, Key: each.Key}] = each
+			w.files[keyOf(each)] = each
 		}
 	}
-	return w.files[archive.FileKey{Client: f.Client, Key: f.Key}]
+	return w.files[keyOf(f)]
 }
 
 // checkAlreadyArchived fails unless the archive can give back the job's file on disk, which for reason it may not take.

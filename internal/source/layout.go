@@ -57,3 +57,10 @@ type LineConverter interface {
 	// AsLine returns a record of a document as one line, or nil if it is too damaged for that.
 	AsLine(r *transcript.Record) []byte
 }
+
+// A Numberer is a client whose records are numbered through a transcript, so that joined versions need new numbers.
+type Numberer interface {
+	// Renumber returns record with a number of at least least, and the least number that the next record may have.
+	// A record that needs no change keeps its bytes.
+	Renumber(record []byte, least int64) (renumbered []byte, next int64, err error)
+}

@@ -172,7 +172,8 @@ func TestClientsHaveTheirLayouts(t *testing.T) {
 	wantAll[source.SessionNamer](t, codex, gemini)
 	wantAll[source.LineConverter](t, codex, gemini)
 	wantAll[source.DocumentLog](t, gemini)
-	wantAll[source.HistoryResetter](t, gemini)
+	wantAll[source.HistoryResetter](t, codex, gemini)
+	wantAll[source.Numberer](t, codex)
 }
 
 func wantAll[Layout any](t *testing.T, all ...clients.Client) {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"scrollback/archive/transcript"
 	"scrollback/internal/osutil"
@@ -147,6 +148,22 @@ func (Client) LinesPath(name string) string { return strings.TrimSuffix(name, ".
 
 // AsLine implements source.LineConverter. A compressed transcript is made of lines already.
 func (Client) AsLine(r *transcript.Record) []byte { return r.Raw }
+
+// ResetsHistory implements source.HistoryResetter. The client reads a transcript from its end, back to the last header.
+func (Client) ResetsHistory(r *transcript.Record) bool { return r.Type == "session_meta" }
+
+// Renumber implements source.Numberer. Older releases number nothing.
+func (Client) Renumber(record []byte, least int64) (renumbered []byte, next int64, err error) {
+	ordinal := gjson.GetBytes(record, "ordinal")
+	switch {
+	case ordinal.Type != gjson.Number:
+		return record, least, nil
+	case ordinal.Int() >= least:
+		return record, ordinal.Int() + 1, nil
+	}
+	renumbered, err = sjson.SetBytes(record, "ordinal", least)
+	return renumbered, least + 1, err
+}
 
 // PromptsPath implements clients.PromptLogger for both logs, whose lines
 // differ in the name of their id field.

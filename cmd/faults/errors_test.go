@@ -99,19 +99,31 @@ func faultsAt(steps []step) []fault {
 // lot returns a seeded random number that stays the same while the fault keeps its name.
 func (f fault) lot() uint32 { return crc32.ChecksumIEEE(fmt.Append(nil, *seed, f)) }
 
-// selectFaults applies the flags, and puts the faults in a seeded order.
+// selectFaults applies the flags, and puts the faults in a seeded order within each group.
 func selectFaults(faults []fault) []fault {
 	wanted := regexp.MustCompile(*only)
 	faults = slices.DeleteFunc(faults, func(f fault) bool { return !wanted.MatchString(f.String()) })
 	slices.SortFunc(faults, func(a, b fault) int { return int(a.lot()) - int(b.lot()) })
 	if *sample > 0 && len(faults) > *sample {
-		return faults[:*sample]
+		faults = faults[:*sample]
 	}
+	slices.SortStableFunc(faults, func(a, b fault) int { return strings.Compare(a.group(), b.group()) })
 	return faults
 }
 
+// group sorts faults so that a long run tries the likeliest first.
+func (f fault) group() string {
+	switch {
+	case f.lasting:
+		return "2: lasting errors"
+	case affects(f.errno, f.at.kind):
+		return "1: passing errors"
+	}
+	return "3: errors that are unusual for the operation"
+}
+
 func TestFileErrorsLoseNothing(t *testing.T) {
-	scenarios := []scenario{firstSnapshot, laterSnapshot, compactingSnapshot, hourlySnapshot, forget, pull, pullRemoval}
+	scenarios := []scenario{firstSnapshot, laterSnapshot, compactingSnapshot, hourlySnapshot, forget, pullRemoval}
 	for _, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
@@ -137,7 +149,7 @@ func testFileErrors(t *testing.T, s scenario) {
 	passed := map[string]bool{} // the aftermaths of failed runs that have passed their checks
 	for i, f := range faults {
 		if i > 0 && i%500 == 0 {
-			t.Logf("%s: %d of %d faults so far, and %d aftermaths checked", s.name, i, len(faults), followed)
+			t.Logf("%s: %d of %d faults so far, now in group %s", s.name, i, len(faults), f.group())
 		}
 		must(t, saved.reset())
 		run, err := runWithFault(t, w.here, j, f)

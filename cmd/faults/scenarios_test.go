@@ -182,11 +182,14 @@ func preparePull(w *world) job {
 	return archivingJob(w, before, w.state(), "pull")
 }
 
+// preparePullRemoval has the other machine forget a session and then work on, so that one pull brings both.
 func preparePullRemoval(w *world) job {
 	shareRemote(w)
 	before := w.state()
 	w.run(w.other, "forget", "--yes", secretSession)
 	w.dropSecret()
+	w.workOn(w.other)
+	w.run(w.other, "snapshot")
 	w.run(w.other, "push")
 	return removingJob(w, before, w.state(), "pull")
 }

@@ -35,8 +35,8 @@ func (d *deduplicator) isNew(hit *Hit, raw bool) bool {
 		return true
 	}
 	text := hashText(hit.Text)
-	// The prompt history comes last, and adds only the prompts that the transcript lacks.
-	if hit.File.Role == transcript.Prompts {
+	// The prompt history and saved pastes come last, and add only what the transcript lacks.
+	if hit.File.Role == transcript.Prompts || hit.File.Role == transcript.Attachment {
 		return !d.prompts[text]
 	}
 	d.prompts[text] = true

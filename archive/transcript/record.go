@@ -31,10 +31,15 @@ type Record struct {
 	// MadeUpID says that the client gave the record no id, and that ID is a hash of its content. Two
 	// such records with one ID are the same thing said twice, not copies.
 	MadeUpID bool
+	// Restated says that the record is one of a list of all the history so far, which may give
+	// earlier messages new ids and times.
+	Restated bool
 
 	// Thread is set on a header, to the id of the session or subagent that it introduces. A second
 	// header with another id starts a replay of that one's history.
 	Thread string
+	// Inherits is set on a header, to the id of the session or subagent whose history it starts from.
+	Inherits string
 	// Turn is the id of the turn that the record starts, if it starts one.
 	Turn string
 	// Queue is set if the record takes a prompt out of the queue.

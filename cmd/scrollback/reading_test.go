@@ -3,9 +3,11 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,6 +18,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"scrollback/archive"
+	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/brief"
 	"scrollback/cmd/scrollback/internal/mcpserver"
 	"scrollback/internal/conversation"
@@ -95,6 +98,107 @@ func TestBriefKeepsToItsLimit(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// open returns a conversation in the shop's archive.
+func (s shop) open(t *testing.T, reader conversation.Reader, id string) *conversation.Conversation {
+	opened, err := archive.Open(s.archive)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = opened.Close() })
+	reader.Archive = opened
+	c, err := reader.Find(id)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func TestBriefKeepsDecisionsInACrowd(t *testing.T) {
+	s := shop{t.TempDir(), filepath.Join(t.TempDir(), "archive")}
+	agents := filepath.Join(s.source, "projects/-srv-shop/dec1de00/subagents")
+	if err := os.MkdirAll(agents, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	var lines strings.Builder
+	add := func(role, content, more string) {
+		fmt.Fprintf(&lines, `{"type":%q,"message":{"content":%s}%s}`+"\n", role, content, more)
+	}
+	secret := "ghp_" + strings.Repeat("Ab3", 12)
+	add("user", `"`+strings.Repeat(secret+" ", 100_000)+`what broke here?"`, "")
+	for n := range 300 {
+		add("user", fmt.Sprintf(`"prompt %d %s"`, n, strings.Repeat("and so on ", 30)), "")
+		if n == 100 {
+			add("user", `[{"type":"tool_result"}]`, `,"toolUseResult":{"questions":[],"answers":{"Which?":"the red one"}}`)
+			add("assistant", `[{"type":"tool_use","id":"c","name":"ExitPlanMode","input":{"plan":"raze the shed"}}]`, "")
+			add("user", `[{"type":"tool_result","tool_use_id":"c"}]`, "")
+			add("user", `"blocked on locks"`, `,"isCompactSummary":true`)
+		}
+		finding := `{"type":"assistant","message":{"content":"` + strings.Repeat("a finding ", 200) + `"}}`
+		if err := os.WriteFile(filepath.Join(agents, fmt.Sprintf("agent-a%d.jsonl", n)), []byte(finding), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s.add(t, "dec1de00", lines.String())
+	filtered := 0
+	reader := conversation.Reader{Filter: func(text string) string {
+		filtered = max(filtered, len(text))
+		return safeAndMasked(text)
+	}}
+	text, err := brief.Write(s.open(t, reader, "dec1de00"), 4000)
+	if err != nil || strings.Contains(text, "Ab3") || filtered > 1<<20 {
+		t.Fatalf("%v; it masked %d bytes at once:\n%s", err, filtered, text)
+	}
+	for _, want := range []string{"what broke here?", "the red one", "raze the shed", "blocked on locks", "subagent conclusions"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("it lacks %q:\n%s", want, text)
+		}
+	}
+}
+
+// Each queued prompt meets a random fate, with turns between that reach across the archive's blocks.
+func TestQueuedPromptsAreToldOnce(t *testing.T) {
+	random := rand.New(rand.NewPCG(13, 13))
+	var lines strings.Builder
+	var want []string
+	for n := range 80 {
+		text := fmt.Sprint("prompt ", n)
+		queue := func(operation string) {
+			fmt.Fprintf(&lines, `{"type":"queue-operation","operation":%q,"content":%q}`+"\n", operation, text)
+		}
+		queue("enqueue")
+		fmt.Fprintf(&lines, `{"type":"assistant","message":{"content":"%s"}}`+"\n", strings.Repeat("x", random.IntN(200_000)))
+		switch random.IntN(4) {
+		case 0:
+			queue("popAll")
+			continue
+		case 1:
+			queue("dequeue")
+			fmt.Fprintf(&lines, `{"type":"user","message":{"content":%q}}`+"\n", text)
+		case 2:
+			queue("remove")
+			fmt.Fprintf(&lines, `{"type":"attachment","attachment":{"type":"queued_command","prompt":%q}}`+"\n", text)
+		default:
+			queue("remove")
+		}
+		want = append(want, text)
+	}
+	s := shop{t.TempDir(), filepath.Join(t.TempDir(), "archive")}
+	if err := os.MkdirAll(filepath.Join(s.source, "projects/-srv-shop"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	s.add(t, "9eeeed00", lines.String())
+	var got []string
+	err := s.open(t, conversation.Reader{}, "9eeeed00").Steps(func(step *conversation.Step) error {
+		if step.Kind == transcript.Prompt {
+			got = append(got, step.Text)
+		}
+		return nil
+	})
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("%v\n got %q\nwant %q", err, got, want)
 	}
 }
 

@@ -30,8 +30,12 @@ func (k *Copies) Inherited(line int) bool {
 func (k *Copies) Repeated(line int) bool {
 	if k.repeated == nil {
 		k.repeated = map[int]bool{}
+		lastNew := 0                                    // a line can hold several records
 		_ = k.c.Records(Span{}, func(r *Record) error { // the search reports damage itself
-			if r.Repeats && len(r.Events) == 0 {
+			if len(r.Events) > 0 {
+				lastNew = r.Line
+				delete(k.repeated, r.Line)
+			} else if r.Repeats && r.Line != lastNew {
 				k.repeated[r.Line] = true
 			}
 			return nil

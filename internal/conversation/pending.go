@@ -3,6 +3,7 @@ package conversation
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"scrollback/archive/transcript"
 )
@@ -22,14 +23,16 @@ type pendingSteps struct {
 	bytes int // the sum of their sizes
 }
 
-// addRecord adds a step for each event of a record, but for a title.
+// addRecord adds a step for each event of a record, but for a title or a blank reply.
 func (p *pendingSteps) addRecord(r *Record) {
 	for _, e := range r.Events {
 		step := &Step{Place: r.Place, Event: e}
 		if e.Mark == transcript.Rewind {
 			step.RewoundTo = r.RewoundTo
 		}
-		if !r.Caption || e.Kind != transcript.Other {
+		isTitle := r.Caption && e.Kind == transcript.Other
+		isBlank := e.Kind == transcript.Reply && len(e.Images) == 0 && strings.TrimSpace(e.Text) == ""
+		if !isTitle && !isBlank {
 			p.add(step)
 		}
 	}

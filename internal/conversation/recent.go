@@ -21,3 +21,9 @@ func (r *recent[V]) put(key uint64, value V) {
 	}
 	r.newer[key] = value
 }
+
+func (r *recent[V]) putAll(keys []uint64, value V) {
+	for _, key := range keys {
+		r.put(key, value)
+	}
+}

@@ -10,12 +10,13 @@ import (
 
 // repeats recognises the events that a client has written before. That happens in two ways: a
 // record is written again under its id, or a stretch of history is written again under new ids,
-// with the times that it had.
+// either with the times that it had or as a list that says it is Restated.
 type repeats struct {
 	seed maphash.Seed
 	// These hold the line that first gave each event.
-	byID   recent[int] // by its record's id and its content
-	byTime recent[int] // by its record's time and its content
+	byID      recent[int] // by its record's id and its content
+	byTime    recent[int] // by its record's time and its content
+	byContent recent[int] // by that alone, unless the records are chained: those are never Restated
 
 	chained   bool      // the client's records name their parents
 	latest    time.Time // of the messages so far
@@ -32,7 +33,7 @@ func (r *repeats) newEvents(in *transcript.Record, line int) (events []transcrip
 	// person can say "yes" twice within the resolution of a clock.
 	wentBack := r.rewriting || in.Time.Before(r.latest) || r.chained && in.Parent == ""
 	record := in.Identity(r.seed)
-	var byID, byTime []uint64
+	var byID, byTime, byContent []uint64
 	for _, e := range in.Events {
 		content := e.Identity(r.seed, 0)
 		idKey := maphash.Comparable(r.seed, [2]uint64{record, content})
@@ -45,16 +46,19 @@ func (r *repeats) newEvents(in *transcript.Record, line int) (events []transcrip
 			original = first
 			continue
 		}
+		if first := r.byContent.get(content); in.Restated && first != 0 && first < line && e.Mark == 0 {
+			continue
+		}
 		byTime = append(byTime, timeKey)
+		if !r.chained {
+			byContent = append(byContent, content)
+		}
 		events = append(events, e)
 	}
 	// They are noted only now, because one record may rightly say the same thing twice.
-	for _, key := range byID {
-		r.byID.put(key, line)
-	}
-	for _, key := range byTime {
-		r.byTime.put(key, line)
-	}
+	r.byID.putAll(byID, line)
+	r.byTime.putAll(byTime, line)
+	r.byContent.putAll(byContent, line)
 	if in.Message {
 		r.rewriting = original != 0
 		if in.Time.After(r.latest) {

@@ -85,7 +85,7 @@ func (c *Conversation) findReplay() Replay {
 func (o *opening) add(in *transcript.Record) bool {
 	inherited := o.tracker.Inherited(in)
 	o.started = cmp.Or(o.started, in.Time)
-	o.parent = cmp.Or(o.parent, in.ForkedFrom)
+	o.parent = cmp.Or(o.parent, in.Inherits)
 	if inherited && !o.replays {
 		o.replays = true
 		o.parent = in.Thread

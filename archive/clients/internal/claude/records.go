@@ -68,7 +68,7 @@ func decodePrompt(v *fastjson.Value, r *transcript.Record) bool {
 	r.Session = str(v, "sessionId")
 	r.Dir = str(v, "project")
 	if text := str(v, "display"); text != "" {
-		r.Events = append(r.Events, decode.Typed(text))
+		addDisplayedPrompt(r, text)
 	}
 	v.GetObject("pastedContents").Visit(func(_ []byte, paste *fastjson.Value) { addPaste(paste, r) })
 	return v.Exists("display")
@@ -176,6 +176,8 @@ func decodeSystem(v *fastjson.Value, r *transcript.Record) {
 		r.Events = append(r.Events, transcript.Event{Kind: transcript.Other, Text: text, Mark: transcript.Compaction})
 	case subtype == "local_command" && startsWithElement(text, commandTags):
 		addCommand(r, text)
+	case subtype == "local_command" && startsWithElement(text, outputTags):
+		addOutput(r, text)
 	case subtype == "local_command" && decode.IsSlashCommand(text):
 		r.Events = append(r.Events, decode.Command(text))
 	default:
@@ -250,8 +252,13 @@ func decodeAttachment(v *fastjson.Value, r *transcript.Record) {
 		r.Add(transcript.Other, str(attachment, "content", "file", "content"))
 		r.Add(transcript.Other, str(attachment, "content", "content"))
 	default:
-		for _, key := range []string{"content", "planContent", "snippet", "stdout", "stderr"} {
-			r.Add(transcript.Other, transcript.Strings(attachment.Get(key)))
+		content := transcript.Strings(attachment.Get("content"))
+		r.Add(transcript.Other, content)
+		for _, key := range []string{"planContent", "snippet", "stdout", "stderr"} {
+			// A hook's content is usually its output over again.
+			if text := transcript.Strings(attachment.Get(key)); strings.TrimSpace(text) != strings.TrimSpace(content) {
+				r.Add(transcript.Other, text)
+			}
 		}
 	}
 }

@@ -79,7 +79,7 @@ func edit(file string, v *fastjson.Value) transcript.Edit {
 // details that the client stores beside it repeat that text, and add whole files.
 func addToolOutput(v *fastjson.Value, r *transcript.Record, block *fastjson.Value) {
 	details := v.Get("toolUseResult")
-	text := transcript.ContentText(block.Get("content"))
+	text := resultText(block.Get("content"))
 	result := &transcript.Result{
 		CallID:    str(block, "tool_use_id"),
 		Failed:    block.GetBool("is_error"),
@@ -104,6 +104,20 @@ func addToolOutput(v *fastjson.Value, r *transcript.Record, block *fastjson.Valu
 	pictures := images(block.GetArray("content")...)
 	r.Events = append(r.Events, transcript.Event{Kind: transcript.ToolOutput, Text: text, Images: pictures, Result: result})
 	r.Events = append(r.Events, said...)
+}
+
+// resultText returns the text of a result. That of a search for tools is only a list of their names.
+func resultText(content *fastjson.Value) string {
+	if text := transcript.ContentText(content); text != "" {
+		return text
+	}
+	var names []string
+	for _, part := range content.GetArray() {
+		if name := str(part, "tool_name"); name != "" {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, "\n")
 }
 
 // spillName returns the base name of the side file that holds all of a result, or "".

@@ -24,8 +24,7 @@ var (
 	commandTags = []string{"command-name", "command-message", "bash-input", "user-memory-input"}
 	// outputTags start what such a command printed.
 	outputTags = []string{
-		"local-command-stdout", "local-command-stderr", "local-command-caveat",
-		"bash-stdout", "bash-stderr", "bash-exit-code",
+		"local-command-stdout", "local-command-stderr", "local-command-caveat", "bash-stdout", "bash-stderr",
 	}
 	// noticeTags start a message from a background task, another agent or the client itself.
 	noticeTags = []string{
@@ -140,7 +139,9 @@ func addWords(r *transcript.Record, text string, by author) {
 	case start == "":
 	case startsWithElement(start, commandTags):
 		addCommand(r, start)
-	case startsWithElement(start, outputTags) && by != person, isNotice(start) && by != person:
+	case by != person && startsWithElement(start, outputTags):
+		addOutput(r, start)
+	case isNotice(start) && by != person:
 		r.Add(transcript.Other, text)
 	case strings.HasPrefix(start, interruptionPrefix) && strings.Contains(decode.FirstLine(start), "]"):
 		notice, rest, _ := strings.Cut(start, "]")
@@ -179,7 +180,20 @@ func addCommand(r *transcript.Record, text string) {
 		length = len(text)
 	}
 	r.Events = append(r.Events, decode.Command(command))
-	r.Add(transcript.Other, strings.TrimSpace(text[length:]))
+	addOutput(r, text[length:])
+}
+
+// addOutput adds what a command printed, without the tags around it.
+func addOutput(r *transcript.Record, text string) {
+	for {
+		tag, length := decode.LeadingElement(text, outputTags)
+		if length == 0 {
+			r.Add(transcript.Other, strings.TrimSpace(text))
+			return
+		}
+		r.Add(transcript.Other, decode.Between(text[:length], ">", "</"+tag+">"))
+		text = text[length:]
+	}
 }
 
 // addPrompt adds the person's words. Each paste among them becomes an event of its own, without the
@@ -199,10 +213,7 @@ func addPrompt(r *transcript.Record, text string) {
 		typed, paste, rest, found = cutPaste(rest)
 	}
 	r.Add(transcript.Prompt, strings.TrimSpace(typed))
-	added := r.Events[first:]
-	if len(added) > 0 && !slices.ContainsFunc(added, func(e transcript.Event) bool { return e.Subkind == "" }) {
-		added[0].Subkind = "" // nothing was typed, so the paste is the prompt
-	}
+	keepOnePlain(r.Events[first:])
 }
 
 // cutPaste splits text around its first paste, whose closing tag repeats the attributes of the
@@ -218,4 +229,33 @@ func cutPaste(text string) (before, paste, after string, found bool) {
 		return text, "", "", false
 	}
 	return before, strings.Trim(paste, "\r\n"), after, true
+}
+
+// addDisplayedPrompt adds a prompt as the client's history has it, where a label stands for each
+// paste. The typed words are split from the labels, so that they read as they do in the transcript.
+func addDisplayedPrompt(r *transcript.Record, text string) {
+	const labelStart = "[Pasted text #"
+	whole := decode.Typed(text)
+	if whole.Command || !strings.Contains(text, labelStart) {
+		r.Events = append(r.Events, whole)
+		return
+	}
+	first := len(r.Events)
+	for text != "" {
+		typed, rest, found := strings.Cut(text, labelStart)
+		r.Add(transcript.Prompt, strings.TrimSpace(typed))
+		label, after, _ := strings.Cut(rest, "]")
+		if found {
+			r.Events = append(r.Events, decode.Prompt(transcript.Pasted, labelStart+label+"]"))
+		}
+		text = after
+	}
+	keepOnePlain(r.Events[first:])
+}
+
+// keepOnePlain makes the first paste of a prompt an ordinary event, if nothing was typed beside it.
+func keepOnePlain(prompt []transcript.Event) {
+	if len(prompt) > 0 && !slices.ContainsFunc(prompt, func(e transcript.Event) bool { return e.Subkind == "" }) {
+		prompt[0].Subkind = ""
+	}
 }

@@ -86,6 +86,7 @@ func decodeRecord(v *fastjson.Value, r *transcript.Record) bool {
 func decodeMeta(meta *fastjson.Value, r *transcript.Record) {
 	r.Session = str(meta, "id")
 	r.Thread = r.Session
+	r.Inherits = str(meta, "forked_from_id")
 	r.Dir = str(meta, "cwd")
 	r.Branch = str(meta, "git", "branch")
 	r.Boilerplate = "codex " + str(meta, "cli_version")
@@ -93,7 +94,7 @@ func decodeMeta(meta *fastjson.Value, r *transcript.Record) {
 	parent := cmp.Or(str(meta, "parent_thread_id"), str(spawn, "parent_thread_id"))
 	r.Chore = choreOf(meta, parent != "")
 	if parent == "" {
-		r.ForkedFrom = str(meta, "forked_from_id")
+		r.ForkedFrom = r.Inherits
 		return
 	}
 	// Where it is given, session_id is the top of a tree of subagents.

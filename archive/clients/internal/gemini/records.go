@@ -107,7 +107,7 @@ func readLines(block []byte, yield func(*transcript.Record) bool) transcript.Dam
 			return false
 		}
 		for _, message := range restated {
-			*r = transcript.Record{Line: r.Line, Raw: message.MarshalTo(nil), Events: r.Events[:0]}
+			*r = transcript.Record{Line: r.Line, Raw: message.MarshalTo(nil), Restated: true, Events: r.Events[:0]}
 			decodeMessage(message, r)
 			if !yield(r) {
 				return false

@@ -33,29 +33,40 @@ func (f *copyFilter) isCopy(a *archive.Archive, hit *Hit) bool {
 	if hit.moment == 0 {
 		return false
 	}
-	// Telling a copy takes a reading of the whole file, so only a hit that looks like one gets it.
 	first, seen := f.lines[hit.moment]
 	if !seen {
 		f.lines[hit.moment] = hit.Line
 	}
-	return seen && first != hit.Line && f.copies.Repeated(hit.Line)
+	if !seen || first == hit.Line {
+		return false
+	}
+	// Nobody says the same thing twice in one millisecond. In one second they
+	// can, so only a file whose times are whole seconds has to be read to tell.
+	started, ended := hit.Version.Span()
+	precise := hit.Time.Nanosecond() != 0 || started.Nanosecond() != 0 && ended.Nanosecond() != 0
+	return precise || f.copies.Repeated(hit.Line)
 }
 
 // momentOf returns a hash that is equal for an event and its copy under a new id, or 0 if the
-// client gives no such copies of it.
-func momentOf(r *transcript.Record, e *transcript.Event) uint64 {
-	if r.Time.IsZero() || r.ID == "" || r.MadeUpID {
+// client gives no such copies of it. Content is a hash of the event alone.
+func momentOf(r *transcript.Record, e *transcript.Event, content uint64) uint64 {
+	if r.Time.IsZero() || r.ID == "" || r.MadeUpID || r.Aside {
 		return 0
 	}
 	moment := struct {
-		time int64
-		kind transcript.Kind
-		call string
+		time    int64
+		kind    transcript.Kind
+		call    string
+		content uint64
 	}{time: r.Time.UnixNano(), kind: e.Kind}
-	if e.Call != nil {
-		moment.call = e.Call.ID
-	} else if e.Result != nil {
+	// Calls and results go by their ids, since the client may spell a copy of them differently.
+	switch {
+	case e.Call != nil && e.Call.ID != "":
+		moment.call = e.Call.ID + " " + e.Call.Subject
+	case e.Result != nil && e.Result.CallID != "":
 		moment.call = e.Result.CallID
+	default:
+		moment.content = content
 	}
 	return maphash.Comparable(seed, moment)
 }

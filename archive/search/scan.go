@@ -154,7 +154,7 @@ func (s *scan) record(r *transcript.Record) bool {
 		if !s.wants(e.Kind, at) {
 			continue
 		}
-		var identity uint64
+		var identity, moment uint64
 		var numbers []int
 		s.matcher.eachLine(e.Text, s.scratch, func(number, offset int, line string) {
 			line = detached(line, e.Text)
@@ -164,12 +164,14 @@ func (s *scan) record(r *transcript.Record) bool {
 				return
 			}
 			if identity == 0 {
-				identity = e.Identity(seed, r.Identity(seed))
+				content := e.Identity(seed, 0)
+				identity = maphash.Comparable(seed, [2]uint64{r.Identity(seed), content})
+				moment = momentOf(r, e, content)
 				if r.MadeUpID { // the same words on another line were said again
 					identity = maphash.Comparable(seed, [2]uint64{identity, uint64(s.lineInFile(r.Line))})
 				}
 			}
-			s.add(r.Line, e.Kind, at, line, identity+uint64(offset)).moment = momentOf(r, e)
+			s.add(r.Line, e.Kind, at, line, identity+uint64(offset)).moment = moment
 		})
 		s.addContext(e.Text, numbers)
 		if e.Kind == transcript.Prompt {

@@ -63,6 +63,9 @@ func (r *run) apply() error {
 	if err := r.safeguard(rewrites); err != nil {
 		return err
 	}
+	if err := r.setAside(rewrites); err != nil {
+		return err
+	}
 	r.writeAll(r.jobs(Create, Extend, Replace, Mend))
 	// The new files must be durable before the copies that they supersede go.
 	if err := r.syncTargets(); err != nil {

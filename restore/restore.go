@@ -30,7 +30,7 @@ type Options struct {
 	ProjectDir string // an absolute project directory to file the sessions under
 
 	DryRun bool
-	Force  bool // replace diverged files, once they are archived
+	Force  bool // replace diverged files, once they are archived or else set aside
 	Repair bool // write transcripts that the client resumes whole
 	// Recover brings back a lost conversation even if a file remains in its place, such as a stub. That file is
 	// archived first, and any new turns in it are kept after the old ones. It has no effect together with At.
@@ -63,6 +63,9 @@ type Step struct {
 	Err    error
 	// Lost is how many bytes a repair had to leave out, because the archive's copy is damaged.
 	Lost int
+	// SetAside is where the replaced file's bytes are kept instead of in the archive, which may not take them. It is a
+	// path within the config directory, and is set only with Force.
+	SetAside string
 
 	file     *archive.File
 	version  *archive.Version

@@ -5,17 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
+	"time"
 
 	"scrollback/archive"
 	"scrollback/archive/transcript"
 	"scrollback/internal/admission"
+	"scrollback/internal/source"
 )
 
 // This file holds all that a restore writes to the archive. None of it goes past the rule of package admission.
 
-// protectUnarchivable fails each step that would destroy bytes which the archive lacks and may not take. It returns
-// such a failure if the rest of the session must then stay too: when it is the transcript, or a move.
+// protectUnarchivable fails each step that would destroy bytes which the archive lacks and may not take. With Force,
+// a step that replaces a file sets it aside instead. It returns a step's failure if the rest of the session must then
+// stay too: when it is the transcript, or a move.
 func (r *run) protectUnarchivable(t *target, outcome *Outcome) (ofSession error) {
 	for _, step := range outcome.Steps {
 		if step.Err != nil || !step.destroys() && !r.takesIn(step) {
@@ -33,6 +37,10 @@ func (r *run) protectUnarchivable(t *target, outcome *Outcome) (ofSession error)
 				step.existing.Abs(), reason)
 			continue
 		}
+		if r.Force && step.Action != Remove {
+			step.SetAside = asidePath(step.Path)
+			continue
+		}
 		step.Err = unarchivableError(*step.existing, reason)
 		if step.file.Role == transcript.Main || step.Action == Remove {
 			ofSession = cmp.Or(ofSession, step.Err)
@@ -43,7 +51,33 @@ func (r *run) protectUnarchivable(t *target, outcome *Outcome) (ofSession error)
 
 func unarchivableError(file archive.Found, reason error) error {
 	return fmt.Errorf("%s stays, because it has bytes that the archive lacks and may not take (%w); "+
-		"move it away and try again, or restore elsewhere with --to DIR", file.Abs(), reason)
+		"`scrollback restore --force` sets such a file aside on disk and replaces it", file.Abs(), reason)
+}
+
+// asidePath returns a new name beside path, which neither the client nor a snapshot looks at.
+func asidePath(name string) string {
+	stamp := time.Now().UTC().Format("20060102T150405.000")
+	return path.Join(path.Dir(name), source.TemporaryPrefix+"kept-"+path.Base(name)+"."+stamp)
+}
+
+// setAside copies each job's file on disk to its SetAside path, if it has one, and fails the job if it cannot.
+func (r *run) setAside(jobs []job) error {
+	for _, j := range jobs {
+		if j.SetAside == "" {
+			continue
+		}
+		copyFile := func(w io.Writer) error {
+			return j.existing.Use(func(in archive.Input) error {
+				_, err := io.Copy(w, in.Content)
+				return err
+			})
+		}
+		aside := source.NewFile{Path: j.SetAside, ModTime: time.Now(), Fill: copyFile}
+		if err := j.target.writer.Write(aside, source.Stamp{}); err != nil {
+			j.Err = fmt.Errorf("%s stays, because it could not be set aside: %w", j.existing.Abs(), err)
+		}
+	}
+	return r.syncTargets()
 }
 
 // versionHolding returns a version of f that has all the bytes of a file on disk, or nil if none is known to.
@@ -103,7 +137,7 @@ func (r *run) archiveCopies(copies []archive.Found) error {
 
 // safeguard makes sure that the archive can give back what the jobs would destroy, and fails each job where it cannot.
 func (r *run) safeguard(jobs []job) error {
-	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j job) bool { return !j.destroys() })
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j job) bool { return !j.destroys() || j.SetAside != "" })
 	if len(jobs) == 0 {
 		return nil
 	}

@@ -15,11 +15,12 @@ import (
 )
 
 type restoredJSON struct {
-	Session string         `json:"session"`
-	Path    string         `json:"path"`
-	Action  restore.Action `json:"action"`
-	Bytes   int64          `json:"bytes"`
-	Error   string         `json:"error,omitempty"`
+	Session  string         `json:"session"`
+	Path     string         `json:"path"`
+	Action   restore.Action `json:"action"`
+	Bytes    int64          `json:"bytes"`
+	Error    string         `json:"error,omitempty"`
+	SetAside string         `json:"set_aside,omitempty"`
 }
 
 // A tally counts what a restore did.
@@ -54,7 +55,7 @@ func (t *tally) addStep(step *restore.Step) {
 		t.written++
 		t.bytes += step.Size
 	}
-	if step.Action == restore.Replace {
+	if step.Action == restore.Replace && step.SetAside == "" {
 		t.replaced++
 	}
 }
@@ -113,6 +114,10 @@ func (c *restoreCmd) report(a *app, outcome *restore.Outcome) tally {
 		} else {
 			t.addStep(step)
 		}
+		if failure == nil && step.SetAside != "" {
+			row.SetAside = filepath.Join(outcome.ConfigDir, step.SetAside)
+			c.warnSetAside(a, row)
+		}
 		if failure == nil && step.Lost > 0 {
 			failure = fmt.Errorf("%s lacks %s that the archive has lost", path, size(int64(step.Lost)))
 		}
@@ -136,6 +141,15 @@ func (c *restoreCmd) report(a *app, outcome *restore.Outcome) tally {
 		c.conclude(a, outcome, t)
 	}
 	return t
+}
+
+// warnSetAside says where a replaced file is kept, since the archive does not have it.
+func (c *restoreCmd) warnSetAside(a *app, row restoredJSON) {
+	kept := "is kept"
+	if c.DryRun {
+		kept = "would be kept"
+	}
+	warnf("%s may not be archived, so what it held %s in %s", a.tilde(row.Path), kept, a.tilde(row.SetAside))
 }
 
 // warnRestoreFailed prints an error of the outcome, with what to try.

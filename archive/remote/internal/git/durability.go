@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"scrollback/internal/lockfile"
 )
 
@@ -158,15 +160,15 @@ func (d gitDir) syncRefs(refs []string) error {
 	return syncPaths(paths)
 }
 
-// syncPaths syncs each of paths once, and a directory after what is in it.
+// syncPaths syncs each of paths once. It syncs several at a time, so that they share the wait for the disk.
 func syncPaths(paths []string) error {
+	var group errgroup.Group
+	group.SetLimit(16)
 	slices.Sort(paths)
-	for _, path := range slices.Backward(slices.Compact(paths)) {
-		if err := syncPath(path); err != nil {
-			return err
-		}
+	for _, path := range slices.Compact(paths) {
+		group.Go(func() error { return syncPath(path) })
 	}
-	return nil
+	return group.Wait()
 }
 
 // syncPath syncs a file or directory, if it exists and its file system can.

@@ -21,7 +21,6 @@ linters:
         - (*os.Root).Close
         - (*scrollback/internal/lockfile.File).Close
         - (io.Closer).Close
-        - (*github.com/gofrs/flock.Flock).Close
         - (*github.com/dgraph-io/badger/v4/table.Iterator).Close
     gocyclo:
       min-complexity: 25

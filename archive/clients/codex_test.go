@@ -10,11 +10,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gofrs/flock"
 	"github.com/klauspost/compress/zstd"
 
 	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
+	"scrollback/internal/lockfile"
 )
 
 func compress(t testing.TB, data []byte) []byte {
@@ -62,11 +62,16 @@ func TestCodexRunsWhileItHoldsTheLock(t *testing.T) {
 	if err := os.Mkdir(filepath.Dir(name), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	lock := flock.New(name)
+	var lock *lockfile.File
+	take := func() (err error) {
+		lock, err = lockfile.Lock(name)
+		return err
+	}
+	release := func() error { return lock.Close() }
 	for _, step := range []struct {
 		do    func() error
 		alive bool
-	}{{lock.Lock, true}, {lock.Unlock, false}} {
+	}{{take, true}, {release, false}} {
 		if err := step.do(); err != nil {
 			t.Fatal(err)
 		}

@@ -166,7 +166,7 @@ func (a *app) warnRestoreFailed(outcome *restore.Outcome, err error) {
 	case s == nil:
 		warnf("%s", a.explain(err))
 	case errors.Is(err, objects.ErrDamaged):
-		warnf("session %s: %v\n`scrollback verify --repair` may heal it; "+
+		warnf("session %s: %v\n`scrollback verify --repair` may get it back; "+
 			"if not, `scrollback restore --repair %[1]s` writes the rest.", s.ShortID, err)
 	default:
 		warnf("session %s: %s", s.ShortID, a.explain(err))

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"scrollback/internal/osutil"
 )
 
 // touchInterval is how often a holder shows that it is at work.
@@ -29,16 +31,16 @@ type File struct {
 // Lock waits until it holds the lock at path alone. The path is a directory,
 // or a file, which is created if need be, together with its own directory but
 // none above that. A wait that takes too long ends with a *HeldError.
-func Lock(path string) (*File, error) { return acquire(path, syscall.LOCK_EX) }
+func Lock(path string) (*File, error) { return acquire(path, osutil.Exclusive) }
 
 // RLock is Lock for a lock that is shared with other callers of RLock.
-func RLock(path string) (*File, error) { return acquire(path, syscall.LOCK_SH) }
+func RLock(path string) (*File, error) { return acquire(path, osutil.Shared) }
 
 // TryLock is Lock without the wait. It returns nil and no error if the lock is held.
-func TryLock(path string) (*File, error) { return try(path, syscall.LOCK_EX) }
+func TryLock(path string) (*File, error) { return try(path, osutil.Exclusive) }
 
 // TryRLock is RLock without the wait. It returns nil and no error if the lock is held alone.
-func TryRLock(path string) (*File, error) { return try(path, syscall.LOCK_SH) }
+func TryRLock(path string) (*File, error) { return try(path, osutil.Shared) }
 
 // Close releases the lock. It does nothing for a lock that is nil or already released.
 func (f *File) Close() error {
@@ -52,7 +54,7 @@ func (f *File) Close() error {
 	}
 	f.toucher.Stop()
 	// A child that is being started shares the descriptor for a moment, so closing alone may not unlock.
-	unlockErr := flock(f.file, syscall.LOCK_UN)
+	unlockErr := osutil.Unlock(f.file)
 	closeErr := f.file.Close()
 	f.file = nil
 	if unlockErr != nil {
@@ -61,23 +63,20 @@ func (f *File) Close() error {
 	return nil
 }
 
-func try(path string, mode int) (*File, error) {
+func try(path string, mode osutil.LockMode) (*File, error) {
 	file, err := open(path)
 	if err != nil {
 		return nil, err
 	}
-	err = flock(file, mode|syscall.LOCK_NB)
-	if err == nil {
-		return hold(file), nil
+	locked, err := osutil.TryLock(file, mode)
+	if !locked {
+		file.Close()
+		return nil, err
 	}
-	file.Close()
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		return nil, nil
-	}
-	return nil, err
+	return hold(file), nil
 }
 
-func acquire(path string, mode int) (*File, error) {
+func acquire(path string, mode osutil.LockMode) (*File, error) {
 	lock, err := try(path, mode)
 	if lock != nil || err != nil {
 		return lock, err
@@ -87,7 +86,7 @@ func acquire(path string, mode int) (*File, error) {
 		return nil, err
 	}
 	granted := make(chan error, 1)
-	go func() { granted <- flock(file, mode) }()
+	go func() { granted <- osutil.Lock(file, mode) }()
 	finished, err := await(path, granted)
 	if !finished {
 		// A blocked flock cannot be cancelled, so the lock is dropped whenever it comes.
@@ -104,6 +103,7 @@ func acquire(path string, mode int) (*File, error) {
 	return hold(file), nil
 }
 
+// open opens the lock file at path, and creates it if need be.
 func open(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -118,18 +118,6 @@ func open(path string) (*os.File, error) {
 		}
 	}
 	return file, err
-}
-
-func flock(file *os.File, how int) error {
-	for {
-		err := syscall.Flock(int(file.Fd()), how)
-		if err == nil {
-			return nil
-		}
-		if !errors.Is(err, syscall.EINTR) {
-			return &fs.PathError{Op: "lock", Path: file.Name(), Err: err}
-		}
-	}
 }
 
 // hold wraps a file that is locked, and starts touching it.

@@ -27,14 +27,3 @@ func ProcessAlive(pid int, start string) bool {
 	}
 	return start == "" || fields[startField] == start
 }
-
-// IsLocked reports whether another process holds an exclusive flock on the file at path.
-func IsLocked(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	err = syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB)
-	return errors.Is(err, syscall.EWOULDBLOCK)
-}

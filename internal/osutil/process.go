@@ -2,6 +2,7 @@ package osutil
 
 import (
 	"os"
+	"os/exec"
 	"os/signal"
 	"syscall"
 )
@@ -47,3 +48,10 @@ func SurviveClosedPipes() {
 
 // SetUmask sets the permissions that new files lack, and returns the former value.
 func SetUmask(mask int) int { return syscall.Umask(mask) }
+
+// CutOffTerminal makes cmd start in a session of its own, where it has no
+// terminal to prompt on. Cancelling cmd then ends its children too.
+func CutOffTerminal(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+}

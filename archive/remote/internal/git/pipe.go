@@ -8,12 +8,13 @@ import (
 	"io"
 	"os/exec"
 	"strings"
-	"syscall"
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+
+	"scrollback/internal/osutil"
 )
 
 // A pipeTransport talks to git's server program, run here or through the system's
@@ -87,8 +88,7 @@ func (c *Client) sshCommand(ctx context.Context, a address, ssh string, service 
 func detach(cmd *exec.Cmd) {
 	cmd.Env = append(cmd.Env,
 		"SSH_ASKPASS_REQUIRE=never", "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "GCM_INTERACTIVE=never")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	osutil.CutOffTerminal(cmd)
 }
 
 func (p *pipeTransport) Read(b []byte) (int, error)  { return p.watchdog.read(p.out, b) }

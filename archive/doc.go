@@ -63,7 +63,7 @@
 //	read*.go, relate.go, revisions.go  reading versions
 //	writer*.go, difference.go          adding files, and choosing what to compress them against
 //	catalog*.go, index.go              the caches
-//	import*.go, backup.go              what a pull and a push need
+//	import*.go, push_queries.go        what a pull and a push need
 //	forget*.go, gc.go, needs.go        removing files, and their bytes
 //	verify*.go, repair*.go             checking, and repairing
 package archive

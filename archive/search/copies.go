@@ -37,14 +37,14 @@ func (f *copyFilter) isCopy(a *archive.Archive, hit *Hit) bool {
 	if !seen {
 		f.lines[hit.moment] = hit.Line
 	}
-	if !seen || first == hit.Line {
+	if !seen || first >= hit.Line {
 		return false
 	}
 	// Nobody says the same thing twice in one millisecond. In one second they
 	// can, so only a file whose times are whole seconds has to be read to tell.
 	started, ended := hit.Version.Span()
 	precise := hit.Time.Nanosecond() != 0 || started.Nanosecond() != 0 && ended.Nanosecond() != 0
-	return precise || f.copies.Repeated(hit.Line)
+	return precise || f.copies.Repeats(hit.Line, first)
 }
 
 // momentOf returns a hash that is equal for an event and its copy under a new id, or 0 if the

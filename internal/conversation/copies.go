@@ -7,7 +7,8 @@ import "scrollback/archive"
 // were found. It is not safe for concurrent use.
 type Copies struct {
 	c        *Conversation
-	repeated map[int]bool // by line; nil until it is needed
+	read     Span // the lines that repeated covers
+	repeated map[int]bool
 }
 
 // CopiesIn returns the Copies of a version of f, which belongs to session s or, if s is nil, to none.
@@ -26,20 +27,27 @@ func (k *Copies) Inherited(line int) bool {
 	return copied.Archived && line <= copied.LastLine
 }
 
-// Repeated reports whether all that a line says was written before. It reads the whole version.
-func (k *Copies) Repeated(line int) bool {
-	if k.repeated == nil {
-		k.repeated = map[int]bool{}
-		lastNew := 0                                    // a line can hold several records
-		_ = k.c.Records(Span{}, func(r *Record) error { // the search reports damage itself
-			if len(r.Events) > 0 {
-				lastNew = r.Line
-				delete(k.repeated, r.Line)
-			} else if r.Repeats && r.Line != lastNew {
-				k.repeated[r.Line] = true
-			}
-			return nil
-		})
+// Repeats reports whether all that a line says was written before, at the line original or later.
+func (k *Copies) Repeats(line, original int) bool {
+	if k.repeated == nil || !k.read.Has(original) || !k.read.Has(line) {
+		// Reading as far again serves the rest of a copied stretch.
+		k.findRepeats(Span{From: original, To: 2*line - original})
 	}
 	return k.repeated[line]
+}
+
+// findRepeats notes the lines in span that only repeat others in it.
+func (k *Copies) findRepeats(span Span) {
+	k.read = span
+	k.repeated = map[int]bool{}
+	lastNew := 0                                  // a line can hold several records
+	_ = k.c.Records(span, func(r *Record) error { // the search reports damage itself
+		if len(r.Events) > 0 {
+			lastNew = r.Line
+			delete(k.repeated, r.Line)
+		} else if r.Repeats && r.Line != lastNew {
+			k.repeated[r.Line] = true
+		}
+		return nil
+	})
 }

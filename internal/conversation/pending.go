@@ -126,9 +126,10 @@ func (p *pendingSteps) joinPrompt(prompt *Step) bool {
 		if last.Command || prompt.Command || last.Subkind != prompt.Subkind {
 			return false
 		}
-		last.Text += "\n"
+		last.moreText = append(last.moreText, prompt.Text)
+	} else {
+		last.Text += prompt.Text
 	}
-	last.Text += prompt.Text
 	last.Images = append(last.Images, prompt.Images...)
 	return true
 }
@@ -158,8 +159,13 @@ func (p *pendingSteps) releaseAll() error {
 }
 
 func (p *pendingSteps) releaseFirst() {
-	p.bytes -= p.steps[0].size
-	p.err = p.yield(p.steps[0])
+	step := p.steps[0]
+	if len(step.moreText) > 0 {
+		step.Text += "\n" + strings.Join(step.moreText, "\n")
+		step.moreText = nil
+	}
+	p.bytes -= step.size
+	p.err = p.yield(step)
 	p.steps[0] = nil // frees the step
 	p.steps = p.steps[1:]
 }

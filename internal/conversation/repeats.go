@@ -20,7 +20,7 @@ type repeats struct {
 
 	chained   bool      // the client's records name their parents
 	latest    time.Time // of the messages so far
-	rewriting bool      // the last message was written again under a new id
+	rewriting bool      // the last message was a copy under a new id, or older than the latest
 }
 
 // newEvents returns a copy of the events in a record that no earlier record has given. If the
@@ -60,7 +60,7 @@ func (r *repeats) newEvents(in *transcript.Record, line int) (events []transcrip
 	r.byTime.putAll(byTime, line)
 	r.byContent.putAll(byContent, line)
 	if in.Message {
-		r.rewriting = original != 0
+		r.rewriting = original != 0 || in.Time.Before(r.latest)
 		if in.Time.After(r.latest) {
 			r.latest = in.Time
 		}

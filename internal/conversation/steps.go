@@ -23,7 +23,8 @@ type Step struct {
 	// Replay is what a step with the mark Replay comes at the end of.
 	Replay Replay
 
-	size int // of the records that were read while it was the newest pending step
+	size     int      // of the records that were read while it was the newest pending step
+	moreText []string // further parts of a prompt, which are joined to Text when it is yielded
 }
 
 // Failed reports whether the step is a call that is known to have failed.

@@ -1,5 +1,9 @@
 // Package pairing joins tool calls with their results. A client may write a
 // result before its call, write either one twice, or use an id again later.
+//
+// The index and blame use it. Package conversation pairs by the same ids, but within the window of
+// steps that it holds back: it must know where each waiting step stands in order to yield them in
+// order, and a Table remembers every id, so its memory would grow with the transcript.
 package pairing
 
 import "iter"

@@ -20,13 +20,19 @@ func Inputs(arguments *fastjson.Value) (text string, inputs []transcript.Input) 
 	if object == nil {
 		return text, nil
 	}
-	list := inputList{rest: text, inputs: make([]transcript.Input, 0, object.Len())}
+	list := inputList{rest: text, inputs: make([]transcript.Input, 0, min(object.Len(), maxInputs))}
 	object.Visit(func(key []byte, v *fastjson.Value) { list.add(string(key), v) })
+	if list.rest != "" {
+		list.inputs = append(list.inputs, transcript.Input{Name: "…", Value: list.rest})
+	}
 	return text, list.inputs
 }
 
-// longestName bounds the path of a nested argument, which each value under it repeats.
-const longestName = 200
+// These bound the memory of a list of inputs.
+const (
+	maxInputs   = 1000 // the strings of any more are joined under one name
+	longestName = 200  // each value under a nested argument repeats its path
+)
 
 // An inputList collects named arguments, in the order in which transcript.Strings joins them.
 type inputList struct {
@@ -35,6 +41,9 @@ type inputList struct {
 }
 
 func (l *inputList) add(name string, v *fastjson.Value) {
+	if len(l.inputs) == maxInputs {
+		return
+	}
 	name, _ = textutil.Clip(name, longestName)
 	switch v.Type() {
 	case fastjson.TypeNull:
@@ -42,7 +51,9 @@ func (l *inputList) add(name string, v *fastjson.Value) {
 		v.GetObject().Visit(func(key []byte, item *fastjson.Value) { l.add(name+"."+string(key), item) })
 	case fastjson.TypeArray:
 		for i, item := range v.GetArray() {
-			l.add(name+"."+strconv.Itoa(i+1), item)
+			if len(l.inputs) < maxInputs {
+				l.add(name+"."+strconv.Itoa(i+1), item)
+			}
 		}
 	case fastjson.TypeString:
 		value := l.rest[:len(v.GetStringBytes())]
@@ -67,7 +78,8 @@ func Command(text string) transcript.Event {
 
 // Typed returns an event for a line as the person entered it, which may be a command.
 func Typed(text string) transcript.Event {
-	return transcript.Event{Kind: transcript.Prompt, Text: text, Command: IsSlashCommand(text) || strings.HasPrefix(text, "!")}
+	isCommand := IsSlashCommand(text) || strings.HasPrefix(text, "!")
+	return transcript.Event{Kind: transcript.Prompt, Text: text, Command: isCommand}
 }
 
 // IsSlashCommand reports whether text starts with a word such as /review, rather than with a path.

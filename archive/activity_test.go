@@ -33,7 +33,7 @@ func TestAWindowSelectsASessionOnlyWithAMessageInIt(t *testing.T) {
 	outcomes := map[bool]int{}
 	for range 200 {
 		var window archive.Filter
-		window.Since = times[random.IntN(len(times))].Add(someMinutes() - someMinutes())
+		window.Since = times[random.IntN(len(times))].Add(someMinutes()).Add(-someMinutes())
 		window.Until = window.Since.Add(someMinutes())
 		want := slices.ContainsFunc(times, func(at time.Time) bool { return window.Overlaps(at, at) })
 		if got := opened.Selects(window, opened.Sessions()[0]); got != want {

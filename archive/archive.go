@@ -140,6 +140,9 @@ func Busy(dir string) bool {
 		return false
 	}
 	lock, err := lockfile.TryLock(writerLockPath(dir))
+	if err != nil {
+		return false
+	}
 	defer lock.Close()
-	return err == nil && lock == nil
+	return lock == nil
 }

@@ -65,8 +65,8 @@ func (c *catalog) head(machine string) head {
 // advance makes to its machine's head, unless that is later already.
 func (c *catalog) advance(to head) {
 	if to.seq > c.head(to.machine).seq {
-		others := slices.DeleteFunc(c.heads, func(h head) bool { return h.machine == to.machine })
-		c.heads = append(others, to)
+		c.heads = slices.DeleteFunc(c.heads, func(h head) bool { return h.machine == to.machine })
+		c.heads = append(c.heads, to)
 	}
 }
 

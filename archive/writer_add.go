@@ -121,7 +121,7 @@ func (w *Writer) FinishLog(log Found, parts []Found) {
 	if slices.Contains(w.catalog.logs, finished) {
 		return
 	}
-	others := slices.DeleteFunc(w.catalog.logs, func(l finishedLog) bool { return l.path == finished.path })
-	w.catalog.logs = append(others, finished)
+	w.catalog.logs = slices.DeleteFunc(w.catalog.logs, func(l finishedLog) bool { return l.path == finished.path })
+	w.catalog.logs = append(w.catalog.logs, finished)
 	w.builder.unsaved = true
 }

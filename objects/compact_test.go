@@ -118,3 +118,33 @@ func TestCompactionsKeepEveryObjectAndTheNewestRef(t *testing.T) {
 		t.Fatalf("there are %d merged tables and %d others", merged, files.LevelZero)
 	}
 }
+
+func TestSmallBatchesLeaveLargeTablesAlone(t *testing.T) {
+	t.Parallel()
+	rng := rand.New(rand.NewPCG(8, 0))
+	s := newStore(t)
+	want := map[ID][]byte{}
+	putNoise := func(size int) {
+		content := noise(rng, size)
+		want[Sum(content)] = content
+		newest := Ref{Name: "newest", ID: Sum(content)}
+		_, err := s.Put([]Object{encode(t, s, content)}, newest)
+		must(t, err)
+		if refs, err := s.Refs(); err != nil || !slices.Equal(refs, []Ref{newest}) {
+			t.Fatalf("the refs are %v, %v", refs, err)
+		}
+	}
+	putNoise(bulkBatch / 2)
+	before, err := badgerfiles.Inspect(s.dir)
+	must(t, err)
+	for range 3 * compactAt {
+		putNoise(100)
+	}
+	wantContent(t, s, want)
+	must(t, s.CheckFiles())
+	after, err := badgerfiles.Inspect(s.dir)
+	must(t, err)
+	if !slices.Contains(after.Tables, slices.Max(before.Tables)) || len(after.Tables) > compactAt+2 {
+		t.Errorf("the tables %v have become %v", before.Tables, after.Tables)
+	}
+}

@@ -146,16 +146,17 @@ func (s *Store) prepareToWrite(batchSize int) (badger.Options, error) {
 		return o, err
 	}
 	if batchSize >= bulkBatch {
-		o.ValueThreshold = 1 << 10
+		o.ValueThreshold = badgerfiles.SmallValue
 	}
 	room := 2 * int64(batchSize)
 	// Only a store that was closed has had its MANIFEST checked against its tables.
 	compactionDue := files.LevelZero >= compactAt && !files.Unclosed
 	if compactionDue {
-		if err := files.CheckBlocks(); err != nil {
+		size, err := files.CheckNextMerge()
+		if err != nil {
 			return o, err
 		}
-		room += files.TableBytes
+		room += size
 	}
 	if err := needRoom(s.dir, room); err != nil {
 		return o, err

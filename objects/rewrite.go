@@ -20,7 +20,16 @@ func (s *Store) Cluttered() bool {
 	if err != nil {
 		return false
 	}
-	return files.SmallLogs > mostSmallLogs || files.TableBytes > max(mostTableBytes, files.LogBytes/16)
+	if files.SmallLogs > mostSmallLogs {
+		return true
+	}
+	limit := max(mostTableBytes, files.LogBytes/16)
+	if files.TableBytes <= limit {
+		return false
+	}
+	// Small values stay in the tables, so a store that has many would otherwise be rewritten after every batch.
+	movable, err := files.MovableBytes()
+	return err == nil && movable > limit
 }
 
 // Rewrite replaces the store with one that holds only keep and refs, and so

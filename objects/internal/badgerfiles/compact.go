@@ -16,28 +16,33 @@ import (
 	"scrollback/internal/durable"
 )
 
-// Compact merges all tables into as few as they fit in, reads those back, and
-// then lists them in a new MANIFEST. A crash leaves either the old tables in use
-// or the new. Badger deletes the others when it next opens.
+// Compact merges the smaller tables (see nextMerge) into as few as they fit in, reads
+// those back, and then lists them in a new MANIFEST. A crash leaves either the old
+// tables in use or the new. Badger deletes the others when it next opens.
 //
 // Badger's own compaction must never run. If it cannot create a table it loses
 // the error, and still deletes all the tables that it was merging.
 //
-// The caller holds the exclusive lock, has checked every block, and has set the
+// The caller holds the exclusive lock, has called CheckNextMerge, and has set the
 // open marker. The database is closed.
 func (files *Layout) Compact() error {
 	// After a power cut, only the marker excuses a table that is not listed.
 	if err := durable.SyncDir(files.dir); err != nil {
 		return err
 	}
+	next := files.nextMerge()
 	merged := mergedTables{
 		dir:    files.dir,
+		level:  next.level,
 		lastID: slices.Max(slices.Collect(maps.Keys(files.Manifest.Tables))),
-		listed: map[uint64]badger.TableManifest{},
+		listed: maps.Clone(files.Manifest.Tables),
+	}
+	for _, id := range next.tables {
+		delete(merged.listed, id)
 	}
 	seed := maphash.MakeSeed()
 	var wanted, written uint64
-	err := withTables(files.Tables, func(tables []*table.Table) error {
+	err := withTables(files.paths(next.tables), func(tables []*table.Table) error {
 		wanted = hashEntries(seed, newestEntries(tables))
 		return merged.write(newestEntries(tables))
 	})
@@ -111,9 +116,10 @@ func hashEntries(seed maphash.Seed, entries iter.Seq2[[]byte, y.ValueStruct]) ui
 // mergedTables are the new tables of a compaction.
 type mergedTables struct {
 	dir    string
+	level  uint8
 	lastID uint64 // the highest that any table has
 	paths  []string
-	listed map[uint64]badger.TableManifest
+	listed map[uint64]badger.TableManifest // these, and the tables that stay
 }
 
 // write stores entries, which are in order, in new tables of Badger's usual size.
@@ -125,8 +131,7 @@ func (m *mergedTables) write(entries iter.Seq2[[]byte, y.ValueStruct]) error {
 		BloomFalsePositive: o.BloomFalsePositive,
 		Compression:        o.Compression,
 	}
-	// Tables that do not overlap belong on the last level.
-	listing := badger.TableManifest{Level: uint8(o.MaxLevels - 1), Compression: o.Compression}
+	listing := badger.TableManifest{Level: m.level, Compression: o.Compression}
 
 	builder := table.NewTableBuilder(options)
 	for key, value := range entries {

@@ -28,9 +28,10 @@ const (
 // A Layout describes the files in a Badger directory.
 type Layout struct {
 	dir        string
-	Tables     []string // paths
-	Logs       []string // paths of the value logs and write-ahead logs that are not empty
-	Useless    []string // paths of files that hold nothing, and on which Badger would fail
+	tableSizes map[string]int64 // by path
+	Tables     []string         // paths
+	Logs       []string         // paths of the value logs and write-ahead logs that are not empty
+	Useless    []string         // paths of files that hold nothing, and on which Badger would fail
 	SmallLogs  int
 	TableBytes int64
 	LogBytes   int64
@@ -54,7 +55,7 @@ func List(dir string) (*Layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := &Layout{dir: dir}
+	files := &Layout{dir: dir, tableSizes: map[string]int64{}}
 	for _, entry := range entries {
 		info, err := entry.Info()
 		if errors.Is(err, fs.ErrNotExist) {
@@ -77,6 +78,7 @@ func (files *Layout) add(info fs.FileInfo) {
 	case filepath.Ext(name) == ".sst":
 		files.Tables = append(files.Tables, path)
 		files.TableBytes += size
+		files.tableSizes[path] = size
 	case isLog(name) && size == 0, name == discardFile && size < discardSize:
 		files.Useless = append(files.Useless, path)
 	case isLog(name):
@@ -121,8 +123,10 @@ func Inspect(dir string) (*Layout, error) {
 }
 
 // CheckBlocks reads every table to its end, and returns ErrBroken if a block is damaged.
-func (files *Layout) CheckBlocks() error {
-	for _, path := range files.Tables {
+func (files *Layout) CheckBlocks() error { return checkBlocks(files.Tables) }
+
+func checkBlocks(tables []string) error {
+	for _, path := range tables {
 		if err := withTable(path, countKeys); err != nil {
 			return err
 		}

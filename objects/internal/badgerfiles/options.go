@@ -14,6 +14,8 @@ import (
 const (
 	// LargeValue is the size from which a value goes to the value log, unless a writer lowers it.
 	LargeValue = 512 << 10
+	// SmallValue is the size below which a value always stays in the tables.
+	SmallValue = 1 << 10
 	// longestValue is the most that a value, and so a value log, may hold.
 	longestValue = 64 << 20
 )

@@ -16,20 +16,24 @@ import (
 
 // An Archive is the catalog as it stood when opened, and the store behind it.
 // It holds no lock between calls, and is safe for concurrent use.
+//
+// It reads the catalog only as far as it is asked, and makes that again from the
+// commits if it meets damage. Should that fail too, its lists are incomplete, and Err says why.
 type Archive struct {
 	dir     string
 	store   *objects.Store
 	machine string // empty until this copy of the archive has been written to
 	catalog *catalog
 
-	assembling sync.Mutex
-	assembled  *assembly // the files sorted into sessions; nil until that is first needed
+	assembling     sync.Mutex
+	assembled      *assembly               // all files sorted into sessions; nil until that is first needed
+	assembledAlone map[sessionKey]*Session // the sessions that were asked for before then
 
 	longBlock sync.Mutex // held while a block of many chunks is in memory
 }
 
 // Empty returns an archive that holds nothing, to compare against before there is one.
-func Empty() *Archive { return &Archive{catalog: &catalog{}} }
+func Empty() *Archive { return &Archive{catalog: emptyCatalog("")} }
 
 // unopened returns the archive in dir with no catalog yet.
 func unopened(dir string) (*Archive, error) {
@@ -47,7 +51,7 @@ func Open(dir string) (*Archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.catalog = loadCatalog(dir)
+	a.useCatalog(loadCatalog(dir))
 	if a.current() {
 		return a, nil
 	}
@@ -89,15 +93,30 @@ func Peek(dir string) []*Session {
 	if a.catalog == nil {
 		return nil
 	}
-	return a.Sessions()
+	if sessions := a.Sessions(); a.Err() == nil {
+		return sessions
+	}
+	return nil
 }
 
-// Close releases the store at once, rather than when its lease runs out.
+// useCatalog gives the archive another catalog, which may be nil.
+func (a *Archive) useCatalog(c *catalog) {
+	if c != nil {
+		c.rebuild = a.rebuildFiles
+	}
+	a.catalog = c
+	a.forgetSessions()
+}
+
+// Err returns why the files or sessions that the archive has listed may be incomplete, or nil if they are not.
+func (a *Archive) Err() error { return a.catalog.failure() }
+
+// Close releases the store at once, rather than when its lease runs out. It also returns Err.
 func (a *Archive) Close() error {
 	if a.store == nil {
 		return nil
 	}
-	return a.store.Flush()
+	return errors.Join(a.store.Flush(), a.Err())
 }
 
 // Dir returns the archive's directory.

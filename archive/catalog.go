@@ -5,30 +5,75 @@ import (
 	"sync"
 	"time"
 
+	"scrollback/archive/internal/table"
 	"scrollback/objects"
 )
 
 // The catalog is the outcome of all commits: every file, with its places and
-// versions. It is a cache in one file, read whole, so that a listing or a
-// snapshot with nothing to do never opens the store. A catalogBuilder keeps it up to date.
+// versions. It is a cache in one file, so that a listing or a snapshot with
+// nothing to do never opens the store. A catalogBuilder keeps it up to date.
+//
+// Only its state and its rules are always read. The files lie in a table
+// (catalog_keys.go), and are read as they are asked for (catalog_read.go).
 type catalog struct {
+	// The state is written at every save.
 	fingerprint objects.ID // of the store and the journal that it reflects
 	journalEnd  int64      // where the next commit is appended
 	index       indexState
 	purgeDue    bool      // the store may still hold what a Removal covers
+	enforceDue  bool      // some file may be one that a tombstone keeps out
 	firstFuture time.Time // the earliest recorded time that was not believed for being in the future
-
 	heads       []head
-	files       []*File
-	refilings   []datedRefiling
-	tombstones  []Tombstone // those in force
+	sources     []archivedSource
 	sharedBases []sharedBase
 	logs        []finishedLog
+	counts      catalogCounts
 
-	// These are made on first use.
-	indexFiles sync.Once
-	byKey      map[FileKey]*File
+	// The rules are written when they change.
+	refilings  []datedRefiling
+	tombstones []Tombstone // those in force
+	savedRules string      // encoded, as the table has them
 	byTarget   tombstoneIndex
+
+	mu       sync.Mutex // for all that follows
+	table    *table.Table
+	byKey    map[FileKey]*File // the files that have been read, or added
+	byNumber map[fileNumber]*File
+	all      []*File        // every file, as of when they were last asked for
+	changed  map[*File]bool // since the table's entries were made
+
+	// rebuild makes the files again from the commits up to heads. If it is nil, damage is final.
+	rebuild   func(heads []head) ([]*File, error)
+	recovered bool  // the table was damaged, and has been made again but not saved
+	err       error // why some answer was incomplete
+}
+
+// newCatalog returns a catalog whose files lie in t.
+func newCatalog(t *table.Table) *catalog {
+	return &catalog{table: t, byKey: map[FileKey]*File{}, byNumber: map[fileNumber]*File{}, changed: map[*File]bool{}}
+}
+
+// An archivedSource is a source from which a machine has archived a file.
+type archivedSource struct {
+	Source
+	machine string
+	last    time.Time // when it last did
+}
+
+// sourcesOf returns the sources from which a machine has archived a file.
+func (c *catalog) sourcesOf(machine string) []archivedSource {
+	return slices.DeleteFunc(slices.Clone(c.sources), func(s archivedSource) bool { return s.machine != machine })
+}
+
+// noteSource records that change archived a file from its source.
+func (c *catalog) noteSource(change datedChange) {
+	now := archivedSource{Source{change.Client, change.Dir}, change.commit.Machine, change.commit.Time}
+	i := slices.IndexFunc(c.sources, func(s archivedSource) bool { return s.Source == now.Source && s.machine == now.machine })
+	if i < 0 {
+		c.sources = append(c.sources, now)
+	} else {
+		c.sources[i] = now
+	}
 }
 
 // A head is a machine's latest commit.
@@ -73,21 +118,9 @@ func (c *catalog) advance(to head) {
 // hasSeen reports whether the catalog has reached commit's number on its machine.
 func (c *catalog) hasSeen(commit *Commit) bool { return commit.Seq <= c.head(commit.Machine).seq }
 
-// file returns the file with key, or nil.
-func (c *catalog) file(key FileKey) *File {
-	c.indexFiles.Do(func() {
-		c.byKey = make(map[FileKey]*File, len(c.files))
-		for _, f := range c.files {
-			c.byKey[f.key()] = f
-		}
-	})
-	return c.byKey[key]
-}
-
 // apply records what a commit says. It adds to dirty each file that got a
 // version, and those must be analyzed before the catalog is used.
 func (c *catalog) apply(commit *Commit, dirty map[*File]bool) {
-	c.advance(head{commit.Machine, commit.Seq, commit.ID, commit.Time})
 	for _, refiling := range commit.Refilings {
 		c.refilings = append(c.refilings, datedRefiling{refiling, commit.Machine, commit.Time})
 	}
@@ -96,18 +129,22 @@ func (c *catalog) apply(commit *Commit, dirty map[*File]bool) {
 		switch {
 		case change.Removed:
 		case change.Gone:
-			c.file(change.key()).markGone(change)
+			c.markGone(change)
 		default:
 			dirty[c.applyVersion(change)] = true
 		}
 	}
+	// This comes last, so that a recovery in the meantime leaves the commit out.
+	c.advance(head{commit.Machine, commit.Seq, commit.ID, commit.Time})
 }
 
-// markGone records that f, which may be nil, has left one of its places.
-func (f *File) markGone(change datedChange) {
+// markGone records that a file has left one of its places.
+func (c *catalog) markGone(change datedChange) {
+	f := c.file(change.key())
 	if place := f.place(change.commit.Machine, change.Dir, change.Path); place != nil {
 		place.Gone = true
 		place.stamp = Stamp{}
+		c.touch(f)
 	}
 }
 
@@ -117,9 +154,9 @@ func (c *catalog) applyVersion(change datedChange) *File {
 	f := c.file(FileKey{change.Client, at.Key})
 	if f == nil {
 		f = &File{Client: change.Client, Location: at}
-		c.files = append(c.files, f)
-		c.byKey[f.key()] = f
+		c.add(f)
 	}
+	c.noteSource(change)
 	rewritten := f.setPlace(change)
 	v := f.version(change.Content)
 	if v != nil && !rewritten {

@@ -32,7 +32,7 @@ func newCatalogBuilder(a *Archive) *catalogBuilder {
 // load reads the catalog, and brings it up to date if it is stale or missing.
 func (b *catalogBuilder) load() error {
 	a := b.archive
-	a.catalog = loadCatalog(a.dir)
+	a.useCatalog(loadCatalog(a.dir))
 	if a.current() {
 		return nil
 	}
@@ -64,7 +64,8 @@ func (b *catalogBuilder) load() error {
 // number, as far as that is known, so that a lost commit's is never used again.
 func (b *catalogBuilder) discard() {
 	a := b.archive
-	empty := &catalog{index: indexState{version: index.Version}}
+	empty := emptyCatalog(a.dir)
+	empty.index.version = index.Version
 	if a.catalog != nil {
 		empty.heads = a.catalog.heads
 	}
@@ -72,7 +73,7 @@ func (b *catalogBuilder) discard() {
 	for _, lost := range record.LostCommits {
 		empty.advance(head{machine: lost.Machine, seq: lost.Highest()})
 	}
-	a.catalog = empty
+	a.useCatalog(empty)
 	_ = os.Remove(index.Path(a.dir)) // were it to stay, the next append would cut it
 }
 
@@ -115,15 +116,15 @@ func (b *catalogBuilder) replayAll() error {
 
 // replay makes a new catalog from all commits. It reuses what the old one had
 // worked out from the files' contents, so it reads only what that lacked.
+// Saving it replaces the catalog's file, which then has no trace of what was removed.
 func (b *catalogBuilder) replay(h *history) error {
 	old := b.archive.catalog
-	fresh := &catalog{
-		journalEnd:  h.journalEnd,
-		index:       old.index,
-		firstFuture: firstFutureTime(h.commits, time.Now()),
-		tombstones:  tombstonesInForce(h.commits),
-	}
-	b.archive.catalog = fresh
+	fresh := emptyCatalog(b.archive.dir)
+	fresh.journalEnd = h.journalEnd
+	fresh.index = old.index
+	fresh.firstFuture = firstFutureTime(h.commits, time.Now())
+	fresh.tombstones = tombstonesInForce(h.commits)
+	b.archive.useCatalog(fresh)
 	dirty := map[*File]bool{}
 	for _, c := range h.commits {
 		fresh.apply(c, dirty)
@@ -131,8 +132,11 @@ func (b *catalogBuilder) replay(h *history) error {
 	for _, last := range old.heads { // which counts only where a machine's last commits are lost
 		fresh.advance(head{machine: last.machine, seq: last.seq, id: last.id})
 	}
-	for _, f := range fresh.files {
-		f.reuse(old.file(f.key()))
+	old.rebuild = nil // if it is damaged, there is only less to reuse
+	for _, known := range old.allFiles() {
+		if f := fresh.file(known.key()); f != nil {
+			f.reuse(known)
+		}
 	}
 	var err error
 	if fresh.purgeDue, err = b.archive.purgeOutstanding(h.commits); err != nil {
@@ -141,7 +145,7 @@ func (b *catalogBuilder) replay(h *history) error {
 	return b.analyze(dirty)
 }
 
-// reuse copies into f the summaries and stamps that still hold of old, the same file in an earlier catalog, or nil.
+// reuse copies into f the summaries and stamps that still hold of old, the same file in an earlier catalog.
 func (f *File) reuse(old *File) {
 	for _, v := range f.Versions {
 		known := old.version(v.content)
@@ -159,20 +163,54 @@ func (f *File) reuse(old *File) {
 	}
 }
 
-// analyze works out what commits do not say of the files that got new versions, several files at a time.
+// analyze works out what commits do not say of the files that got new versions,
+// and enters them in the catalog. Every commit passes through here, and a replay brings every file.
 func (b *catalogBuilder) analyze(dirty map[*File]bool) error {
-	analyzeOne := func(f *File) error {
-		return (&fileAnalysis{archive: b.archive, blocks: b.blocks, file: f}).run()
+	a := b.archive
+	if err := a.analyzeFiles(dirty, b.blocks); err != nil {
+		return err
 	}
-	for err := range parallel.Map(maps.Keys(dirty), analyzeOne) {
+	b.blocks.flush()
+	for f := range dirty {
+		a.catalog.touch(f)
+		if _, forgotten := a.forgottenBy(f); forgotten {
+			a.catalog.enforceDue = true
+		}
+	}
+	a.forgetSessions()
+	b.unsaved = true
+	return a.catalog.update()
+}
+
+// analyzeFiles runs a fileAnalysis of each of files, several at a time.
+func (a *Archive) analyzeFiles(files map[*File]bool, blocks *blockIndexer) error {
+	analyzeOne := func(f *File) error { return (&fileAnalysis{archive: a, blocks: blocks, file: f}).run() }
+	for err := range parallel.Map(maps.Keys(files), analyzeOne) {
 		if err != nil {
 			return err
 		}
 	}
-	b.blocks.flush()
-	b.archive.assembled = nil
-	b.unsaved = true
 	return nil
+}
+
+// rebuildFiles works out every file from the commits up to heads, for a catalog
+// that turns out to be damaged while in use. It writes no cache, and so needs no lock.
+func (a *Archive) rebuildFiles(heads []head) ([]*File, error) {
+	h, err := a.readHistory()
+	if err != nil {
+		return nil, err
+	}
+	reached := catalog{heads: heads}
+	scratch := emptyCatalog(a.dir)
+	dirty := map[*File]bool{}
+	for _, c := range h.commits {
+		if reached.hasSeen(c) {
+			scratch.apply(c, dirty)
+		}
+	}
+	blocks := newBlockIndexer(a)
+	blocks.factsOnly = true
+	return scratch.allFiles(), a.analyzeFiles(dirty, blocks)
 }
 
 // compactIndex compacts the search index, whose new size the catalog must then record.
@@ -195,7 +233,7 @@ func (b *catalogBuilder) finish() error {
 	if b.blocks.outdated() || b.unsaved && b.blocks.overgrown() {
 		compactErr = b.compactIndex()
 	}
-	if !b.unsaved {
+	if !b.unsaved && !b.archive.catalog.recovered {
 		return nil
 	}
 	return errors.Join(compactErr, b.save())

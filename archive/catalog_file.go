@@ -1,20 +1,20 @@
 package archive
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
-	"unsafe"
 
 	"scrollback/archive/clients"
 	"scrollback/archive/internal/index"
+	"scrollback/archive/internal/table"
 	"scrollback/archive/internal/wire"
-	"scrollback/internal/durable"
 )
 
 // cacheVersion must change with the catalog's layout, and with any client's
 // reading of a path or record. The catalog and the index are then both rebuilt.
 // A change to the index alone needs only a new index.Version.
-const cacheVersion = "3"
+const cacheVersion = "4"
 
 func cacheDir(dir string) string    { return filepath.Join(dir, "cache") }
 func catalogPath(dir string) string { return filepath.Join(cacheDir(dir), "catalog") }
@@ -29,19 +29,21 @@ func catalogHeader() string {
 	return header + "\n"
 }
 
-// loadCatalog reads the catalog of the archive in dir. It returns nil if that is missing, damaged or of another version.
-func loadCatalog(dir string) *catalog {
-	body, ok := durable.ReadCache(catalogPath(dir), catalogHeader())
-	if !ok {
-		return nil
-	}
-	return decodeCatalog(body)
+// emptyCatalog returns a catalog of no files, which will replace that of the archive in dir.
+func emptyCatalog(dir string) *catalog {
+	return newCatalog(table.New(catalogPath(dir), catalogHeader()))
 }
 
-// decodeCatalog returns nil if body is malformed. The catalog's strings point into body, which must never change.
-func decodeCatalog(body []byte) *catalog {
-	c := new(catalog)
-	if !wire.Decode(unsafe.String(unsafe.SliceData(body), len(body)), c.code) { //nolint:gosec // see above
+// loadCatalog reads the state and the rules of the catalog of the archive in dir.
+// It returns nil if they are missing, damaged or of another version.
+func loadCatalog(dir string) *catalog {
+	t, state, err := table.Open(catalogPath(dir), catalogHeader())
+	if err != nil {
+		return nil
+	}
+	c := newCatalog(t)
+	c.savedRules, _, err = t.Get(rulesKey)
+	if err != nil || !wire.Decode(state, c.codeState) || !wire.Decode(c.savedRules, c.codeRules) {
 		return nil
 	}
 	if c.index.version != index.Version { // none of its entries is of use
@@ -50,12 +52,27 @@ func decodeCatalog(body []byte) *catalog {
 	return c
 }
 
-// save writes the catalog of the archive in dir.
+// save writes what has changed to the catalog of the archive in dir.
 func (c *catalog) save(dir string) error {
-	const bytesPerFile = 700 // about the usual, which saves growing the buffer
 	if err := os.MkdirAll(cacheDir(dir), 0o700); err != nil {
 		return err
 	}
-	body := wire.Encode(make([]byte, 0, bytesPerFile*len(c.files)), c.code)
-	return durable.WriteCache(catalogPath(dir), catalogHeader(), body)
+	var writeErr error
+	c.read(func() error {
+		if err := c.enterChanges(); err != nil {
+			return err
+		}
+		if rules := string(wire.Encode(nil, c.codeRules)); rules != c.savedRules {
+			c.table.Set(rulesKey, rules)
+			c.savedRules = rules
+		}
+		err := c.table.Save(string(wire.Encode(nil, c.codeState)))
+		if _, unreadable := errors.AsType[table.ReadError](err); unreadable {
+			return err
+		}
+		writeErr = err
+		c.recovered = false
+		return nil
+	})
+	return errors.Join(writeErr, c.failure())
 }

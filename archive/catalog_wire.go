@@ -1,17 +1,22 @@
 package archive
 
-import "scrollback/archive/internal/wire"
+import (
+	"time"
+
+	"scrollback/archive/internal/wire"
+)
 
 // This file lays the catalog out on disk. Each code method serves both to write
 // and to read its type. Any change needs a new cacheVersion.
 
-func (cat *catalog) code(c *wire.Codec) {
+// codeState describes what is written at every save, which must stay small.
+func (cat *catalog) codeState(c *wire.Codec) {
 	c.Fixed(cat.fingerprint[:])
 	wire.Int(c, &cat.journalEnd)
 	wire.Int(c, &cat.index.version)
 	wire.Int(c, &cat.index.size)
 	wire.Int(c, &cat.index.compactedSize)
-	c.Bool(&cat.purgeDue)
+	c.Bool(&cat.purgeDue, &cat.enforceDue)
 	c.Time(&cat.firstFuture)
 	wire.Slice(c, &cat.heads, func(h *head, c *wire.Codec) {
 		c.String(&h.machine)
@@ -19,15 +24,9 @@ func (cat *catalog) code(c *wire.Codec) {
 		c.Fixed(h.id[:])
 		c.Time(&h.time)
 	})
-	wire.Pointers(c, &cat.files, (*File).code)
-	wire.Slice(c, &cat.refilings, func(r *datedRefiling, c *wire.Codec) {
-		c.String(&r.Client, &r.Session, &r.Project, &r.machine)
-		c.Time(&r.time)
-	})
-	wire.Slice(c, &cat.tombstones, func(t *Tombstone, c *wire.Codec) {
-		c.String(&t.ID, &t.Client, &t.Session, &t.Key, &t.Project)
-		c.Bool(&t.Pruned)
-		c.Time(&t.Time)
+	wire.Slice(c, &cat.sources, func(s *archivedSource, c *wire.Codec) {
+		c.String(&s.Client, &s.Dir, &s.machine)
+		c.Time(&s.last)
 	})
 	wire.Slice(c, &cat.logs, func(l *finishedLog, c *wire.Codec) {
 		c.String(&l.path)
@@ -38,14 +37,42 @@ func (cat *catalog) code(c *wire.Codec) {
 		c.Fixed(base.id[:])
 		c.Bool(&base.hasReplica)
 	})
+	wire.Int(c, &cat.counts.files)
+	wire.Int(c, &cat.counts.bytes)
+	wire.Int(c, &cat.counts.sessions)
+	wire.Int(c, &cat.counts.listed)
+	wire.Int(c, &cat.counts.withTranscript)
 }
 
+// codeRules describes what is always read, but written only when it has changed.
+func (cat *catalog) codeRules(c *wire.Codec) {
+	wire.Slice(c, &cat.refilings, func(r *datedRefiling, c *wire.Codec) {
+		c.String(&r.Client, &r.Session, &r.Project, &r.machine)
+		c.Time(&r.time)
+	})
+	wire.Slice(c, &cat.tombstones, func(t *Tombstone, c *wire.Codec) {
+		c.String(&t.ID, &t.Client, &t.Session, &t.Key, &t.Project)
+		c.Bool(&t.Pruned)
+		c.Time(&t.Time)
+	})
+}
+
+func (s *sessionEntry) code(c *wire.Codec) {
+	c.String(&s.client, &s.id, &s.name)
+	// Codec.Time would take the first instant of 1970 for no time, and the keys made from the two differ.
+	seconds, nanoseconds := s.ended.Unix(), int64(s.ended.Nanosecond())
+	wire.Int(c, &seconds)
+	wire.Int(c, &nanoseconds)
+	s.ended = time.Unix(seconds, nanoseconds)
+	c.Bool(&s.listed, &s.hasTranscript)
+}
+
+// code describes a file without its versions.
 func (f *File) code(c *wire.Codec) {
 	c.String(&f.Client, &f.Key, &f.Session, &f.Agent, &f.Folder)
 	wire.Int(c, &f.Role)
 	c.Bool(&f.Whole)
 	wire.Slice(c, &f.Places, (*Place).code)
-	wire.Pointers(c, &f.Versions, (*Version).code)
 }
 
 func (p *Place) code(c *wire.Codec) {

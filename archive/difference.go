@@ -12,16 +12,17 @@ import (
 
 // Unchanged reports whether this machine last saw a file with that stamp, so that a snapshot need not read it.
 func (a *Archive) Unchanged(source Source, path string, stamp Stamp) bool {
-	place := a.fileAt(source, path).place(a.machine, source.Dir, path)
+	place := a.FileAt(source, path).place(a.machine, source.Dir, path)
 	if place == nil {
 		return slices.Contains(a.catalog.logs, finishedLog{filepath.Join(source.Dir, path), stamp})
 	}
 	return stamp != Stamp{} && place.stamp == stamp
 }
 
-// fileAt returns the file to which a path in source belongs, or nil.
-func (a *Archive) fileAt(source Source, path string) *File {
-	return a.catalog.file(FileKey{source.Client, locate(source.Client, path).Key})
+// Stamps returns the stamps of the files that this machine last saw in source,
+// by their paths. It gives the paths that start with prefix, and with none of except.
+func (a *Archive) Stamps(source Source, prefix string, except ...string) map[string]Stamp {
+	return a.catalog.stamps(a.machine, source, prefix, except)
 }
 
 // A ReadError is a failure to read an Input, after which a Writer can go on.
@@ -74,8 +75,8 @@ type newChunk struct {
 
 // compare cuts in into chunks, and works out its difference. It passes each
 // chunk that is not in known to store, and adds it to known.
-func (a *Archive) compare(in Input, known map[objects.ID]bool, store func(newChunk) error) (*difference, error) {
-	d := &difference{file: a.fileAt(in.Source, in.Path), extends: true}
+func (a *Archive) compare(in Input, known *chunkSet, store func(newChunk) error) (*difference, error) {
+	d := &difference{file: a.FileAt(in.Source, in.Path), extends: true}
 	d.place = d.file.place(a.machine, in.Dir, in.Path)
 	if d.place != nil {
 		d.previous = d.file.version(d.place.content)
@@ -86,10 +87,9 @@ func (a *Archive) compare(in Input, known map[objects.ID]bool, store func(newChu
 	err := cutChunks(inputReader{in.Content}, func(c chunk, data []byte) error {
 		startsMidLine := len(d.chunks) > 0 && d.chunks[len(d.chunks)-1].continues()
 		old, grown := d.appendChunk(c, data)
-		if known[c.id] {
+		if old == c && !d.previous.damaged || !known.add(c.id) {
 			return nil
 		}
-		known[c.id] = true
 		d.newBytes += int64(c.size)
 		if grown && old != c {
 			d.newBytes -= int64(old.size)
@@ -128,10 +128,31 @@ func (d *difference) appendChunk(c chunk, data []byte) (old chunk, grown bool) {
 	return old, grown
 }
 
-// knownChunks returns the chunks that the catalog says are stored and sound.
+// A chunkSet is the chunks that a catalog says are stored and sound, and those added since.
+type chunkSet struct {
+	catalog *catalog
+	added   map[objects.ID]bool
+}
+
+func newChunkSet(c *catalog) *chunkSet { return &chunkSet{catalog: c, added: map[objects.ID]bool{}} }
+
+// add puts a chunk in the set, and reports whether it is new.
+func (s *chunkSet) add(id objects.ID) bool {
+	inVersion := func(v *Version) bool {
+		return !v.damaged && slices.ContainsFunc(v.chunks, func(c chunk) bool { return c.id == id })
+	}
+	inFile := func(f *File) bool { return slices.ContainsFunc(f.Versions, inVersion) }
+	if s.added[id] || s.catalog.firstListed(chunkTerm(id), inFile) != nil {
+		return false
+	}
+	s.added[id] = true
+	return true
+}
+
+// knownChunks returns all the chunks that the catalog says are stored and sound.
 func (a *Archive) knownChunks() map[objects.ID]bool {
 	known := map[objects.ID]bool{}
-	for _, f := range a.catalog.files {
+	for _, f := range a.Files() {
 		for _, v := range f.Versions {
 			if v.damaged {
 				continue
@@ -147,12 +168,12 @@ func (a *Archive) knownChunks() map[objects.ID]bool {
 // A Preview counts what a Writer would add, and changes nothing.
 type Preview struct {
 	archive *Archive
-	known   map[objects.ID]bool
+	known   *chunkSet
 	totals  Totals
 }
 
 // Preview starts a count.
-func (a *Archive) Preview() *Preview { return &Preview{archive: a, known: a.knownChunks()} }
+func (a *Archive) Preview() *Preview { return &Preview{archive: a, known: newChunkSet(a.catalog)} }
 
 // Totals returns the count so far.
 func (p *Preview) Totals() Totals { return p.totals }

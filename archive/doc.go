@@ -62,7 +62,7 @@
 //	session*.go, summary.go, title.go  assembling sessions, and what listings say of them
 //	read*.go, relate.go, revisions.go  reading versions
 //	writer*.go, difference.go          adding files, and choosing what to compress them against
-//	catalog*.go, index.go              the caches
+//	catalog*.go, census.go, index.go   the caches
 //	import*.go, push_queries.go        what a pull and a push need
 //	forget*.go, gc.go, needs.go        removing files, and their bytes
 //	verify*.go, repair*.go             checking, and repairing

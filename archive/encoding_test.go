@@ -102,11 +102,15 @@ func FuzzCommit(f *testing.F) {
 }
 
 func FuzzCatalog(f *testing.F) {
-	seed := catalog{heads: []head{{machine: "ab", seq: 2}}, files: []*File{{Client: "claude", Places: []Place{{Path: "p"}}, Versions: []*Version{{Size: 3}}}}}
-	f.Add(wire.Encode(nil, seed.code))
-	f.Fuzz(func(t *testing.T, body []byte) {
-		if c := decodeCatalog(slices.Clone(body)); c != nil && len(wire.Encode(nil, c.code)) > 10*len(body) {
-			t.Fatal("decoding made something of nothing")
+	f.Add(string(wire.Encode(nil, (&catalog{heads: []head{{machine: "ab", seq: 2}}}).codeState)))
+	f.Add(string(wire.Encode(nil, (&File{Client: "claude", Places: []Place{{Path: "p"}}}).code)))
+	f.Add(string(wire.Encode(nil, (&Version{Size: 3, chunks: []chunk{{size: 3}}}).code)))
+	f.Fuzz(func(t *testing.T, value string) {
+		c := new(catalog)
+		for _, code := range []func(*wire.Codec){c.codeState, c.codeRules, new(File).code, new(Version).code, new(sessionEntry).code} {
+			if wire.Decode(value, code) && len(wire.Encode(nil, code)) > 10*len(value) {
+				t.Fatal("decoding made something of nothing")
+			}
 		}
 	})
 }

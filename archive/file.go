@@ -21,6 +21,9 @@ type File struct {
 	// Versions holds, oldest first, the newest version and each that is not a
 	// prefix of another. It is never empty.
 	Versions []*Version
+
+	number  fileNumber
+	entered bool // the catalog's table has entries for it
 }
 
 // A Place is where a file lies, or lay, on one machine.
@@ -85,6 +88,19 @@ func (v *Version) Span() (started, ended time.Time) { return v.summary.started, 
 
 func (f *File) key() FileKey { return FileKey{f.Client, f.Key} }
 
+// sessionKey returns the key of the session whose own file f is. Its id is empty if f is loose.
+func (f *File) sessionKey() sessionKey {
+	if f.Session == "" && f.Role == transcript.Subagent {
+		return sessionKey{f.Client, "agent-" + f.Agent} // its parent is unknown
+	}
+	return sessionKey{f.Client, f.Session}
+}
+
+// describesFolder reports whether f, if it is loose, says something about every session in its folder.
+func (f *File) describesFolder() bool {
+	return f.Folder != "" && (f.Role == transcript.Label || f.Best().summary.dir != "")
+}
+
 // newest returns the version that was archived last.
 func (f *File) newest() *Version { return f.Versions[len(f.Versions)-1] }
 
@@ -123,8 +139,20 @@ func (a *Archive) Latest(f *File) Place {
 // Here reports whether the place is on this machine.
 func (a *Archive) Here(p Place) bool { return p.Machine == a.machine }
 
-// Files lists every file.
-func (a *Archive) Files() []*File { return a.catalog.files }
+// Files lists every file. It reads the whole catalog.
+func (a *Archive) Files() []*File { return a.catalog.allFiles() }
+
+// FileAt returns the file to which a path in source belongs, or nil.
+func (a *Archive) FileAt(source Source, path string) *File {
+	return a.catalog.file(FileKey{source.Client, locate(source.Client, path).Key})
+}
+
+// FilesNaming lists the files of a client that have path among their Related.
+func (a *Archive) FilesNaming(client, path string) []*File {
+	return slices.DeleteFunc(a.catalog.listed(relatedTerm(client, path)), func(f *File) bool {
+		return f.Client != client || !slices.Contains(f.Related(), path)
+	})
+}
 
 // place returns one of the places of f, which may be nil. It returns nil if f has never been there.
 func (f *File) place(machine, dir, path string) *Place {

@@ -213,11 +213,11 @@ func (w *Writer) enforceTombstones() error { return w.enforceTombstonesAfterImpo
 // enforceTombstonesAfterImport is enforceTombstones, given the files that the archive had before an import. It also
 // takes the attachments of those that are now forgotten, since a release that does not know attachments leaves them.
 func (w *Writer) enforceTombstonesAfterImport(before []*File) error {
-	if len(w.Tombstones()) == 0 {
+	if len(w.Tombstones()) == 0 || !w.catalog.enforceDue && before == nil {
 		return w.collector.purge()
 	}
 	plan := newPlan()
-	for _, f := range w.catalog.files {
+	for _, f := range w.Files() {
 		if t, ok := w.forgottenBy(f); ok {
 			plan.addOwnFile(f, t)
 		}
@@ -231,6 +231,7 @@ func (w *Writer) enforceTombstonesAfterImport(before []*File) error {
 		}
 	}
 	if len(plan.Files) == 0 {
+		w.catalog.enforceDue = false
 		return w.collector.purge()
 	}
 	return w.remove(plan)

@@ -148,7 +148,7 @@ func inseparable(commits []*Commit) int {
 // and enforces their tombstones. It returns the sessions, and the files without one, that are gone as a result.
 func (im *importer) store(commits []*Commit) (dropped []string, err error) {
 	w := im.writer
-	before := w.catalog.files
+	before := w.Files()
 	if err := w.batch.storeWith(commits...); err != nil {
 		return nil, err
 	}

@@ -24,7 +24,8 @@ type indexState struct {
 // block's entry to the search index, and returns the facts that the catalog
 // needs. Package index has the entries' layout. The caller holds the writer lock.
 type blockIndexer struct {
-	archive *Archive
+	archive   *Archive
+	factsOnly bool // it leaves the index as it is, and so needs no lock
 
 	mu      sync.Mutex
 	entries []byte // not yet in the file
@@ -113,7 +114,7 @@ func (ix *blockIndexer) read(key index.Key, client clients.Client, content block
 	facts.damage |= skipped
 	entry, fits := builder.Finish(key)
 	// A block that was not read whole gets no entry, so that every search comes to it and says so.
-	if fits && err == nil && skipped == 0 && facts.damage&transcript.Oversized == 0 {
+	if !ix.factsOnly && fits && err == nil && skipped == 0 && facts.damage&transcript.Oversized == 0 {
 		ix.add(entry)
 	}
 	return &facts, err
@@ -161,9 +162,11 @@ func (ix *blockIndexer) appendToFile() {
 func (ix *blockIndexer) outdated() bool { return ix.archive.catalog.index.version != index.Version }
 
 // overgrown reports whether the file has grown by enough since it was compacted to be worth compacting again.
+// That reads the whole catalog as well, so its size counts too.
 func (ix *blockIndexer) overgrown() bool {
 	state := ix.archive.catalog.index
-	return state.size > state.compactedSize+state.compactedSize/8+16<<10
+	toRead := state.compactedSize + ix.archive.catalog.table.Size()
+	return state.size > state.compactedSize+toRead/8+16<<10
 }
 
 // compact drops the entries of blocks that no search reads any more, and makes again those that are missing.
@@ -173,6 +176,9 @@ func (ix *blockIndexer) compact() error {
 	missing := map[index.Key]bool{}
 	for f, block := range ix.searchedBlocks {
 		missing[f.BlockKey(block)] = true
+	}
+	if err := ix.archive.Err(); err != nil {
+		return err
 	}
 	path := index.Path(ix.archive.dir)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -201,7 +207,7 @@ func (ix *blockIndexer) compact() error {
 
 // searchedBlocks yields every block that a search reads.
 func (ix *blockIndexer) searchedBlocks(yield func(*File, Block) bool) {
-	for _, f := range ix.archive.catalog.files {
+	for _, f := range ix.archive.Files() {
 		if f.Role == transcript.Opaque {
 			continue
 		}

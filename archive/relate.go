@@ -51,7 +51,7 @@ func (a *Archive) Relate(r io.Reader, v *Version) (Relation, error) {
 
 // ReadBack checks that what this machine last saw at a path can be read from the store.
 func (a *Archive) ReadBack(source Source, path string) error {
-	place := a.fileAt(source, path).place(a.machine, source.Dir, path)
+	place := a.FileAt(source, path).place(a.machine, source.Dir, path)
 	if place == nil {
 		return fmt.Errorf("%s is not archived", path)
 	}

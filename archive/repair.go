@@ -216,8 +216,10 @@ func refreshCaches(w *Writer, report *Report, caches cachePolicy) error {
 	}
 	for key, lost := range report.affected {
 		for _, change := range lost {
-			if v := w.catalog.file(key).version(change.Content); v != nil && !v.damaged {
+			f := w.catalog.file(key)
+			if v := f.version(change.Content); v != nil && !v.damaged {
 				v.damaged = true
+				w.catalog.touch(f)
 				w.builder.unsaved = true
 			}
 		}

@@ -113,7 +113,7 @@ func (r *objectRepairer) searchSources(sources []Source) error {
 // scanAll lists the files of sources, and of every other directory that this machine has archived.
 func (a *Archive) scanAll(sources []Source) []Found {
 	sources = slices.Clone(sources)
-	for _, f := range a.catalog.files {
+	for _, f := range a.Files() {
 		for _, p := range f.Places {
 			source := Source{Client: f.Client, Dir: p.Dir}
 			if a.Here(p) && !slices.Contains(sources, source) {

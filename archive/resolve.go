@@ -37,14 +37,47 @@ func (e *AmbiguousError) Error() string {
 // SESSION/AGENT names a subagent whose id another session has too.
 func (a *Archive) Resolve(id string) (Target, error) {
 	wanted := strings.ToLower(strings.TrimSpace(id))
+	// A whole id may be the start of very many others, so those are looked at only if it matches nothing.
+	found := a.match(wanted, "\x00")
+	if len(found.exact)+len(found.named) == 0 && wanted != "" {
+		found = a.match(wanted, "")
+	}
+	if err := a.Err(); err != nil {
+		return Target{}, err
+	}
+	for _, targets := range [][]Target{found.exact, found.named, found.prefixed} {
+		if len(targets) == 1 {
+			return targets[0], nil
+		}
+		if len(targets) > 1 {
+			return Target{}, &AmbiguousError{ID: id, Candidates: targets}
+		}
+	}
+	for _, t := range a.Tombstones() {
+		if wanted != "" && t.Key == "" && strings.HasPrefix(strings.ToLower(t.Session), wanted) {
+			date := t.Time.Local().Format(time.DateOnly)
+			return Target{}, fmt.Errorf("%w: %q was removed by forget or prune on %s", ErrNotFound, id, date)
+		}
+	}
+	return Target{}, fmt.Errorf("%w: %q", ErrNotFound, id)
+}
+
+// match returns what wanted, which is in lower case, may name. It looks among the ids that
+// start with wanted and then end: that is a NUL for whole ids, as in the catalog's keys, or else empty.
+func (a *Archive) match(wanted, end string) (found idMatches) {
 	wantedSession, wantedAgent, qualified := strings.Cut(wanted, "/")
 	if !qualified {
 		wantedSession, wantedAgent = "", wanted
 	}
 	wantedAgent = strings.TrimPrefix(wantedAgent, "agent-")
 
-	var found idMatches
-	for _, s := range a.Sessions() {
+	candidates := slices.Concat(
+		a.catalog.sessionsUnder(sessionPrefix+wanted+end, noLimit),
+		a.catalog.sessionsUnder(lowerIDPrefix+wanted+end, noLimit),
+		a.catalog.sessionsUnder(nameTerm(wanted), noLimit),
+		a.catalog.ownersUnder(agentPrefix+wantedAgent+end),
+	)
+	for _, s := range a.sessionsFor(candidates) {
 		if s.Name != "" && strings.EqualFold(s.Name, wanted) {
 			found.named = append(found.named, Target{Session: s})
 		}
@@ -65,21 +98,7 @@ func (a *Archive) Resolve(id string) (Target, error) {
 			}
 		}
 	}
-	for _, targets := range [][]Target{found.exact, found.named, found.prefixed} {
-		if len(targets) == 1 {
-			return targets[0], nil
-		}
-		if len(targets) > 1 {
-			return Target{}, &AmbiguousError{ID: id, Candidates: targets}
-		}
-	}
-	for _, t := range a.Tombstones() {
-		if wanted != "" && t.Key == "" && strings.HasPrefix(strings.ToLower(t.Session), wanted) {
-			date := t.Time.Local().Format(time.DateOnly)
-			return Target{}, fmt.Errorf("%w: %q was removed by forget or prune on %s", ErrNotFound, id, date)
-		}
-	}
-	return Target{}, fmt.Errorf("%w: %q", ErrNotFound, id)
+	return found
 }
 
 // idMatches collects what an id may name, by how well it matches.

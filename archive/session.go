@@ -51,14 +51,22 @@ func (s *Session) Listed() bool {
 	return s.Transcript != nil || s.Prompts != nil || len(s.Agents)+len(s.Chores) > 0 || s.Folder != ""
 }
 
-// Sessions lists every session, newest first.
+// Sessions lists every session, newest first. It reads the whole catalog, which NewestSessions and Session do not.
 func (a *Archive) Sessions() []*Session { return a.assembly().sessions }
 
 // Loose lists the files that are no session's own, such as memory and plans.
 func (a *Archive) Loose() []*File { return a.assembly().loose }
 
 // SessionOf returns the session that owns f, or else the newest that shares it, or nil.
-func (a *Archive) SessionOf(f *File) *Session { return a.assembly().owners[f] }
+func (a *Archive) SessionOf(f *File) *Session {
+	if f == nil {
+		return nil
+	}
+	if key := f.sessionKey(); key.id != "" {
+		return a.Session(key.client, key.id)
+	}
+	return a.assembly().users[f]
+}
 
 // ProjectOf returns the project directory to which f belongs, or "".
 func (a *Archive) ProjectOf(f *File) string {
@@ -75,8 +83,12 @@ func (a *Archive) Relatives(s *Session) []*Session {
 		return nil
 	}
 	own := &s.Transcript.Best().summary
+	candidates := append(a.catalog.ownersUnder(forkTerm(s.key())), sessionKey{s.Client, own.forkedFrom})
+	for _, root := range own.roots {
+		candidates = append(candidates, a.catalog.ownersUnder(recordTerm(rootPrefix, root))...)
+	}
 	var relatives []*Session
-	for _, other := range slices.Backward(a.Sessions()) {
+	for _, other := range slices.Backward(a.sessionsFor(candidates)) {
 		if other == s || other.Transcript == nil || other.Client != s.Client {
 			continue
 		}

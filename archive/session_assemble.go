@@ -2,6 +2,7 @@ package archive
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -13,9 +14,10 @@ import (
 
 // An assembly is the catalog's files sorted into sessions.
 type assembly struct {
-	sessions []*Session           // newest first
+	sessions []*Session // newest first
+	byKey    map[sessionKey]*Session
 	loose    []*File              // the files that are no session's own
-	owners   map[*File]*Session   // for a shared file, the newest session that names it
+	users    map[*File]*Session   // for a loose file, the newest session that names it
 	projects map[folderKey]string // the project directory that each of a client's folders stands for
 }
 
@@ -33,49 +35,71 @@ func (a *Archive) assembly() *assembly {
 	return a.assembled
 }
 
-// assemble groups the catalog's files into sessions, and describes each. It
+// forgetSessions drops the sessions that were assembled, since the catalog has changed.
+func (a *Archive) forgetSessions() {
+	a.assembled = nil
+	a.assembledAlone = nil
+}
+
+// assemble groups all the catalog's files into sessions, and describes each. It
 // uses only the summaries in the catalog, and so never opens the store.
 func (a *Archive) assemble() *assembly {
-	all := &assembly{
-		owners:   make(map[*File]*Session, len(a.catalog.files)),
-		projects: map[folderKey]string{},
-	}
-	byID := map[sessionKey]*Session{}
-	titlesByRecord := map[recordHash]string{}
-	for _, f := range a.catalog.files {
+	all := &assembly{users: map[*File]*Session{}, projects: map[folderKey]string{}}
+	members := map[sessionKey][]*File{}
+	titles := map[recordHash]string{}
+	for _, f := range a.Files() {
 		for _, title := range f.Best().summary.foreignTitles {
-			titlesByRecord[title.of] = title.text
+			titles[title.of] = title.text
 		}
-		key := sessionKey{f.Client, f.Session}
-		if key.id == "" && f.Role == transcript.Subagent {
-			key.id = "agent-" + f.Agent // its parent is unknown
-		}
-		if key.id == "" {
+		if key := f.sessionKey(); key.id != "" {
+			members[key] = append(members[key], f)
+		} else {
 			all.loose = append(all.loose, f)
-			continue
 		}
-		s := byID[key]
-		if s == nil {
-			s = &Session{ID: key.id, Client: key.client}
-			byID[key] = s
-			all.sessions = append(all.sessions, s)
-		}
-		s.Files = append(s.Files, f)
-		all.owners[f] = s
 	}
-	for _, s := range all.sessions {
-		s.sortFiles()
-		s.describe(titlesByRecord)
-		s.judgeEmpty()
+	all.byKey = make(map[sessionKey]*Session, len(members))
+	for key, files := range members {
+		all.byKey[key] = describeSession(key, files, func(record recordHash) string { return titles[record] })
 	}
-	a.applyRefilings(byID)
-	slices.SortFunc(all.sessions, func(a, b *Session) int {
-		return cmp.Or(b.Ended.Compare(a.Ended), cmp.Compare(a.ID, b.ID))
-	})
+	a.applyRefilings(all.byKey)
+	all.sessions = slices.SortedFunc(maps.Values(all.byKey), newestFirst)
 	all.findProjects()
-	all.attachSharedFiles()
 	shortenIDs(all.sessions)
+	all.attachSharedFiles()
+	all.keep(a.assembledAlone)
 	return all
+}
+
+// keep puts sessions that are already in use in place of their equals.
+func (all *assembly) keep(inUse map[sessionKey]*Session) {
+	if len(inUse) == 0 {
+		return
+	}
+	maps.Copy(all.byKey, inUse)
+	for i, s := range all.sessions {
+		all.sessions[i] = all.byKey[s.key()]
+	}
+	for f, s := range all.users {
+		all.users[f] = all.byKey[s.key()]
+	}
+}
+
+func newestFirst(a, b *Session) int {
+	if order := b.Ended.Compare(a.Ended); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Client, b.Client))
+}
+
+// describeSession returns the session that has these files. It lacks what depends on other sessions and
+// files: its ShortID, what it shares, and any project that its records do not name.
+// TitleFor returns the title that another file gives to the conversation that ends in a record.
+func describeSession(key sessionKey, files []*File, titleFor func(recordHash) string) *Session {
+	s := &Session{ID: key.id, Client: key.client, Files: files}
+	s.sortFiles()
+	s.describe(titleFor)
+	s.judgeEmpty()
+	return s
 }
 
 // sortFiles sorts a session's Files by role into its other fields, and takes
@@ -136,7 +160,7 @@ func choreOf(f *File) transcript.Chore {
 
 // describe fills in a session's title, project, branch and times. It asks the
 // transcript first, then its other versions, the prompt history and the subagents.
-func (s *Session) describe(titlesByRecord map[recordHash]string) {
+func (s *Session) describe(titleFor func(recordHash) string) {
 	var about summary
 	for _, f := range slices.Concat(s.Parts, []*File{s.Prompts}, s.Agents, s.Chores) {
 		if f == nil {
@@ -158,7 +182,10 @@ func (s *Session) describe(titlesByRecord map[recordHash]string) {
 			if f.Role == transcript.Main {
 				about.forkedFrom = cmp.Or(about.forkedFrom, next.forkedFrom)
 				about.name = cmp.Or(about.name, next.name)
-				about.title = cmp.Or(about.title, next.title, titlesByRecord[next.lastMessage])
+				about.title = cmp.Or(about.title, next.title)
+				if about.title == "" {
+					about.title = titleFor(next.lastMessage)
+				}
 			}
 			if f.Role != transcript.Subagent {
 				about.opening.offer(next.opening)
@@ -223,13 +250,18 @@ func (s *Session) nameInSideFiles() string {
 // last filed it. This machine's choice wins over any other's. A refiling no
 // longer counts once the client has moved the session to another folder.
 func (a *Archive) applyRefilings(byID map[sessionKey]*Session) {
-	refilings := slices.Clone(a.catalog.refilings)
+	var refilings []datedRefiling
+	for _, r := range a.catalog.refilings {
+		if byID[sessionKey{r.Client, r.Session}] != nil {
+			refilings = append(refilings, r)
+		}
+	}
 	slices.SortStableFunc(refilings, func(x, y datedRefiling) int { return x.time.Compare(y.time) })
 	for _, madeHere := range []bool{false, true} {
 		for _, r := range refilings {
 			s := byID[sessionKey{r.Client, r.Session}]
 			client := clients.Named(r.Client)
-			if s == nil || client == nil || madeHere != (r.machine == a.machine) {
+			if client == nil || madeHere != (r.machine == a.machine) {
 				continue
 			}
 			_, folderNamesVary := client.(clients.Filer)
@@ -308,35 +340,52 @@ func (all *assembly) attachSharedFiles() {
 		}
 	}
 	for _, s := range all.sessions {
-		s.Shared = slices.Clone(labels[folderKey{s.Client, s.Folder}])
-		for _, own := range s.Files {
-			for _, v := range own.Versions {
-				for _, path := range v.summary.related {
-					f := loose[FileKey{s.Client, path}]
-					if f != nil && !slices.Contains(s.Shared, f) {
-						s.Shared = append(s.Shared, f)
-						all.owners[f] = cmp.Or(all.owners[f], s)
-					}
-				}
-			}
+		own := labels[folderKey{s.Client, s.Folder}]
+		named := s.namedFiles(own, func(key FileKey) *File { return loose[key] })
+		s.Shared = slices.Concat(own, named)
+		for _, f := range named {
+			all.users[f] = cmp.Or(all.users[f], s)
 		}
 	}
 }
 
-// shortenIDs gives each session the shortest ShortID that starts no other session's id.
-func shortenIDs(sessions []*Session) {
-	const shortest = 8
-	sorted := slices.SortedFunc(slices.Values(sessions), func(a, b *Session) int { return cmp.Compare(a.ID, b.ID) })
-	for i, s := range sorted {
-		n := shortest
-		for _, neighbour := range sorted[max(0, i-1):min(len(sorted), i+2)] {
-			for neighbour != s && n < len(s.ID) && strings.HasPrefix(neighbour.ID, s.ID[:n]) {
-				n++
+// namedFiles returns the loose files that the session's records name, other than
+// its labels. Loose returns the loose file with a key, or nil.
+func (s *Session) namedFiles(labels []*File, loose func(FileKey) *File) []*File {
+	var named []*File
+	for _, own := range s.Files {
+		for _, path := range own.Related() {
+			f := loose(FileKey{s.Client, path})
+			if f != nil && !slices.Contains(labels, f) && !slices.Contains(named, f) {
+				named = append(named, f)
 			}
 		}
-		for n < len(s.ID) && (s.ID[n-1] == '-' || !utf8.RuneStart(s.ID[n])) {
-			n++
-		}
-		s.ShortID = s.ID[:min(n, len(s.ID))]
 	}
+	return named
+}
+
+// shortenIDs gives each session its ShortID.
+func shortenIDs(sessions []*Session) {
+	sorted := slices.SortedFunc(slices.Values(sessions), func(a, b *Session) int { return cmp.Compare(a.ID, b.ID) })
+	for i, s := range sorted {
+		neighbours := sorted[max(0, i-1):min(len(sorted), i+2)]
+		s.ShortID = shortID(s.ID, func(start string) bool {
+			return slices.ContainsFunc(neighbours, func(other *Session) bool {
+				return other != s && strings.HasPrefix(other.ID, start)
+			})
+		})
+	}
+}
+
+// shortID returns the shortest start of id that is not taken, as the start of another session's.
+func shortID(id string, taken func(start string) bool) string {
+	const shortest = 8
+	n := shortest
+	for n < len(id) && taken(id[:n]) {
+		n++
+	}
+	for n < len(id) && (id[n-1] == '-' || !utf8.RuneStart(id[n])) {
+		n++
+	}
+	return id[:min(n, len(id))]
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"scrollback/archive/transcript"
 	"scrollback/internal/lockfile"
 	"scrollback/objects"
 )
@@ -153,7 +154,7 @@ func (w *Writer) Commit() error {
 }
 
 func (w *Writer) commit() error {
-	if err := w.encoder.wait(); err != nil {
+	if err := errors.Join(w.encoder.wait(), w.Err()); err != nil {
 		return err
 	}
 	pending := w.next
@@ -175,18 +176,28 @@ func (w *Writer) commit() error {
 		return fmt.Errorf("commit %s is stored, but not yet listed: %w", c.ID.Short(), err)
 	}
 	for key, s := range pending.stamps {
-		if place := w.catalog.file(key).place(w.machine, s.dir, s.path); place != nil {
-			place.stamp = s.stamp
-		}
+		f := w.catalog.file(key)
+		w.setStamp(f, f.place(w.machine, s.dir, s.path), s.stamp)
 	}
-	w.encoder.committed(c)
+	w.encoder.committed()
 	return nil
+}
+
+// setStamp records the stamp that f has at one of its places, which may be nil.
+// A part of a prompt log gets none: it would be the log's, which every prompt changes.
+func (w *Writer) setStamp(f *File, place *Place, stamp Stamp) {
+	if place == nil || place.stamp == stamp || f.Role == transcript.Prompts {
+		return
+	}
+	place.stamp = stamp
+	w.catalog.touch(f)
+	w.builder.unsaved = true
 }
 
 // Checkpoint commits if enough has gathered that an interruption would waste
 // real work. Call it between sessions, so that each commit holds whole ones.
 func (w *Writer) Checkpoint() error {
-	const saveInterval = 3 * time.Second // the catalog is written whole, so not after every commit
+	const saveInterval = 3 * time.Second // each save waits for the disk
 	if w.batch.uncommitted() < batchLimit*3/4 && len(w.next.Changes) < changesLimit/2 {
 		return nil
 	}
@@ -196,7 +207,12 @@ func (w *Writer) Checkpoint() error {
 	if time.Since(w.builder.savedAt) < saveInterval {
 		return nil
 	}
-	return w.builder.save()
+	if err := w.builder.save(); err != nil {
+		return err
+	}
+	w.catalog.releaseFiles()
+	w.forgetSessions()
+	return nil
 }
 
 // Close does any upkeep that is due, saves the caches and lets the next writer in. It does not commit.

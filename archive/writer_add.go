@@ -48,10 +48,7 @@ func (w *Writer) add(in Input) (bool, error) {
 		return false, err
 	}
 	if !d.changed() {
-		if d.place.stamp != in.Stamp {
-			d.place.stamp = in.Stamp
-			w.builder.unsaved = true
-		}
+		w.setStamp(d.file, d.place, in.Stamp)
 		return false, nil
 	}
 	w.next.add(key, in, d)

@@ -27,7 +27,7 @@ type encoder struct {
 
 	// These reflect catalog, and start afresh when the archive has another.
 	catalog *catalog
-	known   map[objects.ID]bool // the chunks that are stored or queued
+	known   *chunkSet
 	forks   *forkIndex
 	shared  *sharedBases
 }
@@ -44,7 +44,7 @@ func (e *encoder) followCatalog() {
 		return
 	}
 	e.catalog = e.archive.catalog
-	e.known = e.archive.knownChunks()
+	e.known = newChunkSet(e.catalog)
 	e.forks = &forkIndex{catalog: e.catalog}
 	e.shared = newSharedBases(e.archive, e.batch)
 }
@@ -52,13 +52,10 @@ func (e *encoder) followCatalog() {
 // wait returns once every chunk that was handed over is in the batch.
 func (e *encoder) wait() error { return e.workers.Wait() }
 
-// committed tells the encoder that c is now in the catalog.
-func (e *encoder) committed(c *Commit) {
-	if e.catalog == nil {
-		return // it has not been used
-	}
+// committed tells the encoder that all it was given is now in the catalog.
+func (e *encoder) committed() {
 	e.followCatalog()
-	e.forks.committed(c)
+	e.forks.uncommitted = nil
 }
 
 // encodeFile reads in, and queues its new chunks and, if it has changed, its chunk list.

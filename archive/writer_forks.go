@@ -1,8 +1,6 @@
 package archive
 
 import (
-	"slices"
-
 	"scrollback/archive/transcript"
 	"scrollback/objects"
 )
@@ -17,30 +15,12 @@ const forksWithoutReplica = 2
 // A forkIndex finds sessions by the records with which a fork of them may begin.
 type forkIndex struct {
 	catalog     *catalog
-	byRecord    map[recordHash][]*File // nil until it is first needed
-	uncommitted map[recordHash]bool    // the first records of sessions that are added but not in the catalog yet
+	uncommitted map[recordHash]bool // the first records of sessions that are added but not in the catalog yet
 }
 
 // sessionsWith returns the main transcripts of which record may begin a fork.
 func (index *forkIndex) sessionsWith(record recordHash) []*File {
-	if index.byRecord == nil {
-		index.byRecord = map[recordHash][]*File{}
-		for _, f := range index.catalog.files {
-			index.add(f)
-		}
-	}
-	return index.byRecord[record]
-}
-
-func (index *forkIndex) add(f *File) {
-	if f.Role != transcript.Main {
-		return
-	}
-	for _, root := range f.Best().summary.roots {
-		if !slices.Contains(index.byRecord[root], f) {
-			index.byRecord[root] = append(index.byRecord[root], f)
-		}
-	}
+	return index.catalog.listed(recordTerm(rootPrefix, record))
 }
 
 // added notes the first record of a session that is on its way into the archive.
@@ -52,19 +32,6 @@ func (index *forkIndex) added(record recordHash) {
 		index.uncommitted = map[recordHash]bool{}
 	}
 	index.uncommitted[record] = true
-}
-
-// committed takes in the files of a commit that is now in the catalog.
-func (index *forkIndex) committed(c *Commit) {
-	index.uncommitted = nil
-	if index.byRecord == nil {
-		return
-	}
-	for i := range c.Changes {
-		if f := index.catalog.file(c.Changes[i].key()); f != nil && !c.Changes[i].Gone {
-			index.add(f)
-		}
-	}
 }
 
 // A forkParent is the session that a new one repeats.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -102,13 +103,21 @@ func (s *survey) compare(l listing) {
 		paths.unknown = append(paths.unknown, strings.TrimPrefix(err.Path, l.source.Dir+"/"))
 	}
 	var candidates, logs []archive.Found
+	var logPaths []string
 	for _, file := range l.files {
 		if file.Role == transcript.PromptLog {
 			logs = append(logs, file)
+			logPaths = append(logPaths, file.Path)
+		}
+	}
+	// The parts of a log are many, and are looked at only if it is divided.
+	stamps := s.archive.Stamps(l.source, "", logPaths...)
+	for _, file := range l.files {
+		if file.Role == transcript.PromptLog {
 			continue
 		}
 		paths.found[file.Path] = true
-		if s.mayHaveChanged(file) {
+		if s.options.Rehash || file.Stamp == (archive.Stamp{}) || stamps[file.Path] != file.Stamp {
 			candidates = append(candidates, file)
 		}
 	}
@@ -118,8 +127,7 @@ func (s *survey) compare(l listing) {
 	for _, log := range logs {
 		if othersChanged || s.mayHaveChanged(log) {
 			candidates = append(candidates, s.divide(log, paths)...)
-		} else {
-			paths.unknown = append(paths.unknown, log.Path)
+			maps.Copy(stamps, s.archive.Stamps(l.source, log.Path))
 		}
 	}
 	var unlisted error
@@ -127,7 +135,7 @@ func (s *survey) compare(l listing) {
 		unlisted = s.Unreadable[earlierFailures]
 	}
 	s.candidates = append(s.candidates, s.admit(l.source, candidates, l.files, unlisted)...)
-	s.findVanished(l.source, paths)
+	s.findVanished(l.source, stamps, paths)
 }
 
 func (s *survey) mayHaveChanged(file archive.Found) bool {
@@ -148,16 +156,18 @@ func (s *survey) divide(log archive.Found, paths *presence) []archive.Found {
 	return parts
 }
 
-// findVanished notes the files that this machine last saw in source, and that are no longer there.
-func (s *survey) findVanished(source archive.Source, paths *presence) {
-	for _, f := range s.archive.Files() {
-		if f.Client != source.Client {
-			continue
+// findVanished notes the files that are no longer in source, of those that this machine last saw there.
+func (s *survey) findVanished(source archive.Source, lastSeen map[string]archive.Stamp, paths *presence) {
+	var absent []string
+	for path := range lastSeen {
+		if paths.absent(path) {
+			absent = append(absent, path)
 		}
-		for _, p := range f.Places {
-			if p.Dir == source.Dir && !p.Gone && s.archive.Here(p) && paths.absent(p.Path) {
-				s.vanished = append(s.vanished, vanishedFile{f, p})
-			}
+	}
+	slices.Sort(absent)
+	for _, path := range absent {
+		if f := s.archive.FileAt(source, path); f != nil {
+			s.vanished = append(s.vanished, vanishedFile{f, archive.Place{Dir: source.Dir, Path: path}})
 		}
 	}
 }

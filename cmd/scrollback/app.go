@@ -128,6 +128,8 @@ func (a *app) notef(format string, args ...any) {
 func (a *app) finish(err error, failure int) int {
 	if a.opened != nil {
 		_ = a.opened.Close() // it was only read
+		// Whatever the verb made of an incomplete list, this is the cause.
+		err = cmp.Or(a.opened.Err(), err)
 	}
 	status, quiet := errors.AsType[exitStatus](err)
 	if outErr := a.out.Close(); outErr != nil && (err == nil || quiet) {

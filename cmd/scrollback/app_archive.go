@@ -62,6 +62,9 @@ func (a *app) archiveHasGone() bool {
 func (a *app) write(change func(*archive.Writer) error) error {
 	if a.opened != nil {
 		_ = a.opened.Close() // it was only read
+		if err := a.opened.Err(); err != nil {
+			return err // the change may have been planned from an incomplete list
+		}
 	}
 	w, err := archive.Lock(a.dir)
 	if err != nil {

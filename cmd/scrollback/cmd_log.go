@@ -65,7 +65,7 @@ func (c *logCmd) Run(a *app) error {
 	if c.Snapshots {
 		return c.listCommits(a, opened, filter)
 	}
-	if !slices.ContainsFunc(opened.Sessions(), (*archive.Session).Listed) {
+	if !holdsSessions(opened) {
 		a.notef("the archive holds no sessions yet, here or with --all")
 		return nil
 	}
@@ -92,6 +92,16 @@ func (c *logCmd) Run(a *app) error {
 	return nil
 }
 
+// holdsSessions reports whether the archive has any session to list.
+func holdsSessions(opened *archive.Archive) bool {
+	for s := range opened.NewestSessions() {
+		if s.Listed() {
+			return true
+		}
+	}
+	return false
+}
+
 // A sessionList is what log has to print.
 type sessionList struct {
 	sessions []*archive.Session
@@ -102,7 +112,7 @@ type sessionList struct {
 // list returns the sessions that the filter and the other flags select. Only a table folds any away.
 func (c *logCmd) list(a *app, opened *archive.Archive, filter archive.Filter) sessionList {
 	list := sessionList{onDisk: map[*archive.Session]bool{}}
-	for _, s := range opened.Sessions() {
+	for s := range opened.NewestSessions() {
 		if c.MaxCount > 0 && uint(len(list.sessions)) == c.MaxCount {
 			break
 		}

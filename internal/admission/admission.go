@@ -153,7 +153,7 @@ func (c *Checker) isForgotten(file archive.Found) bool {
 
 // isLeftover reports whether a pruned session had the file already, and has not come back.
 func (c *Checker) isLeftover(file archive.Found, pruned archive.Tombstone) bool {
-	if file.Role == transcript.Main || c.owners.archived[file.Session] != nil || c.owners.hasTranscript(file) {
+	if file.Role == transcript.Main || c.owners.archived(file) != nil || c.owners.hasTranscript(file) {
 		return false
 	}
 	// A part of a prompt log has the time of the whole log.
@@ -171,7 +171,7 @@ func (c *Checker) isPlanOfForgotten(file archive.Found) bool {
 // isPromptsOfForgottenProject reports whether the file is all that is left of a session in a project that was forgotten.
 // If the project's prompt log was not archived then, the session has no tombstone of its own.
 func (c *Checker) isPromptsOfForgottenProject(file archive.Found) bool {
-	if file.Role != transcript.Prompts || file.Folder == "" || c.owners.archived[file.Session] != nil {
+	if file.Role != transcript.Prompts || file.Folder == "" || c.owners.archived(file) != nil {
 		return false
 	}
 	forgotten := slices.ContainsFunc(c.owners.byFolder[file.Folder], func(f archive.Found) bool {

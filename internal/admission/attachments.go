@@ -18,7 +18,7 @@ func (c *Checker) attachmentRefusal(file archive.Found) error {
 	}
 	reason, named := c.attachments.refusals[file.Path]
 	switch {
-	case named && reason == nil:
+	case named && reason == nil, c.isNamedInArchive(file):
 		c.owners.failure = nil
 		return nil
 	case named:
@@ -33,6 +33,13 @@ func (c *Checker) attachmentRefusal(file archive.Found) error {
 	return nil
 }
 
+// isNamedInArchive reports whether an archived file of a project that is not excluded names the attachment.
+func (c *Checker) isNamedInArchive(attachment archive.Found) bool {
+	return slices.ContainsFunc(c.archive.FilesNaming(attachment.Client, attachment.Path), func(f *archive.File) bool {
+		return c.config.Excluding(c.archive.ProjectOf(f)) == ""
+	})
+}
+
 // An attachmentUse is what the files that name attachments say about them.
 type attachmentUse struct {
 	// refusals holds, by path, nil for an attachment that an admitted file names, or else why its files are refused.
@@ -42,7 +49,7 @@ type attachmentUse struct {
 	lastForget time.Time
 }
 
-// findAttachmentUse gathers the attachments that are named by archived files, and by the source's changed ones.
+// findAttachmentUse gathers the attachments that are named by the source's changed files.
 func (c *Checker) findAttachmentUse() *attachmentUse {
 	use := &attachmentUse{refusals: map[string]error{}}
 	for _, t := range c.archive.Tombstones() {
@@ -53,15 +60,6 @@ func (c *Checker) findAttachmentUse() *attachmentUse {
 	for _, file := range c.owners.attachmentNamers() {
 		if err := c.noteAttachments(use, file); isFailure(err) {
 			use.failure = err
-		}
-	}
-	for _, f := range c.archive.Files() {
-		paths := f.Related()
-		if len(paths) == 0 || f.Client != c.owners.client.Name() || c.config.Excluding(c.archive.ProjectOf(f)) != "" {
-			continue
-		}
-		for _, path := range paths {
-			use.refusals[path] = nil
 		}
 	}
 	c.owners.failure = nil

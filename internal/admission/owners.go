@@ -24,7 +24,6 @@ type owners struct {
 	// The files that have records, by their session and by their folder.
 	bySession map[string][]archive.Found
 	byFolder  map[string][]archive.Found
-	archived  map[string]*archive.Session
 
 	headers        map[string]header
 	folderProjects map[string]string
@@ -51,7 +50,6 @@ func newOwners(a *archive.Archive, client clients.Client, files []archive.Found,
 		unlisted:       unlisted,
 		bySession:      map[string][]archive.Found{},
 		byFolder:       map[string][]archive.Found{},
-		archived:       map[string]*archive.Session{},
 		headers:        map[string]header{},
 		folderProjects: map[string]string{},
 	}
@@ -61,12 +59,12 @@ func newOwners(a *archive.Archive, client clients.Client, files []archive.Found,
 			o.byFolder[f.Folder] = append(o.byFolder[f.Folder], f)
 		}
 	}
-	for _, s := range a.Sessions() {
-		if s.Client == client.Name() {
-			o.archived[s.ID] = s
-		}
-	}
 	return o
+}
+
+// archived returns the archive's session of a file, or nil.
+func (o *owners) archived(file archive.Found) *archive.Session {
+	return o.archive.Session(file.Client, file.Session)
 }
 
 // hasHeader reports whether the file's records may name a session or a project.
@@ -128,7 +126,7 @@ func (o *owners) attachmentNamers() []archive.Found {
 
 // project returns the project directory to which the file belongs, or "" if nothing says.
 func (o *owners) project(file archive.Found) string {
-	if s := o.archived[file.Session]; s != nil && s.Project != "" && (file.Folder == "" || file.Folder == s.Folder) {
+	if s := o.archived(file); s != nil && s.Project != "" && (file.Folder == "" || file.Folder == s.Folder) {
 		return s.Project
 	}
 	// The session's transcript is asked first, then its other files, and then the file itself.
@@ -177,8 +175,8 @@ func (o *owners) findFolderProject(folder string) string {
 			return o.header(f).Dir
 		}
 	}
-	for _, s := range o.archived {
-		if o.client.Folder(s.Project) == folder {
+	for s := range o.archive.NewestSessions() {
+		if s.Client == o.client.Name() && o.client.Folder(s.Project) == folder {
 			return s.Project
 		}
 	}

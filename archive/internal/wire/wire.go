@@ -36,16 +36,24 @@ func Int[T ~int | ~int64 | ~uint8 | ~uint32 | ~uint64](c *Codec, v *T) {
 		c.out = binary.AppendUvarint(c.out, uint64(*v))
 		return
 	}
-	var value uint64
-	for i := 0; i < len(c.in) && i < binary.MaxVarintLen64; i++ {
-		value |= uint64(c.in[i]&0x7f) << (7 * i)
-		if c.in[i] < 0x80 {
-			*v = T(value)
-			c.in = c.in[i+1:]
-			return
+	value, rest, ok := CutUint(c.in)
+	if !ok {
+		c.fail()
+		return
+	}
+	*v = T(value)
+	c.in = rest
+}
+
+// CutUint returns the varint with which data starts, and the rest of data. It reports false if there is none.
+func CutUint(data string) (value uint64, rest string, ok bool) {
+	for i := 0; i < len(data) && i < binary.MaxVarintLen64; i++ {
+		value |= uint64(data[i]&0x7f) << (7 * i)
+		if data[i] < 0x80 {
+			return value, data[i+1:], true
 		}
 	}
-	c.fail()
+	return 0, "", false
 }
 
 // fail gives up decoding. All that is decoded afterwards is zero.

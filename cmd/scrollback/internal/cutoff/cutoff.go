@@ -27,12 +27,6 @@ type sessionKey struct{ client, id string }
 // Find returns the newest sessions that were cut off, up to limit. Pending lists
 // the files that have changed since the last snapshot, and may be nil.
 func Find(a *archive.Archive, sources []archive.Source, pending []archive.Found, limit int) []Session {
-	archived := map[sessionKey]*archive.Session{}
-	for _, s := range a.Sessions() {
-		if s.Transcript != nil {
-			archived[sessionKey{s.Client, s.ID}] = s
-		}
-	}
 	changed := map[sessionKey]archive.Found{}
 	for _, f := range pending {
 		if f.Role == transcript.Main {
@@ -44,7 +38,9 @@ func Find(a *archive.Archive, sources []archive.Source, pending []archive.Found,
 		if len(found) == limit {
 			break
 		}
-		s.Archived = archived[sessionKey{s.Client, s.ID}]
+		if archived := a.Session(s.Client, s.ID); archived != nil && archived.Transcript != nil {
+			s.Archived = archived
+		}
 		file, isPending := changed[sessionKey{s.Client, s.ID}]
 		if s.Archived == nil && !isPending {
 			continue

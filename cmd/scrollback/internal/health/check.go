@@ -25,7 +25,8 @@ type checker struct {
 	subject Subject
 	log     runlog.Log
 	opened  *archive.Archive // empty if there is none, or it cannot be opened
-	pending snapshot.Result  // what a snapshot would do now
+	census  archive.Census
+	pending snapshot.Result // what a snapshot would do now
 }
 
 // Check examines the subject. It always answers: what it cannot examine is a
@@ -51,6 +52,10 @@ func Check(subject Subject) *Report {
 	c.checkRemote()
 	c.checkSnapshots()
 	c.checkSources()
+	if err := c.opened.Err(); err != nil {
+		c.ArchiveError = err.Error()
+		c.problemf("%s", openProblem(err))
+	}
 	c.Protected = len(c.Problems) == 0
 	return &c.Report
 }
@@ -110,10 +115,13 @@ func (c *checker) checkFindings() {
 
 // checkContents counts what the archive holds, and notes the damage that its catalog knows of.
 func (c *checker) checkContents() {
+	c.census = c.opened.Census()
+	c.Bytes = c.census.Bytes
+	c.Sessions = c.census.Sessions
+	c.SessionsGone = c.opened.CountGone(c.subject.Sources)
 	damaged := 0
-	for _, f := range c.opened.Files() {
-		c.Bytes += f.Best().Size
-		if f.Best().Err() != nil && !c.isKnownLoss(f) {
+	for _, f := range c.census.Unreadable {
+		if !c.isKnownLoss(f) {
 			damaged++
 		}
 	}
@@ -121,14 +129,7 @@ func (c *checker) checkContents() {
 		c.problemf("The archive cannot read %s. Run `scrollback verify --repair`.", wording.Count(damaged, "file"))
 		c.SafeToDelete = []string{}
 	}
-	for _, s := range c.opened.Sessions() {
-		if !s.Listed() {
-			continue
-		}
-		c.Sessions++
-		if s.Transcript != nil && !c.opened.OnDisk(s, c.subject.Sources) {
-			c.SessionsGone++
-		}
+	for _, s := range c.census.Flawed {
 		if slices.ContainsFunc(s.Files, wasDamagedAtSource) {
 			c.Damaged = append(c.Damaged, mentionOf(s, s.Ended))
 		}
@@ -213,12 +214,9 @@ func (c *checker) setPending(pending snapshot.Result, known bool) {
 // checkSnapshots finds when a snapshot last succeeded, and whether they fail or have stopped.
 func (c *checker) checkSnapshots() {
 	last := c.log.Last(runlog.Snapshot)
-	for _, f := range c.opened.Files() { // verbs such as `restore` archive files too, and leave no mark
-		for _, place := range f.Places {
-			if place.Time.After(last) && c.opened.Here(place) && !runlog.InFuture(place.Time) {
-				last = place.Time
-			}
-		}
+	// Verbs such as `restore` archive files too, and leave no mark.
+	if archived := c.census.LastArchived; !runlog.InFuture(archived) {
+		last = latest(last, archived)
 	}
 	c.LastSnapshot = when.ForJSON(last)
 	if failures := c.log.Failures(); len(failures) > 0 {

@@ -72,14 +72,7 @@ func (c *checker) isMissing(source archive.Source) bool {
 	if entries, _ := os.ReadDir(source.Dir); len(entries) > 0 {
 		return false
 	}
-	for _, f := range c.opened.Files() {
-		for _, place := range f.Places {
-			if place.Dir == source.Dir && c.opened.Here(place) {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(c.census.Sources, func(archived archive.Source) bool { return archived.Dir == source.Dir })
 }
 
 func (c *checker) findCutOff() {

@@ -97,15 +97,15 @@ func (c *checker) lastTurnAfter(since time.Time) time.Time {
 			}
 		}
 	}
-	transcripts := map[string]*archive.File{} // by key
-	for _, f := range c.opened.Files() {
-		if f.Client != client.Name() || f.Role != transcript.Main {
-			continue
+	for s := range c.opened.NewestSessions() {
+		if !s.Ended.After(since) {
+			break
 		}
-		transcripts[f.Key] = f
-		if _, ended := f.Best().Span(); ended.After(since) && c.layInClientDir(f) {
-			for block := range tail.Archived(c.opened, f, since) {
-				consider(block, f)
+		for _, f := range s.Parts {
+			if _, ended := f.Best().Span(); f.Client == client.Name() && ended.After(since) && c.layInClientDir(f) {
+				for block := range tail.Archived(c.opened, f, since) {
+					consider(block, f)
+				}
 			}
 		}
 	}
@@ -113,7 +113,7 @@ func (c *checker) lastTurnAfter(since time.Time) time.Time {
 		// A file that has not been touched since cannot hold a later turn.
 		touched := time.Unix(0, max(file.Stamp.Modified, file.Stamp.Changed)).Add(coarseTick)
 		if file.Dir == c.subject.ClientDir && file.Role == transcript.Main && touched.After(since) {
-			consider(tail.OnDisk(file), transcripts[file.Key])
+			consider(tail.OnDisk(file), c.opened.FileAt(file.Source, file.Path))
 		}
 	}
 	return last

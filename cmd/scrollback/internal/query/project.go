@@ -40,7 +40,7 @@ func (e *NoProjectError) Suggestion() string {
 // matches nothing either, the error is a *NoProjectError.
 func Projects(a *archive.Archive, typed string, paths []string) ([]string, error) {
 	atPath := archive.Filter{Projects: paths}
-	for _, s := range a.Sessions() {
+	for s := range a.NewestSessions() {
 		if atPath.MatchPlace(s.Project, s.Files) {
 			return paths, nil
 		}

@@ -26,7 +26,6 @@ type catalog struct {
 	heads       []head
 	sources     []archivedSource
 	sharedBases []sharedBase
-	logs        []finishedLog
 	counts      catalogCounts
 
 	// The rules are written when they change.
@@ -84,12 +83,6 @@ type head struct {
 	time    time.Time
 }
 
-// A finishedLog is a prompt log of which every part is archived.
-type finishedLog struct {
-	path  string // absolute
-	stamp Stamp
-}
-
 // A datedRefiling is a Refiling, with the machine and the time of its commit.
 type datedRefiling struct {
 	Refiling
@@ -145,6 +138,7 @@ func (c *catalog) markGone(change datedChange) {
 		place.Gone = true
 		place.stamp = Stamp{}
 		c.touch(f)
+		c.dropProgress(f, change)
 	}
 }
 
@@ -157,6 +151,7 @@ func (c *catalog) applyVersion(change datedChange) *File {
 		c.add(f)
 	}
 	c.noteSource(change)
+	c.dropProgress(f, change)
 	rewritten := f.setPlace(change)
 	v := f.version(change.Content)
 	if v != nil && !rewritten {

@@ -22,6 +22,9 @@ const (
 	rulesKey     = "!" // the tombstones and the like
 	recordPrefix = "F" // and a file's number: the file and its places; and then a position: one of its versions
 
+	progressPrefix = "P" // and the place of a prompt log: how much of it is archived
+	withheldPrefix = "W" // and the same: which of its parts were left out
+
 	// The terms under which files are listed.
 	keyPrefix      = "k" // and the hash of its key
 	memberPrefix   = "m" // and the hash of its session
@@ -74,9 +77,9 @@ func recordTerm(prefix string, record recordHash) string {
 	return string(binary.BigEndian.AppendUint64([]byte(prefix), uint64(record)))
 }
 
-// presentTerm returns the term for a place, of which the path comes last.
-func presentTerm(machine string, source Source, path string) string {
-	return hashedTerm(presentPrefix, machine, source.Client, source.Dir) + path
+// placeTerm returns a term for a place, of which the path comes last.
+func placeTerm(prefix, machine string, source Source, path string) string {
+	return hashedTerm(prefix, machine, source.Client, source.Dir) + path
 }
 
 // tableEntries holds some entries of the table, by their keys.
@@ -93,7 +96,7 @@ func (f *File) entries() tableEntries {
 	}
 	for _, p := range f.Places {
 		if !p.Gone {
-			term := presentTerm(p.Machine, Source{f.Client, p.Dir}, p.Path)
+			term := placeTerm(presentPrefix, p.Machine, Source{f.Client, p.Dir}, p.Path)
 			entries[term+"\x00"+number] = string(wire.Encode(nil, p.stamp.code))
 		}
 	}

@@ -65,7 +65,6 @@ func (c *catalog) recover() error {
 			c.add(f)
 		}
 	}
-	c.logs = nil
 	c.savedRules = ""
 	c.recovered = true
 	return c.enterChanges()
@@ -276,7 +275,7 @@ func (c *catalog) sessionsUnder(prefix string, limit int) (sessions []sessionKey
 // stamps returns the stamps of the places in source that machine has not seen a
 // file leave, by their paths. It gives those that start with prefix, and with none of except.
 func (c *catalog) stamps(machine string, source Source, prefix string, except []string) (stamps map[string]Stamp) {
-	start := presentTerm(machine, source, "")
+	start := placeTerm(presentPrefix, machine, source, "")
 	note := func(key, value string) (bool, error) {
 		var stamp Stamp
 		err := decodeEntry(value, stamp.code)

@@ -28,10 +28,6 @@ func (cat *catalog) codeState(c *wire.Codec) {
 		c.String(&s.Client, &s.Dir, &s.machine)
 		c.Time(&s.last)
 	})
-	wire.Slice(c, &cat.logs, func(l *finishedLog, c *wire.Codec) {
-		c.String(&l.path)
-		l.stamp.code(c)
-	})
 	wire.Slice(c, &cat.sharedBases, func(base *sharedBase, c *wire.Codec) {
 		c.String(&base.key)
 		c.Fixed(base.id[:])
@@ -55,6 +51,17 @@ func (cat *catalog) codeRules(c *wire.Codec) {
 		c.Bool(&t.Pruned)
 		c.Time(&t.Time)
 	})
+}
+
+func (p *LogProgress) codePosition(c *wire.Codec) {
+	p.stamp.code(c)
+	wire.Int(c, &p.position.Size)
+	c.Fixed(p.position.Sum[:])
+}
+
+func (p *LogProgress) codeWithheld(c *wire.Codec) {
+	wire.Slice(c, &p.Withheld, func(path *string, c *wire.Codec) { c.String(path) })
+	wire.Slice(c, &p.Exclude, func(pattern *string, c *wire.Codec) { c.String(pattern) })
 }
 
 func (s *sessionEntry) code(c *wire.Codec) {

@@ -3,7 +3,6 @@ package archive
 import (
 	"errors"
 	"io"
-	"path/filepath"
 	"slices"
 
 	"scrollback/archive/transcript"
@@ -12,11 +11,11 @@ import (
 
 // Unchanged reports whether this machine last saw a file with that stamp, so that a snapshot need not read it.
 func (a *Archive) Unchanged(source Source, path string, stamp Stamp) bool {
-	place := a.FileAt(source, path).place(a.machine, source.Dir, path)
-	if place == nil {
-		return slices.Contains(a.catalog.logs, finishedLog{filepath.Join(source.Dir, path), stamp})
+	if locate(source.Client, path).Role == transcript.PromptLog {
+		return stamp != Stamp{} && a.Progress(Found{Source: source, Path: path}).stamp == stamp
 	}
-	return stamp != Stamp{} && place.stamp == stamp
+	place := a.FileAt(source, path).place(a.machine, source.Dir, path)
+	return stamp != Stamp{} && place != nil && place.stamp == stamp
 }
 
 // Stamps returns the stamps of the files that this machine last saw in source,

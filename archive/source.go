@@ -1,8 +1,6 @@
 package archive
 
 import (
-	"bytes"
-	"fmt"
 	"io"
 	"io/fs"
 	"path/filepath"
@@ -55,7 +53,18 @@ func (s Source) Scan() (files []Found, unreadable []*fs.PathError) {
 		return nil, nil
 	}
 	entries, unreadable := s.store().List()
-	files = make([]Found, len(entries))
+	return s.found(entries), unreadable
+}
+
+// ScanOnly is Scan for the files at some paths, and in the directories there. It reports false if Scan might
+// list them otherwise, as when one cannot be read or is reached through a symlink to another part of the source.
+func (s Source) ScanOnly(paths []string) (files []Found, ok bool) {
+	entries, ok := source.ListOnly(clients.Named(s.Client), s.Dir, paths)
+	return s.found(entries), ok
+}
+
+func (s Source) found(entries []source.Entry) []Found {
+	files := make([]Found, len(entries))
 	for i := range entries {
 		entry := &entries[i]
 		files[i] = Found{
@@ -66,7 +75,7 @@ func (s Source) Scan() (files []Found, unreadable []*fs.PathError) {
 			Stamp:    Stamp(entry.Stamp),
 		}
 	}
-	return files, unreadable
+	return files
 }
 
 // Abs returns the file's absolute path.
@@ -101,29 +110,4 @@ func (f Found) Use(use func(Input) error) error {
 func (f Found) Unchanged() bool {
 	stamp, err := f.store().Stat(f.Path)
 	return err == nil && Stamp(stamp) == f.Stamp
-}
-
-// Parts reads a prompt log and divides it among its sessions.
-func (f Found) Parts() (parts []Found, err error) {
-	if f.Stamp.Size > source.MaxPromptLog {
-		return nil, ReadError{fmt.Errorf("%s: a prompt history is archived only up to %d MiB; "+
-			"move its older lines elsewhere", f.Abs(), source.MaxPromptLog>>20)}
-	}
-	err = f.Use(func(in Input) error {
-		log := bytes.NewBuffer(make([]byte, 0, f.Stamp.Size+bytes.MinRead))
-		if _, err := log.ReadFrom(in.Content); err != nil {
-			return ReadError{err}
-		}
-		for _, part := range source.SplitLog(clients.Named(f.Client), f.Path, log.Bytes()) {
-			opened := in
-			opened.Path = part.Path
-			opened.Content = bytes.NewReader(part.Lines)
-			found := Found{Source: f.Source, Location: locate(f.Client, part.Path), Path: part.Path, Stamp: f.Stamp}
-			found.Stamp.Size = int64(len(part.Lines))
-			found.part = &opened
-			parts = append(parts, found)
-		}
-		return nil
-	})
-	return parts, err
 }

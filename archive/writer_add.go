@@ -3,7 +3,6 @@ package archive
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"scrollback/archive/clients"
@@ -106,19 +105,4 @@ func (w *Writer) Vanished(f *File, p Place) error {
 // Refile records that a session now belongs to another project directory.
 func (w *Writer) Refile(s *Session, project string) {
 	w.next.Refilings = append(w.next.Refilings, Refiling{s.Client, s.ID, project})
-}
-
-// FinishLog notes that all of parts, the Parts of a prompt log, are committed,
-// so that the log counts as Unchanged from now on.
-func (w *Writer) FinishLog(log Found, parts []Found) {
-	if len(parts) == 0 || parts[0].part.Stamp == (Stamp{}) {
-		return
-	}
-	finished := finishedLog{path: log.Abs(), stamp: parts[0].part.Stamp}
-	if slices.Contains(w.catalog.logs, finished) {
-		return
-	}
-	w.catalog.logs = slices.DeleteFunc(w.catalog.logs, func(l finishedLog) bool { return l.path == finished.path })
-	w.catalog.logs = append(w.catalog.logs, finished)
-	w.builder.unsaved = true
 }

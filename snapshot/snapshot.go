@@ -1,9 +1,9 @@
 // Package snapshot copies what is new in the clients' files into an archive.
 // It only ever reads those files.
 //
-// A snapshot lists the sources and compares each file's stamp with the catalog's
-// (survey.go), leaves out what may not be archived (admit.go), reads the rest
-// into the archive (read.go), and commits.
+// A snapshot lists the sources (listing.go), compares each file's stamp with the
+// catalog's (survey.go), divides the prompt logs' new lines (logs.go), leaves out
+// what may not be archived (admit.go), reads the rest into the archive (read.go), and commits.
 package snapshot
 
 import (
@@ -19,6 +19,10 @@ import (
 // Options says what to snapshot.
 type Options struct {
 	Sources []archive.Source
+	// Transcripts, if set, lets Take look at only the sessions whose transcripts are at
+	// these absolute paths, and at the prompt logs. It then does not notice files that
+	// have gone. It looks at everything all the same if it cannot tell these sessions from the rest.
+	Transcripts []string
 	// Rehash reads every file, even those whose size and times are as before,
 	// and every object, to store again those that are damaged.
 	Rehash bool
@@ -34,6 +38,7 @@ type Result struct {
 	Unreadable []error         // each names a path, and all else was archived
 	Forgotten  []archive.Found // left out because they were forgotten
 	Excluded   int             // left out by the settings
+	Partial    bool            // it looked only at Options.Transcripts
 	// Repair is set if damage was found, and as far as possible repaired.
 	Repair *archive.Report
 }
@@ -80,14 +85,35 @@ func take(ctx context.Context, dir string, options Options) (Result, error) {
 	// The sources are listed once the lock is held: an earlier listing could lack
 	// what another snapshot has archived since, which would then seem to be gone.
 	var listings []listing
-	w, err := archive.Lock(dir, func() { listings = list(options.Sources) })
+	partial := len(options.Transcripts) > 0 && !options.Rehash
+	w, err := archive.Lock(dir, func() {
+		if !partial {
+			listings = list(options.Sources)
+		}
+	})
 	if err != nil {
 		return Result{}, err
 	}
-	s := newSurvey(w.Archive, listings, config, options)
+	var s *survey
+	if partial {
+		s = surveySessions(w.Archive, config, options)
+	} else {
+		s = newSurvey(w.Archive, listings, config, options)
+	}
 	err = errors.Join(s.store(ctx, w), s.policy.Save())
 	s.Totals = w.Totals()
 	return s.Result, errors.Join(err, w.Close())
+}
+
+// surveySessions surveys the sessions of options.Transcripts or, if that is not enough, everything.
+func surveySessions(a *archive.Archive, config archive.Config, options Options) *survey {
+	if listings, ok := listSessions(a, options.Sources, options.Transcripts); ok {
+		if s := newSurvey(a, listings, config, options); !s.needsAll {
+			s.Partial = true
+			return s
+		}
+	}
+	return newSurvey(a, list(options.Sources), config, options)
 }
 
 // store adds to the archive all that the survey has found, and commits it.
@@ -106,11 +132,8 @@ func (s *survey) store(ctx context.Context, w *archive.Writer) error {
 	if err := w.Commit(); err != nil {
 		return err
 	}
-	// A log with lines that were held back must be read again, for when a pattern is removed or a fault has passed.
-	if s.Excluded == 0 && !s.heldBack {
-		for _, log := range s.logs {
-			w.FinishLog(log.file, log.parts)
-		}
+	for _, log := range s.logs {
+		w.SetProgress(log.file, log.progress)
 	}
 	return nil
 }
@@ -126,5 +149,5 @@ func Preview(ctx context.Context, a *archive.Archive, config archive.Config, opt
 			s.FilesGone++
 		}
 	}
-	return s.Result, err
+	return s.Result, cmp.Or(err, a.Err())
 }

@@ -13,40 +13,19 @@ import (
 	"scrollback/internal/admission"
 )
 
-// A listing is what one source holds.
-type listing struct {
-	source     archive.Source
-	files      []archive.Found
-	unreadable []*fs.PathError
-}
-
-func list(sources []archive.Source) []listing {
-	var listings []listing
-	for _, source := range sources {
-		files, unreadable := source.Scan()
-		listings = append(listings, listing{source, files, unreadable})
-	}
-	return listings
-}
-
 // A survey is the difference between the sources and the archive, as far as
 // can be told without reading the files. It gathers the snapshot's Result.
 type survey struct {
 	Result
 	archive *archive.Archive
 	options Options
+	config  archive.Config
 	policy  *admission.Policy
 
 	candidates []archive.Found // may have changed, and may be archived
 	vanished   []vanishedFile
-	logs       []dividedLog
-	heldBack   bool // some file was left out because its owner could not be told
-}
-
-// A dividedLog is a prompt log, and the parts into which it was divided.
-type dividedLog struct {
-	file  archive.Found
-	parts []archive.Found
+	logs       []dividedLog // whose progress is to be recorded
+	needsAll   bool         // a partial listing has turned out not to be enough
 }
 
 // A vanishedFile is a file that is no longer at one of its places.
@@ -56,7 +35,7 @@ type vanishedFile struct {
 }
 
 func newSurvey(a *archive.Archive, listings []listing, config archive.Config, options Options) *survey {
-	s := &survey{archive: a, options: options, policy: admission.NewPolicy(a, config)}
+	s := &survey{archive: a, options: options, config: config, policy: admission.NewPolicy(a, config)}
 	for _, l := range listings {
 		s.compare(l)
 	}
@@ -96,68 +75,114 @@ func (p *presence) absent(path string) bool {
 // compare adds one source's candidates and vanished files to the survey.
 func (s *survey) compare(l listing) {
 	s.Files += len(l.files)
-	earlierFailures := len(s.Unreadable)
-	paths := &presence{found: make(map[string]bool, len(l.files))}
+	var logFiles []archive.Found
+	for _, file := range l.files {
+		if file.Role == transcript.PromptLog {
+			logFiles = append(logFiles, file)
+		}
+	}
+	lastSeen := s.lastSeen(l, logFiles)
+	var changed []archive.Found
+	for _, file := range l.files {
+		unchanged := file.Stamp != archive.Stamp{} && lastSeen[file.Path] == file.Stamp
+		if file.Role != transcript.PromptLog && (s.options.Rehash || !unchanged) {
+			changed = append(changed, file)
+		}
+	}
+	logs, v, ok := s.decide(l, changed, logFiles)
+	if !ok {
+		s.needsAll = true
+		return
+	}
+	s.accept(l, logs, v)
+	if !l.partial {
+		s.findVanished(l, logs, lastSeen)
+	}
+}
+
+// lastSeen returns the stamps that this machine has for the files that a listing covers, by
+// their paths. It leaves out the parts of logs, which are many and have no stamps.
+func (s *survey) lastSeen(l listing, logs []archive.Found) map[string]archive.Stamp {
+	if l.partial {
+		stamps := map[string]archive.Stamp{}
+		for _, file := range l.files {
+			if s.archive.Unchanged(file.Source, file.Path, file.Stamp) {
+				stamps[file.Path] = file.Stamp
+			}
+		}
+		return stamps
+	}
+	logPaths := make([]string, len(logs))
+	for i, log := range logs {
+		logPaths[i] = log.Path
+	}
+	return s.archive.Stamps(l.source, "", logPaths...)
+}
+
+// decide divides a listing's logs, and judges their parts and the changed files. It reads only
+// the logs' new lines if that is enough. It reports false if it is not, and the listing is partial.
+func (s *survey) decide(l listing, changed, logFiles []archive.Found) (logs []dividedLog, v verdict, ok bool) {
+	for _, file := range logFiles {
+		log, ok := s.divideNew(file)
+		if !ok && l.partial {
+			return nil, v, false
+		}
+		if !ok {
+			log = s.divideWhole(file)
+		}
+		logs = append(logs, log)
+	}
+	if v = s.judge(l, changed, logs); !v.needsMore(logs) {
+		return logs, v, true
+	}
+	if l.partial {
+		return nil, v, false
+	}
+	for i, log := range logs {
+		if !log.whole {
+			logs[i] = s.divideWhole(log.file)
+		}
+	}
+	return logs, s.judge(l, changed, logs), true
+}
+
+// accept adds to the survey what was decided for a listing.
+func (s *survey) accept(l listing, logs []dividedLog, v verdict) {
 	for _, err := range l.unreadable {
 		s.Unreadable = append(s.Unreadable, err)
+	}
+	for _, log := range logs {
+		s.noteUnreadable(log.err)
+		// A log whose lines may have been held back by a fault must be read again once that has passed.
+		if log.err == nil && len(v.undecided) == 0 {
+			log.withhold(v.refused)
+			s.logs = append(s.logs, log)
+		}
+	}
+	s.Unreadable = append(s.Unreadable, v.undecided...)
+	s.Forgotten = append(s.Forgotten, v.forgotten...)
+	s.Excluded += v.excluded
+	s.candidates = append(s.candidates, v.admitted...)
+}
+
+// findVanished notes the files that a listing lacks, of those that this machine last saw in its source.
+func (s *survey) findVanished(l listing, logs []dividedLog, lastSeen map[string]archive.Stamp) {
+	paths := &presence{found: make(map[string]bool, len(l.files))}
+	for _, file := range l.files {
+		paths.found[file.Path] = true
+	}
+	for _, err := range l.unreadable {
 		paths.unknown = append(paths.unknown, strings.TrimPrefix(err.Path, l.source.Dir+"/"))
 	}
-	var candidates, logs []archive.Found
-	var logPaths []string
-	for _, file := range l.files {
-		if file.Role == transcript.PromptLog {
-			logs = append(logs, file)
-			logPaths = append(logPaths, file.Path)
-		}
-	}
-	// The parts of a log are many, and are looked at only if it is divided.
-	stamps := s.archive.Stamps(l.source, "", logPaths...)
-	for _, file := range l.files {
-		if file.Role == transcript.PromptLog {
+	for _, log := range logs {
+		if !log.whole {
 			continue
 		}
-		paths.found[file.Path] = true
-		if s.options.Rehash || file.Stamp == (archive.Stamp{}) || stamps[file.Path] != file.Stamp {
-			candidates = append(candidates, file)
+		maps.Copy(lastSeen, s.archive.Stamps(l.source, log.file.Path))
+		for _, part := range log.parts {
+			paths.found[part.Path] = true
 		}
 	}
-	// Even a log that has not changed is divided when something else has: its lines
-	// say whose the other files are, and a session that returns needs its own lines back.
-	othersChanged := len(candidates) > 0
-	for _, log := range logs {
-		if othersChanged || s.mayHaveChanged(log) {
-			candidates = append(candidates, s.divide(log, paths)...)
-			maps.Copy(stamps, s.archive.Stamps(l.source, log.Path))
-		}
-	}
-	var unlisted error
-	if len(s.Unreadable) > earlierFailures {
-		unlisted = s.Unreadable[earlierFailures]
-	}
-	s.candidates = append(s.candidates, s.admit(l.source, candidates, l.files, unlisted)...)
-	s.findVanished(l.source, stamps, paths)
-}
-
-func (s *survey) mayHaveChanged(file archive.Found) bool {
-	return s.options.Rehash || !s.archive.Unchanged(file.Source, file.Path, file.Stamp)
-}
-
-// divide reads a prompt log and returns its parts, which it notes in paths.
-func (s *survey) divide(log archive.Found, paths *presence) []archive.Found {
-	parts, err := log.Parts()
-	if err != nil {
-		s.noteUnreadable(err)
-		paths.unknown = append(paths.unknown, log.Path)
-	}
-	for _, part := range parts {
-		paths.found[part.Path] = true
-	}
-	s.logs = append(s.logs, dividedLog{log, parts})
-	return parts
-}
-
-// findVanished notes the files that are no longer in source, of those that this machine last saw there.
-func (s *survey) findVanished(source archive.Source, lastSeen map[string]archive.Stamp, paths *presence) {
 	var absent []string
 	for path := range lastSeen {
 		if paths.absent(path) {
@@ -166,15 +191,18 @@ func (s *survey) findVanished(source archive.Source, lastSeen map[string]archive
 	}
 	slices.Sort(absent)
 	for _, path := range absent {
-		if f := s.archive.FileAt(source, path); f != nil {
-			s.vanished = append(s.vanished, vanishedFile{f, archive.Place{Dir: source.Dir, Path: path}})
+		if f := s.archive.FileAt(l.source, path); f != nil {
+			s.vanished = append(s.vanished, vanishedFile{f, archive.Place{Dir: l.source.Dir, Path: path}})
 		}
 	}
 }
 
-// noteUnreadable adds err, which may be nil, to the result. A file that has just gone is no failure.
+// isFailure reports whether err is more than the news that a file has just gone.
+func isFailure(err error) bool { return err != nil && !errors.Is(err, fs.ErrNotExist) }
+
+// noteUnreadable adds err to the result, if it is a failure.
 func (s *survey) noteUnreadable(err error) {
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if isFailure(err) {
 		s.Unreadable = append(s.Unreadable, err)
 	}
 }

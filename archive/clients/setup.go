@@ -34,7 +34,8 @@ type Hooker interface {
 	HooksDisabled(path string, settings []byte) error
 	// ReadHookInput reads a hook's standard input, and reports whether the event
 	// is the start or the end of a session. Input that it cannot read is neither.
-	ReadHookInput(input io.Reader) (starts, ends bool)
+	// It also returns the absolute path of the session's transcript, or "".
+	ReadHookInput(input io.Reader) (starts, ends bool, transcriptPath string)
 	// Notice returns what a hook prints at the start of a session to show text
 	// to the person, and not to the model.
 	Notice(text string) string

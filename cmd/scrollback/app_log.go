@@ -13,7 +13,7 @@ import (
 
 // logSnapshot notes how a snapshot went.
 func (a *app) logSnapshot(result snapshot.Result, err error) {
-	runlog.In(a.dir).RecordSnapshot(result, err)
+	runlog.In(a.dir).RecordSnapshot(a.sources, result, err)
 }
 
 // mark notes that an event happened just now.

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
 	"scrollback/internal/anypath"
 	"scrollback/internal/osutil"
@@ -22,8 +23,57 @@ import (
 // directory that are not archived, and to any directory that holds the config directory.
 func (s fileStore) List() (entries []Entry, unreadable []*fs.PathError) {
 	w := walker{fileStore: s, seen: new(sync.Map)}
-	for _, root := range s.client.Roots() {
-		w.visit(osutil.WorkingDir(), filepath.Join(s.dir, root), root, "")
+	w.walk(s.client.Roots())
+	return w.entries, w.unreadable
+}
+
+// ListOnly is the List of a client that keeps plain files in dir, for the files at some paths and in the directories
+// there. It reads no other directory. It reports false if List might give these files otherwise.
+func ListOnly(client clients.Client, dir string, paths []string) (entries []Entry, ok bool) {
+	only := namesOnTheWay(paths)
+	w := walker{fileStore: fileStore{client: client, dir: dir}, seen: new(sync.Map), only: only}
+	w.walk(slices.DeleteFunc(client.Roots(), func(root string) bool { return !slices.Contains(only["."], root) }))
+	return w.entries, len(w.unreadable) == 0 && !w.metAlias
+}
+
+// namesOnTheWay returns, for each directory above paths, the names in it that lead
+// to them. It leaves out the directories that are among paths, or lie in one that is.
+func namesOnTheWay(paths []string) map[string][]string {
+	names := map[string][]string{}
+	wanted := map[string]bool{}
+	for _, each := range paths {
+		if fs.ValidPath(each) && each != "." { // a record may name any path
+			wanted[each] = true
+		}
+	}
+	for each := range wanted {
+		dir := "."
+		for name := range strings.SplitSeq(each, "/") {
+			if wanted[dir] {
+				break
+			}
+			names[dir] = append(names[dir], name)
+			dir = path.Join(dir, name)
+		}
+	}
+	return names
+}
+
+// A walker gathers a listing.
+type walker struct {
+	fileStore
+	only       map[string][]string // for a directory that is not to be read, the names in it to visit
+	seen       *sync.Map           // the directories visited, by dirID
+	symlinks   []string            // found, and not yet followed
+	metAlias   bool                // a symlink led to a directory that has a name of its own in the listing
+	entries    []Entry
+	unreadable []*fs.PathError
+}
+
+// walk visits some of the client's roots.
+func (w *walker) walk(roots []string) {
+	for _, root := range roots {
+		w.visit(osutil.WorkingDir(), filepath.Join(w.dir, root), root, "")
 	}
 	// Symlinks come last, so that a directory is found under its real name if it has one here.
 	for len(w.symlinks) > 0 {
@@ -31,16 +81,6 @@ func (s fileStore) List() (entries []Entry, unreadable []*fs.PathError) {
 		w.symlinks = w.symlinks[1:]
 		w.follow(next)
 	}
-	return w.entries, w.unreadable
-}
-
-// A walker gathers a listing.
-type walker struct {
-	fileStore
-	seen       *sync.Map // the directories visited, by dirID
-	symlinks   []string  // found, and not yet followed
-	entries    []Entry
-	unreadable []*fs.PathError
 }
 
 type dirID struct{ device, inode uint64 }
@@ -73,10 +113,14 @@ func (w *walker) visitDir(parent osutil.Dir, name, path, link string) {
 		return
 	}
 	defer dir.Close()
-	names, err := dir.Names()
-	w.failed(path, err)
+	names, known := w.only[path]
+	if !known {
+		names, err = dir.Names()
+		w.failed(path, err)
+	}
 	names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, TemporaryPrefix) })
 	slices.Sort(names)
+	names = slices.Compact(names)
 	if !strings.Contains(path, "/") && len(names) >= 8 {
 		w.visitInParallel(dir, names, path, link)
 		return
@@ -94,7 +138,7 @@ func (w *walker) visitInParallel(dir osutil.Dir, names []string, path, link stri
 	group.SetLimit(workers)
 	var parts []*walker
 	for share := range slices.Chunk(names, 1+len(names)/(4*workers)) {
-		part := &walker{fileStore: w.fileStore, seen: w.seen}
+		part := &walker{fileStore: w.fileStore, only: w.only, seen: w.seen}
 		parts = append(parts, part)
 		group.Go(func() error {
 			for _, name := range share {
@@ -136,6 +180,7 @@ func (w *walker) follow(symlink string) {
 	}
 	if info.IsDir() {
 		if layout, ok := w.client.(LinkLayout); ok && layout.MayBeLinkedDir(symlink) {
+			w.metAlias = w.metAlias || w.inRoots(target, configDir)
 			w.visit(osutil.WorkingDir(), target, symlink, target)
 		}
 		return

@@ -17,6 +17,13 @@ type LinkLayout interface {
 	MayBeLinkedDir(path string) bool
 }
 
+// A SessionLayout is a client whose files for one session can be found without listing those of the others.
+type SessionLayout interface {
+	// SessionPaths returns the files and directories that a turn usually writes to, given the path of its session's
+	// transcript. They include the prompt logs, and need not exist.
+	SessionPaths(transcript string) []string
+}
+
 // A LogLayout is a client that has prompt logs, each of which is archived in parts, one for each session.
 type LogLayout interface {
 	// LogOf returns the path of the log from which the part at path comes.

@@ -3,13 +3,60 @@ package source
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"io"
 	"iter"
+
+	"github.com/zeebo/blake3"
 
 	"scrollback/archive/clients"
 )
 
 // MaxPromptLog is the size of the largest prompt log that is archived. A log is held in memory whole.
 const MaxPromptLog = 128 << 20
+
+// A LogPosition is the end of a line in a prompt log. The zero value is no position.
+type LogPosition struct {
+	Size int64
+	Sum  [32]byte // the BLAKE3 hash of all that comes before it
+}
+
+// LogStart returns the position at which every log starts.
+func LogStart() LogPosition { return LogPosition{Sum: blake3.Sum256(nil)} }
+
+// ErrLogChanged means that a log no longer starts with what came before a position.
+var ErrLogChanged = errors.New("the prompt history has changed, and not only grown")
+
+// ReadLog returns what follows a position in a log, and the position of its end. There is
+// none if the log ends in the middle of a line, or is one document: the rest would be divided wrongly.
+// What comes before the position is hashed, which takes a small part of the time that dividing it would.
+func ReadLog(client clients.Client, log io.ReadSeeker, from LogPosition) (rest []byte, end LogPosition, err error) {
+	size, err := log.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, end, err
+	}
+	if _, err := log.Seek(0, io.SeekStart); err != nil {
+		return nil, end, err
+	}
+	hash := blake3.New()
+	n, err := io.Copy(hash, io.LimitReader(log, from.Size))
+	if err != nil {
+		return nil, end, err
+	}
+	if n < from.Size || [32]byte(hash.Sum(nil)) != from.Sum {
+		return nil, end, ErrLogChanged
+	}
+	buf := bytes.NewBuffer(make([]byte, 0, size-n+bytes.MinRead))
+	if _, err := buf.ReadFrom(io.TeeReader(log, hash)); err != nil {
+		return nil, end, err
+	}
+	rest = buf.Bytes()
+	_, isDocument := client.(DocumentLog)
+	if !isDocument && (len(rest) == 0 || bytes.HasSuffix(rest, []byte("\n"))) {
+		end = LogPosition{Size: n + int64(len(rest)), Sum: [32]byte(hash.Sum(nil))}
+	}
+	return rest, end, nil
+}
 
 // A Part is the lines of a prompt log that belong to one session, or to one project if they name no session.
 type Part struct {

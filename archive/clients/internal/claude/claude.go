@@ -52,6 +52,16 @@ func (Client) TranscriptsRoot() string { return "projects" }
 // MayBeLinkedDir implements source.LinkLayout. A link deeper than a project's own entries is a tool's.
 func (Client) MayBeLinkedDir(name string) bool { return strings.Count(name, "/") <= 2 }
 
+// SessionPaths implements source.SessionLayout.
+func (Client) SessionPaths(transcript string) []string {
+	dir := strings.TrimSuffix(transcript, ".jsonl")
+	session := path.Base(dir)
+	return []string{
+		transcript, dir, path.Dir(transcript) + "/memory", "file-history/" + session, "tasks/" + session,
+		"todos/" + session + "-agent-" + session + ".json", promptLog,
+	}
+}
+
 // LogOf implements source.LogLayout.
 func (Client) LogOf(string) string { return promptLog }
 

@@ -29,14 +29,15 @@ func (Client) HookEvents() (required, optional []string) {
 }
 
 // ReadHookInput implements clients.Hooker. It reads no further than the first JSON value.
-func (Client) ReadHookInput(input io.Reader) (starts, ends bool) {
+func (Client) ReadHookInput(input io.Reader) (starts, ends bool, transcriptPath string) {
 	var payload struct {
-		Event string `json:"hook_event_name"`
+		Event      string `json:"hook_event_name"`
+		Transcript string `json:"transcript_path"`
 	}
 	if err := json.NewDecoder(io.LimitReader(input, maxHookInput)).Decode(&payload); err != nil {
-		return false, false
+		return false, false, ""
 	}
-	return payload.Event == sessionStart, payload.Event == sessionEnd
+	return payload.Event == sessionStart, payload.Event == sessionEnd, payload.Transcript
 }
 
 // Notice implements clients.Hooker. The client would send plain text to the model.

@@ -109,7 +109,7 @@ func FuzzHookEvidence(f *testing.F) {
 		dir := t.TempDir()
 		writeTranscript(t, dir, 0, data)
 		_, release := Client{}.RejectedEvents(dir)
-		starts, ends := Client{}.ReadHookInput(bytes.NewReader(data))
+		starts, ends, _ := Client{}.ReadHookInput(bytes.NewReader(data))
 		if slices.ContainsFunc(turnEndsIn(data), time.Time.IsZero) {
 			t.Error("a turn ended at no time")
 		}

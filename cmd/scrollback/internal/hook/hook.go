@@ -83,12 +83,13 @@ func (h Hook) dueWarning() string {
 
 // An event is what a hook needs to know of why it was run.
 type event struct {
-	starts, ends bool // the session
+	starts, ends bool   // the session
+	transcript   string // the path of the session's, or empty if that is unknown
 }
 
 func readEvent() event {
-	starts, ends := clients.Default().ReadHookInput(os.Stdin)
-	return event{starts, ends}
+	starts, ends, transcript := clients.Default().ReadHookInput(os.Stdin)
+	return event{starts, ends, transcript}
 }
 
 // within returns the result of get. It reports false, and leaves get running, if that takes longer than limit.

@@ -20,6 +20,13 @@ import (
 const (
 	// workerInputTime is how long the worker waits for the hook's input, which may never end.
 	workerInputTime = 2 * time.Second
+	// sessionInputTime is how much of that a snapshot waits. Without the input it looks at every session.
+	sessionInputTime = 200 * time.Millisecond
+
+	// A worker looks only at the sessions whose hooks have fired, unless no snapshot has looked at
+	// everything for this long. It is shorter when a session starts, as the last may have crashed.
+	walkInterval        = 15 * time.Minute
+	walkIntervalAtStart = time.Minute
 
 	// These are how long a worker waits for another to take up its request.
 	snapshotPatience = 20 * time.Second
@@ -52,23 +59,32 @@ func (w Worker) Work() {
 		}
 	}
 	if w.ConfigErr != nil {
-		w.Log().RecordSnapshot(snapshot.Result{}, w.ConfigErr)
+		w.Log().RecordSnapshot(w.Sources, snapshot.Result{}, w.ConfigErr)
 		return
 	}
 	_ = os.Chdir("/") // so that the project's disk can be unmounted
 
+	input := sync.OnceValue(func() event {
+		e, _ := within(workerInputTime, readEvent)
+		if e.starts && w.walkIsDue(walkIntervalAtStart) {
+			_ = w.Log().Unmark(runlog.Walked(w.Sources)) // which tells whichever worker is serving
+		}
+		return e
+	})
+
 	// Pushes have a queue of their own, so that a slow network delays no snapshot.
 	var pushing sync.WaitGroup
 	defer pushing.Wait()
-	pushing.Go(w.pushIfWanted)
+	pushing.Go(func() { w.pushIfWanted(input()) })
 
-	w.request(coalesce.Queue{
+	fired, _ := within(sessionInputTime, input)
+	queue := coalesce.Queue{
 		LockFile: w.lockFile("hook"),
-		Job:      func() { _ = w.snapshot() },
 		// The client often writes its last reply after the hook, so the worker looks again.
 		Delays:   []time.Duration{200 * time.Millisecond, time.Second, 3 * time.Second, 8 * time.Second},
 		Patience: snapshotPatience,
-	})
+	}
+	w.request(queue, fired, func(transcripts []string) { _ = w.snapshot(transcripts) })
 }
 
 // mayWrite reports false once the archive of an installed hook is not there.
@@ -87,25 +103,33 @@ func (w Worker) markHook() {
 	}
 }
 
-func (w Worker) snapshot() error {
+// walkIsDue reports whether no snapshot has looked at every file within the last interval.
+func (w Worker) walkIsDue(interval time.Duration) bool {
+	return time.Since(w.Log().Last(runlog.Walked(w.Sources))) > interval
+}
+
+// snapshot archives the sessions that have these transcripts, or everything if that is due or the last snapshot failed.
+func (w Worker) snapshot(transcripts []string) error {
 	if !w.mayWrite() {
 		return archive.ErrNoArchive
 	}
 	options := snapshot.Options{Sources: w.Sources, Rehash: slices.Contains(w.Flags, "--rehash")}
+	if !w.walkIsDue(walkInterval) && !w.Log().Has(runlog.FailedSnapshot) {
+		options.Transcripts = transcripts
+	}
 	result, err := snapshot.Take(context.Background(), w.Archive, options)
-	w.Log().RecordSnapshot(result, err)
+	w.Log().RecordSnapshot(w.Sources, result, err)
 	return err
 }
 
 // pushIfWanted takes a snapshot and pushes, at the end of a session or if the flags ask for it.
-func (w Worker) pushIfWanted() {
+func (w Worker) pushIfWanted(fired event) {
 	defer w.logPanic()
-	event, _ := within(workerInputTime, readEvent)
-	if !event.ends && !slices.Contains(w.Flags, "--push") {
+	if !fired.ends && !slices.Contains(w.Flags, "--push") {
 		return
 	}
-	job := func() {
-		if w.snapshot() != nil {
+	job := func(transcripts []string) {
+		if w.snapshot(transcripts) != nil {
 			return
 		}
 		if err := w.Push(context.Background()); err != nil {
@@ -113,7 +137,7 @@ func (w Worker) pushIfWanted() {
 		}
 	}
 	delays := []time.Duration{time.Second}
-	w.request(coalesce.Queue{LockFile: w.lockFile("hook-push"), Job: job, Delays: delays, Patience: pushPatience})
+	w.request(coalesce.Queue{LockFile: w.lockFile("hook-push"), Delays: delays, Patience: pushPatience}, fired, job)
 }
 
 // lockFile names the lock of a queue. Only workers that read the same sources share one.
@@ -122,10 +146,15 @@ func (w Worker) lockFile(queue string) string {
 	return filepath.Join(w.Archive, "locks", name)
 }
 
-// request has the queue's job done, here or by another worker. If the queue
-// fails, or the other worker does not answer, it logs that and does the job itself.
-func (w Worker) request(queue coalesce.Queue) {
-	err := queue.Request()
+// request has job done for the session whose hook has fired, here or by another worker.
+// If the queue fails, or the other worker does not answer, it logs that and does the job itself.
+func (w Worker) request(queue coalesce.Queue, fired event, job func(transcripts []string)) {
+	sessions := newAgenda(queue.LockFile, slices.Max(queue.Delays))
+	queue.Job = func() { job(sessions.next()) }
+	err := sessions.add(fired.transcript)
+	if err == nil {
+		err = queue.Request()
+	}
 	if err == nil {
 		err = queue.Watch()
 	}
@@ -147,6 +176,6 @@ func (w Worker) logFailure(step string, err error) {
 // logPanic logs a panic as a failed snapshot. It must be deferred.
 func (w Worker) logPanic() {
 	if cause := recover(); cause != nil {
-		w.Log().RecordSnapshot(snapshot.Result{}, fmt.Errorf("internal error: %v %s", cause, debug.Stack()))
+		w.Log().RecordSnapshot(w.Sources, snapshot.Result{}, fmt.Errorf("internal error: %v %s", cause, debug.Stack()))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -76,6 +77,11 @@ func Installed(part Part, jobID string) Event {
 // HookRan is the event that a hook of the job with that id fired.
 func HookRan(jobID string) Event { return Event("last-hook-" + jobID) }
 
+// Walked is the event that a snapshot looked at every file of these sources.
+func Walked(sources []archive.Source) Event {
+	return Event(fmt.Sprintf("last-walk-%08x", crc32.ChecksumIEEE(fmt.Append(nil, sources))))
+}
+
 // Mark notes that an event happened just now.
 func (l Log) Mark(event Event) error {
 	return l.markAt(event, time.Now()) // the file system's own clock is too coarse to order two events
@@ -118,9 +124,9 @@ func (l Log) Last(event Event) time.Time {
 // InFuture reports whether t must have come from a wrong clock. It allows for the small corrections that clocks get.
 func InFuture(t time.Time) bool { return time.Until(t) > time.Minute }
 
-// RecordSnapshot notes how a snapshot went, since one that finds nothing new leaves no commit.
+// RecordSnapshot notes how a snapshot of sources went, since one that finds nothing new leaves no commit.
 // A log that cannot be written must not stop a snapshot, and has nowhere to say so.
-func (l Log) RecordSnapshot(result snapshot.Result, err error) {
+func (l Log) RecordSnapshot(sources []archive.Source, result snapshot.Result, err error) {
 	if result.Repair != nil {
 		_ = l.Fail(StepRepair, errors.New(RepairSummary(result.Repair)))
 	}
@@ -138,6 +144,10 @@ func (l Log) RecordSnapshot(result snapshot.Result, err error) {
 		_ = l.markAt(LastUnmarkedHook, cmp.Or(l.Last(Snapshot), time.Unix(0, 0)))
 	}
 	_ = l.Mark(Snapshot)
+	if result.Partial {
+		return
+	}
+	_ = l.Mark(Walked(sources))
 	// Removing these, rather than comparing times later, works whatever the clock does.
 	_ = l.Unmark(FailedSnapshot)
 	if len(result.Unreadable) == 0 {

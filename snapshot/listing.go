@@ -1,0 +1,78 @@
+package snapshot
+
+import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"scrollback/archive"
+	"scrollback/archive/clients"
+	"scrollback/archive/transcript"
+	"scrollback/internal/source"
+)
+
+// A listing is what one source holds.
+type listing struct {
+	source     archive.Source
+	files      []archive.Found
+	unreadable []*fs.PathError
+	partial    bool // it has only the files of some sessions, and the prompt logs
+}
+
+func list(sources []archive.Source) []listing {
+	var listings []listing
+	for _, source := range sources {
+		files, unreadable := source.Scan()
+		listings = append(listings, listing{source: source, files: files, unreadable: unreadable})
+	}
+	return listings
+}
+
+// listSessions lists the files of the sessions whose transcripts are at these absolute
+// paths. It reports false if one of them cannot be told from the rest of its source.
+func listSessions(a *archive.Archive, sources []archive.Source, transcripts []string) ([]listing, bool) {
+	var listings []listing
+	left := slices.Clone(transcripts)
+	for _, in := range sources {
+		var paths []string
+		left = slices.DeleteFunc(left, func(abs string) bool {
+			own := sessionPaths(a, in, abs)
+			paths = append(paths, own...)
+			return len(own) > 0
+		})
+		if len(paths) == 0 {
+			continue
+		}
+		files, ok := in.ScanOnly(paths)
+		if !ok {
+			return nil, false
+		}
+		listings = append(listings, listing{source: in, files: files, partial: true})
+	}
+	return listings, len(left) == 0
+}
+
+// sessionPaths returns the paths in a source at which the session whose transcript is
+// at abs may have files. It returns none if that is not a transcript in the source.
+func sessionPaths(a *archive.Archive, in archive.Source, abs string) []string {
+	client := clients.Named(in.Client)
+	layout, ok := client.(source.SessionLayout)
+	path, err := filepath.Rel(in.Dir, abs)
+	if !ok || err != nil || !filepath.IsLocal(path) {
+		return nil
+	}
+	at, allowed := client.Locate(path)
+	if !allowed || at.Role != transcript.Main {
+		return nil
+	}
+	paths := layout.SessionPaths(path)
+	if s := a.Session(in.Client, at.Session); s != nil {
+		for _, f := range s.Files {
+			paths = append(paths, f.Related()...)
+			if f.Role != transcript.Prompts {
+				paths = append(paths, a.Latest(f).Path)
+			}
+		}
+	}
+	return paths
+}

@@ -62,14 +62,14 @@ fuzz:
 		echo "$$package $$target"; go test $$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x || exit; \
 	done; done
 
-# CORPUS, LARGE and SAMPLES are Claude Code config directories, which are only read. ONLY selects parts.
+# CORPUS and SAMPLES are Claude Code config directories, which are only read. ONLY selects parts.
 # BEFORE names another build to measure against, in place of restic, ripgrep and find.
 ifdef BEFORE
 bench: build
-	go run ./cmd/bench -before "$(BEFORE)" -corpus "$(CORPUS)" -large "$(LARGE)" -only "$(ONLY)"
+	go run ./cmd/bench -before "$(BEFORE)" -corpus "$(CORPUS)" -only "$(ONLY)"
 else
 bench: build bin/sessions
-	go run ./cmd/bench -corpus "$(CORPUS)" -large "$(LARGE)" -samples "$(SAMPLES)" -sessions bin/sessions -only "$(ONLY)"
+	go run ./cmd/bench -corpus "$(CORPUS)" -samples "$(SAMPLES)" -sessions bin/sessions -only "$(ONLY)"
 endif
 
 bin/sessions:

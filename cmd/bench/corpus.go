@@ -163,23 +163,3 @@ func (b *bench) largestSession() string {
 	}
 	return largest.ID
 }
-
-// measureGrowth measures the current build again on the large corpus, beside its own times on the usual one.
-func (b *bench) measureGrowth() {
-	usual := map[string]float64{}
-	for _, r := range b.rows {
-		usual[r.work] = r.ours
-	}
-	b.forEachBuild("rm -rf archive restic extra turns")
-	large := &bench{options: b.options, current: b.current}
-	large.corpus = b.large
-	large.measureCorpus()
-	for _, r := range large.rows {
-		r.theirs = usual[r.work]
-		if r.theirs > 0 {
-			r.beside = "the corpus"
-		}
-		r.work = "Ten times: " + r.work
-		b.rows = append(b.rows, r)
-	}
-}

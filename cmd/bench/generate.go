@@ -94,7 +94,7 @@ func (g *generator) writeCorpus(dir string) {
 	)
 	for i := range sessions + subagents {
 		n := i % sessions
-		session := fmt.Sprintf("%08x-0000-4000-8000-000000000000", uint32(n+1)*0x9e3779b9) // scattered, as real ids are
+		session := sessionID(n)
 		path := filepath.Join(dir, "projects", fmt.Sprint("-src-project", n%projects), session)
 		mean := sessionSize
 		if i >= sessions {

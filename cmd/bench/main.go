@@ -22,7 +22,6 @@ type options struct {
 	program  string
 	before   string
 	corpus   string
-	large    string
 	samples  string
 	sessions string
 	only     *regexp.Regexp
@@ -31,7 +30,7 @@ type options struct {
 // The parts of the benchmark, among which -only selects.
 var (
 	corpusParts = strings.Fields("import restore idle turn hook rare blame common noliteral memory remote")
-	otherParts  = strings.Fields("aging size")
+	otherParts  = strings.Fields("swept crowded aging size")
 )
 
 // A bench is one run of the benchmark.
@@ -63,14 +62,13 @@ func parseOptions() (options, error) {
 	flag.StringVar(&o.program, "program", "bin/scrollback", "the binary to measure")
 	flag.StringVar(&o.before, "before", "", "another build, to measure in place of restic, ripgrep and find")
 	flag.StringVar(&o.corpus, "corpus", "", "a Claude Code config directory, for time and memory; else one is generated")
-	flag.StringVar(&o.large, "large", "", "a config directory ten times the size of the corpus, for growth")
 	flag.StringVar(&o.samples, "samples", "", "a config directory of real transcripts, for size")
 	flag.StringVar(&o.sessions, "sessions", "", "the directory that TestWriteBenchmarkSessions filled, for size")
 	parts := strings.Join(slices.Concat(corpusParts, otherParts), " ")
 	only := flag.String("only", "", "a regexp that selects among the parts: "+parts)
 	flag.Parse()
 
-	for _, path := range []*string{&o.program, &o.before, &o.corpus, &o.large, &o.samples, &o.sessions} {
+	for _, path := range []*string{&o.program, &o.before, &o.corpus, &o.samples, &o.sessions} {
 		if *path == "" {
 			continue
 		}
@@ -112,9 +110,12 @@ func run(opts options) (err error) {
 	}
 	if b.selects(corpusParts...) {
 		b.measureCorpus()
-		if b.large != "" {
-			b.measureGrowth()
-		}
+	}
+	if b.begins("swept") {
+		b.measureSwept()
+	}
+	if b.begins("crowded") {
+		b.measureCrowdedHook()
 	}
 	if b.begins("aging") {
 		b.measureAging()

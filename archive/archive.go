@@ -43,7 +43,19 @@ func unopened(dir string) (*Archive, error) {
 
 // Open reads the archive in dir. If the catalog is stale it brings that up to
 // date, unless a writer is at work. It waits for one only if there is no catalog to go on.
-func Open(dir string) (*Archive, error) {
+func Open(dir string) (*Archive, error) { return open(dir, nil) }
+
+// Refresh brings the caches in dir up to date as Open does. If they have to be
+// made again, that takes a while, and progress is told how many of the files have been read.
+func Refresh(dir string, progress func(done, total int64)) error {
+	a, err := open(dir, progress)
+	if err != nil {
+		return err
+	}
+	return a.Close()
+}
+
+func open(dir string, progress func(done, total int64)) (*Archive, error) {
 	if err := Exists(dir); err != nil {
 		return nil, err
 	}
@@ -67,12 +79,14 @@ func Open(dir string) (*Archive, error) {
 	}
 	defer lock.Close()
 	builder := newCatalogBuilder(a)
+	builder.progress = progress
 	if err := builder.load(); err != nil {
 		if errors.Is(err, objects.ErrBroken) {
 			findings.Suspect(dir, err.Error())
 		}
 		return nil, errors.Join(err, a.Close())
 	}
+	builder.blocks.words.finish()
 	if builder.unsaved {
 		_ = builder.save() // reading must work on a full disk
 	}

@@ -16,10 +16,11 @@ import (
 // commits. A Writer has one, and a reader makes one when it finds the catalog
 // stale. Either holds the writer lock.
 type catalogBuilder struct {
-	archive *Archive
-	blocks  *blockIndexer
-	unsaved bool // the catalog on disk is behind
-	savedAt time.Time
+	archive  *Archive
+	blocks   *blockIndexer
+	unsaved  bool // the catalog on disk is behind
+	savedAt  time.Time
+	progress func(done, total int64) // if set, it is told how many files have been analyzed
 	// journalErr is load's failure to copy into the journal the commits that only
 	// the store has. A writer must stop then. A reader goes on, and verify reports them.
 	journalErr error
@@ -75,6 +76,7 @@ func (b *catalogBuilder) discard() {
 	}
 	a.useCatalog(empty)
 	_ = os.Remove(index.Path(a.dir)) // were it to stay, the next append would cut it
+	_ = b.blocks.words.discard()     // and its blocks would be replaced as they are indexed again
 }
 
 // applyStored brings the catalog up to date with commits that were just stored.
@@ -167,7 +169,7 @@ func (f *File) reuse(old *File) {
 // and enters them in the catalog. Every commit passes through here, and a replay brings every file.
 func (b *catalogBuilder) analyze(dirty map[*File]bool) error {
 	a := b.archive
-	if err := a.analyzeFiles(dirty, b.blocks); err != nil {
+	if err := a.analyzeFiles(dirty, b.blocks, b.progress); err != nil {
 		return err
 	}
 	b.blocks.flush()
@@ -182,12 +184,17 @@ func (b *catalogBuilder) analyze(dirty map[*File]bool) error {
 	return a.catalog.update()
 }
 
-// analyzeFiles runs a fileAnalysis of each of files, several at a time.
-func (a *Archive) analyzeFiles(files map[*File]bool, blocks *blockIndexer) error {
+// analyzeFiles runs a fileAnalysis of each of files, several at a time. Progress may be nil.
+func (a *Archive) analyzeFiles(files map[*File]bool, blocks *blockIndexer, progress func(done, total int64)) error {
 	analyzeOne := func(f *File) error { return (&fileAnalysis{archive: a, blocks: blocks, file: f}).run() }
+	var done int64
 	for err := range parallel.Map(maps.Keys(files), analyzeOne) {
 		if err != nil {
 			return err
+		}
+		done++
+		if progress != nil {
+			progress(done, int64(len(files)))
 		}
 	}
 	return nil
@@ -210,7 +217,7 @@ func (a *Archive) rebuildFiles(heads []head) ([]*File, error) {
 	}
 	blocks := newBlockIndexer(a)
 	blocks.factsOnly = true
-	return scratch.allFiles(), a.analyzeFiles(dirty, blocks)
+	return scratch.allFiles(), a.analyzeFiles(dirty, blocks, nil)
 }
 
 // compactIndex compacts the search index, whose new size the catalog must then record.
@@ -229,6 +236,7 @@ func (b *catalogBuilder) save() error {
 
 // finish compacts the index if that is due, and saves the catalog if it has changed.
 func (b *catalogBuilder) finish() error {
+	b.blocks.words.finish()
 	var compactErr error
 	if b.blocks.outdated() || b.unsaved && b.blocks.overgrown() {
 		compactErr = b.compactIndex()

@@ -115,6 +115,17 @@ func (f *File) Best() *Version {
 	return f.newest()
 }
 
+// SearchedVersions lists the best version and then, newest first, each other that is not Covered.
+func (f *File) SearchedVersions() []*Version {
+	versions := []*Version{f.Best()}
+	for _, v := range slices.Backward(f.Versions) {
+		if v != versions[0] && !v.Covered {
+			versions = append(versions, v)
+		}
+	}
+	return versions
+}
+
 // Latest returns the place to restore f to: on this machine if it ever lay
 // here, one that it has not left if there is one, and otherwise the newest.
 func (a *Archive) Latest(f *File) Place {

@@ -37,6 +37,9 @@ func (gc *collector) purge() error {
 	if err := gc.builder.compactIndex(); err != nil {
 		return err
 	}
+	if err := gc.builder.blocks.words.purge(); err != nil {
+		return err
+	}
 	if err := gc.builder.save(); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"scrollback/archive/internal/index"
 	"scrollback/archive/transcript"
 	"scrollback/internal/durable"
+	"scrollback/internal/postings"
 	"scrollback/objects"
 )
 
@@ -20,12 +21,13 @@ type indexState struct {
 	compactedSize int64 // its size after the last compaction
 }
 
-// A blockIndexer reads each new block once, for both caches: it appends the
-// block's entry to the search index, and returns the facts that the catalog
+// A blockIndexer reads each new block once, for all caches: it adds the block
+// to the search index and the word index, and returns the facts that the catalog
 // needs. Package index has the entries' layout. The caller holds the writer lock.
 type blockIndexer struct {
 	archive   *Archive
-	factsOnly bool // it leaves the index as it is, and so needs no lock
+	factsOnly bool // it leaves the indexes as they are, and so needs no lock
+	words     wordIndexer
 
 	mu      sync.Mutex
 	entries []byte // not yet in the file
@@ -38,7 +40,12 @@ type blockIndexer struct {
 }
 
 func newBlockIndexer(a *Archive) *blockIndexer {
-	return &blockIndexer{archive: a, freshFacts: map[index.Key]*blockFacts{}, freshLists: map[objects.ID][]chunk{}}
+	return &blockIndexer{
+		archive:    a,
+		words:      wordIndexer{archive: a},
+		freshFacts: map[index.Key]*blockFacts{},
+		freshLists: map[objects.ID][]chunk{},
+	}
 }
 
 // readFresh indexes a chunk that is a block by itself, and remembers its facts. It is safe for concurrent use.
@@ -96,11 +103,15 @@ type blockReader func(use func(Lines) bool) (transcript.Damage, error)
 // the same pass. It is safe for concurrent use.
 func (ix *blockIndexer) read(key index.Key, client clients.Client, content blockReader) (*blockFacts, error) {
 	var facts blockFacts
+	var passages postings.Collector
+	hasWords := false
 	builder := index.NewEntryBuilder()
 	skipped, err := content(func(lines Lines) bool {
+		hasWords = postings.Covers(lines.At.Role)
 		damage := client.Read(lines.At, lines.Data, func(r *transcript.Record) bool {
 			facts.add(r)
 			builder.Add(r, lines.LinesBefore)
+			passages.Add(r, lines.LinesBefore)
 			return true
 		})
 		if damage&fragments.Damage != 0 {
@@ -111,6 +122,10 @@ func (ix *blockIndexer) read(key index.Key, client clients.Client, content block
 		facts.damage |= damage
 		return true
 	})
+	if hasWords && err == nil && !ix.factsOnly {
+		passages.NoteDamage(skipped, facts.damage)
+		ix.words.add(key, &passages)
+	}
 	facts.damage |= skipped
 	entry, fits := builder.Finish(key)
 	// A block that was not read whole gets no entry, so that every search comes to it and says so.

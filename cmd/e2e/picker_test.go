@@ -159,3 +159,21 @@ func TestPickerResumesTheRealClient(t *testing.T) {
 	p.see(rig.Reply("which bird"))
 	wantAll(t, "the resumed request", h.Sent("which bird"), rig.Reply("remember the egret"), h.Work)
 }
+
+func TestPickerRanksAsYouType(t *testing.T) {
+	h := rig.NewHome(t)
+	const folder = ".claude/projects/-p/"
+	h.WriteFile(folder+"reinst01.jsonl", madeUpTurns("reinst01", h.Work, 3, "my tool is stale", "Reinstalling it skips the cache of uv."))
+	h.WriteFile(folder+"warming1.jsonl", madeUpTurns("warming1", h.Work, 5, "speed up the page", "I added a cache."))
+	h.WriteFile(folder+"unrelate.jsonl", madeUpTurns("unrelate", h.Work, 7, "water the ferns"))
+
+	p := newPane(t, h, "scrollback pick cached")
+	p.see("search: cached", "2 sessions", "> 2026-03-05", "I added a cache.")
+	p.press(" reinsta")
+	p.see("2 sessions", "> 2026-03-03", "reply, line 2 of reinst01")
+	p.press("Down", "C-o")
+	p.see("── reply  line 2", "I added a cache.")
+	// A key that chooses waits for the ranking of what was typed before it.
+	p.press("q", "C-u", "fern", "C-o")
+	p.see("── prompt  line 1", "water the ferns")
+}

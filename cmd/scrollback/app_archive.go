@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 
 	"scrollback/archive"
@@ -22,7 +23,13 @@ func (a *app) open() (*archive.Archive, error) {
 
 // catchUp takes a snapshot for a person at a terminal, whose first search may
 // come right after a crash. A script reads the archive as it is.
+// If the caches must be made again first, the person sees how far that has come.
 func (a *app) catchUp() {
+	if term.IsTerminal(os.Stderr) {
+		progress := term.NewProgress("indexing", false)
+		_ = archive.Refresh(a.dir, progress.Update) // whatever comes next meets any fault again, and reports it
+		progress.Clear()
+	}
 	if a.out.Terminal && !archive.Busy(a.dir) {
 		a.snapshotFirst()
 	}

@@ -30,6 +30,15 @@ func agentOf(f *archive.File) string {
 	return ""
 }
 
+// describe gives a session's title, project and date in about width columns.
+func (a *app) describe(s *archive.Session, width int) string {
+	date, _, _ := strings.Cut(when.Minute(s.Ended), " ")
+	project := term.CutStart(term.Line(a.tilde(s.Project)), max(12, width/3))
+	heading := term.Cut(term.Line(title(s)), max(12, width-term.Width(project+date)-4))
+	return fmt.Sprintf("%s  %s  %s",
+		a.out.Paint(term.Bold, heading), a.out.Paint(term.Blue, project), a.out.Paint(term.Dim, date))
+}
+
 // listCandidates words an ambiguous id, with a line for each thing that it could name.
 func (a *app) listCandidates(e *archive.AmbiguousError) string {
 	const most = 20

@@ -33,6 +33,8 @@ func verbs() []verb {
 	)
 	return []verb{
 		{"log", find, &logCmd{}, "List a project's sessions, newest first."},
+		{"search", find, &searchCmd{}, "Rank sessions by a few half-remembered words."},
+		{"pick", find, &pickCmd{}, "Choose a session from a list that is ranked as you type, and resume it."},
 		{"grep", find, &grepCmd{}, "Search the text of every session, subagent and version."},
 		{"blame", find, &blameCmd{}, "List the sessions that read, wrote or edited a file."},
 		{"versions", find, &versionsCmd{}, "List the archived versions of a session."},

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/kballard/go-shellquote"
 
 	"scrollback/archive"
 	"scrollback/archive/search"
@@ -49,7 +52,7 @@ func (grepCmd) Help() string {
 func (c *grepCmd) query() (q search.Query, err error) {
 	if len(c.Pattern) > 1 || len(c.Pattern) == 1 && len(c.Regexp) > 0 {
 		return q, fmt.Errorf("unexpected argument %q: quote a phrase, give each of several patterns with -e, "+
-			"or narrow with --project or --session", c.Pattern[len(c.Pattern)-1])
+			"or narrow with --project or --session; `scrollback search` takes words in any order", c.Pattern[len(c.Pattern)-1])
 	}
 	q = search.Query{
 		Patterns: slices.Concat(c.Pattern, c.Regexp), Fixed: c.FixedStrings,
@@ -138,9 +141,26 @@ func (c *grepCmd) Run(a *app) error {
 		if a.out.Terminal && !c.Raw {
 			a.notef("no match in what a person saw; --raw searches every field")
 		}
+		if words := plainWords(q.Patterns); len(words) > 1 && !c.Raw {
+			a.notef("`scrollback search %s` takes the words in any order and inflection", shellquote.Join(words...))
+		}
 		return exitStatus(exitNoMatch)
 	}
 	return nil
+}
+
+// plainWords returns the words of a search for one phrase, or nil for any other search.
+func plainWords(patterns []string) []string {
+	if len(patterns) != 1 || strings.ContainsAny(patterns[0], `\[]{}|^$`) {
+		return nil
+	}
+	var words []string
+	for word := range strings.FieldsSeq(strings.NewReplacer(".*", " ", ".+", " ").Replace(patterns[0])) {
+		if word = strings.TrimLeft(word, "-"); word != "" { // or it would be taken for a flag
+			words = append(words, word)
+		}
+	}
+	return words
 }
 
 // noteGaps names what a search could not read, and reports whether the archive is damaged there.

@@ -11,7 +11,6 @@ import (
 	"scrollback/archive/search"
 	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/term"
-	"scrollback/cmd/scrollback/internal/when"
 )
 
 type hitJSON struct {
@@ -172,15 +171,6 @@ func (p *hitPrinter) printPlain(hit *search.Hit) {
 		_, _ = p.out.WriteString(term.Safe(text)) // Printf would copy it, and it may be huge; Err has any failure
 		p.out.Printf("\n")
 	})
-}
-
-// describe gives a session's title, project and date in about width columns.
-func (p *hitPrinter) describe(s *archive.Session, width int) string {
-	date, _, _ := strings.Cut(when.Minute(s.Ended), " ")
-	project := term.CutStart(term.Line(p.tilde(s.Project)), max(12, width/3))
-	heading := term.Cut(term.Line(title(s)), max(12, width-term.Width(project+date)-4))
-	return fmt.Sprintf("%s  %s  %s",
-		p.out.Paint(term.Bold, heading), p.out.Paint(term.Blue, project), p.out.Paint(term.Dim, date))
 }
 
 // printHeadings names the session, file and version of a hit where they differ from the last.

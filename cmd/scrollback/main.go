@@ -18,7 +18,7 @@ import (
 	"scrollback/internal/osutil"
 )
 
-// The exit statuses. Grep has its own, which are ripgrep's.
+// The exit statuses. Grep and search have their own, which are ripgrep's.
 const (
 	exitDone    = 0
 	exitFailed  = 1
@@ -61,7 +61,7 @@ func run(args []string) (status int) {
 		parsed = usage.Context
 	}
 	verb := verbOf(parsed)
-	if verb == "grep" {
+	if verb == "grep" || verb == "search" {
 		failure = exitGrepFailed
 	}
 	// The parser takes it for an error that there is no verb, but that opens the picker.

@@ -106,10 +106,9 @@ type searchInput struct {
 }
 
 func (r *request) search(in searchInput) (_ string, err error) {
-	perFile := int(cmp.Or(in.PerFile, 3))
 	q := search.Query{
 		Patterns: []string{in.Pattern}, Fixed: in.Fixed, IgnoreCase: !in.CaseSensitive,
-		MaxPerFile: perFile + 1, // one more shows that there are more
+		MaxPerFile: int(cmp.Or(in.PerFile, 3)),
 	}
 	if q.Kinds, err = query.Kinds(in.Kinds); err != nil {
 		return "", fmt.Errorf("kinds: %w", err)
@@ -122,7 +121,13 @@ func (r *request) search(in searchInput) (_ string, err error) {
 			return "", err
 		}
 	}
-	page := r.page(in.pageInput)
+	return r.grep(q, r.page(in.pageInput))
+}
+
+// grep fills a page with the hits of a query, and ends it with any notes.
+func (r *request) grep(q search.Query, page *page, notes ...string) (string, error) {
+	perFile := q.MaxPerFile
+	q.MaxPerFile++ // one more shows that there are more
 	var last search.Hit
 	inFile := 0
 	gaps, err := search.Grep(r.ctx, r.reader.Archive, q, func(hit *search.Hit) bool {
@@ -143,7 +148,7 @@ func (r *request) search(in searchInput) (_ string, err error) {
 		}
 		return page.row("%s:%d:%s: %s", id, hit.Line, hit.Kind, r.excerpt(hit))
 	})
-	return page.finish(err, "No match.", gapNotes(gaps)...)
+	return page.finish(err, "No match.", append(gapNotes(gaps), notes...)...)
 }
 
 // excerpt filters the line before it cuts it, since half a secret has no shape.

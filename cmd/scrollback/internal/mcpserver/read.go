@@ -12,8 +12,8 @@ import (
 
 // idInput holds the arguments that name a conversation.
 type idInput struct {
-	ID string `json:"id" jsonschema:"A session, subagent or side file, as list, search or blame names it."`
-	At string `json:"at,omitempty" jsonschema:"An older version, where a hit of search gives one."`
+	ID string `json:"id" jsonschema:"A session, subagent or side file, as find, list, search or blame names it."`
+	At string `json:"at,omitempty" jsonschema:"An older version, where a hit of find or search gives one."`
 }
 
 // find opens the conversation that a tool's arguments name.

@@ -2,6 +2,7 @@ package picker
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/wording"
 	"scrollback/internal/conversation"
+	"scrollback/internal/rank"
 	"scrollback/internal/textutil"
 )
 
@@ -26,11 +28,11 @@ type entry struct {
 	title string
 	place string // a project, or the type of a subagent
 	state string // a word such as "gone", or the size of a subagent
-	names string // what typing matches first, in lower case
+	names string // its project, branch and the like, in lower case
 }
 
-// A list is the sessions, or the subagents of one. It shows the entries that
-// match what was typed: first those whose names do, and then those whose text does.
+// A list is the sessions, or the subagents of one. It shows the entries that match
+// what was typed: those that it names, those that are ranked, and those that have it in any other text.
 type list struct {
 	entries []*entry
 	parent  *entry // of a list of subagents
@@ -40,8 +42,38 @@ type list struct {
 	folded         map[*entry]bool // the empty sessions that match too
 	matches        map[*entry]*match
 	cursor, scroll int
-	search         *textSearch // while one runs
-	trouble        string      // why the last search was not complete
+	trouble        string // why the last search was not complete
+
+	ranking *rank.Ranking
+	hits    map[*entry]*rank.Hit
+
+	request     int                // counts the queries, so that a late ranking for an earlier one is dropped
+	stopRanking context.CancelFunc // set while the entries are being ranked
+	search      *textSearch        // set while all text is being searched
+}
+
+// busy reports whether more entries may yet be found.
+func (l *list) busy() bool { return l.stopRanking != nil || l.search != nil }
+
+// stop cancels the ranking or the search that is running, if any.
+func (l *list) stop() {
+	l.request++
+	if l.stopRanking != nil {
+		l.stopRanking()
+		l.stopRanking = nil
+	}
+	if l.search != nil {
+		l.search.cancel()
+		l.search = nil
+	}
+}
+
+func (l *list) entriesByTarget() map[archive.Target]*entry {
+	byTarget := make(map[archive.Target]*entry, len(l.entries))
+	for _, e := range l.entries {
+		byTarget[archive.Target{Session: e.session, Agent: e.agent}] = e
+	}
+	return byTarget
 }
 
 func (m *model) listSessions() *list {
@@ -55,7 +87,7 @@ func (m *model) listSessions() *list {
 			title: term.Line(wording.Title(s)),
 			place: term.Line(cmp.Or(m.Tilde(s.Project), s.Folder)),
 		}
-		e.names = strings.ToLower(strings.Join([]string{e.title, e.place, s.Branch, e.state, s.Client}, "\n"))
+		e.names = strings.ToLower(strings.Join([]string{e.place, s.Branch, e.state, s.Client}, "\n"))
 		l.entries = append(l.entries, e)
 		m.manyClients = m.manyClients || s.Client != l.entries[0].session.Client
 	}
@@ -81,7 +113,7 @@ func (m *model) setQuery(query string) tea.Cmd {
 	return m.refilter()
 }
 
-// refilter shows the entries whose names hold every word at once, and starts a search for the phrase.
+// refilter shows all entries if nothing is typed, and otherwise starts to rank them.
 func (m *model) refilter() tea.Cmd {
 	l := m.top()
 	l.stop()
@@ -89,32 +121,55 @@ func (m *model) refilter() tea.Cmd {
 	if m.onlyHere && l.parent == nil {
 		filter.Projects = m.Here
 	}
-	words := strings.Fields(strings.ToLower(l.query))
-	l.shown = nil
-	l.folded = map[*entry]bool{}
-	l.matches = map[*entry]*match{}
-	l.cursor, l.scroll = 0, 0
-	l.trouble = ""
-	for _, e := range l.entries {
-		switch {
-		case !filter.Match(e.session) || slices.ContainsFunc(words, e.lacks):
-		case e.session.Empty && !m.showEmpty:
-			l.folded[e] = true
-		default:
-			l.shown = append(l.shown, e)
-		}
+	if strings.TrimSpace(l.query) != "" {
+		return m.startRanking(l, filter)
 	}
-	if len(words) == 0 {
-		return nil
-	}
-	return l.startSearch(m.Archive, filter)
+	m.arrange(l, filter, nil)
+	return nil
 }
 
-// lacks reports whether word is neither in the entry's names nor the start of its session's id.
-func (e *entry) lacks(word string) bool {
+// arrange starts a list afresh. First come the entries that the query names, as by
+// their project, then the other ranked ones, and then any whose titles have the query inside words.
+func (m *model) arrange(l *list, filter archive.Filter, ranked []*entry) {
+	l.folded = map[*entry]bool{}
+	l.matches = map[*entry]*match{}
+	l.ranking, l.hits = nil, nil
+	l.cursor, l.scroll = 0, 0
+	l.trouble = ""
+
+	words := strings.Fields(strings.ToLower(l.query))
+	var named, others []*entry
+	placed := map[*entry]bool{}
+	for i, e := range slices.Concat(ranked, l.entries) {
+		isRanked := i < len(ranked)
+		if placed[e] || !filter.Match(e.session) {
+			continue
+		}
+		placed[e] = true
+		hasAll := !slices.ContainsFunc(words, e.lacks)
+		switch {
+		case !isRanked && !hasAll:
+		case !isRanked && e.session.Empty && !m.showEmpty:
+			l.folded[e] = true
+		case hasAll && slices.ContainsFunc(words, e.isNamedBy):
+			named = append(named, e)
+		default:
+			others = append(others, e)
+		}
+	}
+	l.shown = slices.Concat(named, others)
+}
+
+// isNamedBy reports whether word is in the entry's names, or is the start of its session's id.
+func (e *entry) isNamedBy(word string) bool {
 	const shortestID = 4 // shorter words, such as "add", start some id by chance
 	startsID := len(word) >= shortestID && e.agent == nil && strings.HasPrefix(e.session.ID, word)
-	return !startsID && !strings.Contains(e.names, word)
+	return startsID || strings.Contains(e.names, word)
+}
+
+// lacks reports whether word neither names the entry nor is in its title.
+func (e *entry) lacks(word string) bool {
+	return !e.isNamedBy(word) && !strings.Contains(strings.ToLower(e.title), word)
 }
 
 // An agentsMsg brings a session's subagents.
@@ -129,7 +184,7 @@ func (m *model) loadAgents(parent *entry) tea.Cmd {
 		return nil
 	}
 	l := &list{parent: parent}
-	if m.sessions.matches[parent] != nil {
+	if m.sessions.matches[parent] != nil || m.sessions.hits[parent] != nil {
 		l.query = m.sessions.query // to tell which of them has the text
 	}
 	m.agents = l
@@ -146,7 +201,7 @@ func (m *model) loadAgents(parent *entry) tea.Cmd {
 			_, e.time = f.Best().Span()
 			e.title = wording.Opening(cmp.Or(d.Description, d.Task, "(no prompt)"), 200)
 			e.place = term.Line(cmp.Or(d.Type, "agent-"+f.Agent))
-			e.names = strings.ToLower(e.title + "\n" + e.place)
+			e.names = strings.ToLower(e.place)
 			e.state = wording.Size(f.Best().Size)
 			msg.digests = append(msg.digests, newDigestMsg(e, d, err))
 		}

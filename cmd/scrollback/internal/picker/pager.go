@@ -64,9 +64,12 @@ func (m *model) openPage(e *entry) tea.Cmd {
 	if e == nil {
 		return nil
 	}
+	if load := m.loadExcerpt(e, true); load != nil {
+		return load
+	}
 	m.page = &pager{entry: e}
 	found := m.top().matches[e]
-	if found == nil || found.older || !found.file.Role.IsTranscript() {
+	if found == nil || found.file == nil || found.older || !found.file.Role.IsTranscript() {
 		return m.loadPage(atRow(0))
 	}
 	if !slices.Contains(e.session.Parts, found.file) {

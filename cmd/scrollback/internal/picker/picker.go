@@ -12,11 +12,14 @@ import (
 	"scrollback/archive"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/internal/conversation"
+	"scrollback/internal/rank"
 )
 
 // Options is what the picker needs from the command line.
 type Options struct {
 	Archive *archive.Archive
+	Ranker  *rank.Ranker
+	Query   string   // to start with
 	Here    []string // the spellings of the current directory
 	// State returns a word or two on a session that needs care, or "".
 	State func(*archive.Session) string
@@ -46,9 +49,10 @@ type model struct {
 	onlyHere    bool
 	showEmpty   bool // sessions in which nobody worked are listed too
 
-	digests   map[*entry]digestMsg
-	digesting bool
-	chosen    *archive.Session
+	digests  map[*entry]digestMsg
+	reading  bool              // a preview is being read
+	heldKeys []tea.KeyPressMsg // see mustHold
+	chosen   *archive.Session
 }
 
 func newModel(options Options) *model {
@@ -72,7 +76,7 @@ func (m *model) top() *list {
 }
 
 // Init implements tea.Model.
-func (m *model) Init() tea.Cmd { return nil }
+func (m *model) Init() tea.Cmd { return m.setQuery(term.Line(m.Query)) }
 
 // Update implements tea.Model.
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -88,29 +92,42 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			m.measure = ansi.GraphemeWidth
 		}
 	case tea.KeyPressMsg:
-		switch {
-		case msg.String() == "ctrl+c":
-			return m, tea.Quit
-		case m.page != nil:
-			cmd = m.pageKey(msg.String())
-		default:
-			cmd = m.listKey(msg)
-		}
+		cmd = m.key(msg)
 	case tea.PasteMsg:
 		if m.page == nil {
 			cmd = m.setQuery(m.top().query + strings.TrimSpace(term.Line(msg.Content)))
 		}
+	case rankedMsg:
+		cmd = m.showRanked(msg)
+	case excerptMsg:
+		cmd = m.showExcerpt(msg)
 	case hitsMsg:
 		cmd = msg.search.deliver(msg)
 	case agentsMsg:
 		cmd = m.showAgents(msg)
 	case digestMsg:
 		m.digests[msg.entry] = msg
-		m.digesting = false
+		m.reading = false
 	case windowMsg:
 		m.showWindow(msg)
 	}
-	return m, tea.Batch(cmd, m.loadDigest())
+	return m, tea.Batch(cmd, m.loadPreview())
+}
+
+// key handles a key, or holds it back.
+func (m *model) key(key tea.KeyPressMsg) tea.Cmd {
+	switch {
+	case key.String() == "ctrl+c":
+		return tea.Quit
+	case m.chosen != nil:
+		return nil
+	case m.page != nil:
+		return m.pageKey(key.String())
+	case m.mustHold(key):
+		m.heldKeys = append(m.heldKeys, key)
+		return nil
+	}
+	return m.listKey(key)
 }
 
 // listKey handles a key in a list.
@@ -189,14 +206,21 @@ type digestMsg struct {
 	prompt, answer string
 }
 
-// loadDigest returns the command that reads the selected entry's preview. Only
+// loadPreview returns the command that reads the selected entry's preview. Only
 // one runs at a time, so that holding an arrow key piles up no work.
-func (m *model) loadDigest() tea.Cmd {
+func (m *model) loadPreview() tea.Cmd {
 	e := m.top().selected()
-	if _, loaded := m.digests[e]; e == nil || loaded || m.digesting {
+	if e == nil || m.reading {
 		return nil
 	}
-	m.digesting = true
+	if load := m.loadExcerpt(e, false); load != nil {
+		m.reading = true
+		return load
+	}
+	if _, loaded := m.digests[e]; loaded || m.top().matches[e] != nil {
+		return nil
+	}
+	m.reading = true
 	return func() tea.Msg {
 		c, err := m.reader.Open(e.session, nil) // subagents come with their digests
 		if err != nil {

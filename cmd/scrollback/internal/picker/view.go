@@ -82,7 +82,7 @@ func (m *model) status() string {
 	if len(l.folded) > 0 {
 		status += fmt.Sprintf(", %d empty hidden", len(l.folded))
 	}
-	if l.search != nil || l.parent != nil && l.entries == nil {
+	if l.busy() || l.parent != nil && l.entries == nil {
 		return "searching… " + status
 	} else if l.trouble != "" {
 		return term.Line(l.trouble) + "; " + status
@@ -117,7 +117,7 @@ func (m *model) listRows() []string {
 	for i := range min(len(rows), len(l.shown)-l.scroll) {
 		rows[i] = m.entryRow(l.shown[l.scroll+i], l.scroll+i == l.cursor)
 	}
-	if len(l.shown) == 0 && l.search == nil && len(l.entries) > 0 {
+	if len(l.shown) == 0 && !l.busy() && len(l.entries) > 0 {
 		rows[0] = m.Paint(term.Dim, "  nothing matches")
 	}
 	return rows
@@ -171,7 +171,7 @@ func (m *model) previewRows() []string {
 	rows[0] = m.Paint(term.Dim, heading+strings.Repeat("─", max(0, m.width-m.measure.StringWidth(heading))))
 	if found := m.top().matches[e]; found != nil {
 		copy(rows[1:], m.matchRows(found, len(rows)-1))
-	} else if d, loaded := m.digests[e]; loaded {
+	} else if d, loaded := m.digests[e]; loaded && m.top().hits[e] == nil {
 		asked := m.labelled(term.Green, "prompt", d.prompt, max(1, (len(rows)-1)/3))
 		copy(rows[1:], append(asked, m.labelled(term.Blue, "reply", d.answer, len(rows)-1-len(asked))...))
 	}
@@ -195,12 +195,15 @@ func (m *model) labelled(style term.Style, label, text string, most int) []strin
 
 // matchRows says where a match is, and shows it in its context.
 func (m *model) matchRows(found *match, room int) []string {
-	id := conversation.Handle(found.entry.session, found.file)
+	id := found.entry.session.ShortID
+	if found.file != nil {
+		id = conversation.Handle(found.entry.session, found.file)
+	}
 	where := fmt.Sprintf("%s, line %d of %s", found.kind, found.line, id)
 	if found.older {
 		where += ", in an older version"
 	}
-	line := m.measure.Wrap(found.lead+m.Paint(term.Match, found.text)+found.tail, m.width, "")
+	line := m.measure.Wrap(found.painted, m.width, "")
 	before := found.before[max(0, len(found.before)-room/4):]
 	heading := m.Paint(term.Yellow, term.Line(where))
 	return slices.Concat([]string{heading}, before, strings.Split(line, "\n"), found.after)

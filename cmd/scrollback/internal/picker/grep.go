@@ -1,7 +1,9 @@
 package picker
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,25 +13,31 @@ import (
 	"scrollback/archive"
 	"scrollback/archive/search"
 	"scrollback/archive/transcript"
+	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/wording"
 )
 
-// typingPause is how long the keys must rest before the text is searched.
+// incomplete is a list's trouble when a search had gaps.
+const incomplete = "not all could be searched"
+
+// typingPause is how long the keys must rest before all text is searched.
 const typingPause = 120 * time.Millisecond
 
-// A match is the first place where an entry's text holds the query.
+// A match is the best passage of a ranked entry, or else the first place where an entry's text holds the query.
 type match struct {
 	entry *entry
-	file  *archive.File
+	file  *archive.File // nil if only the title matches, and the session has no file to show
 	line  int
 	kind  transcript.Kind
 	older bool // only an older version has it
 
-	before, after    []string
-	lead, text, tail string // the line, around the match
+	before, after []string
+	painted       string // the line, with what matches painted
+	text          string // the first thing that is painted
 }
 
-// A textSearch runs until it is done or cancelled, and then closes found.
+// A textSearch looks for the query as it stands in all text, since ranking leaves out
+// tool output. It runs until it is done or cancelled, and then closes found.
 type textSearch struct {
 	list    *list
 	cancel  context.CancelFunc
@@ -44,16 +52,8 @@ type hitsMsg struct {
 	done    bool
 }
 
-// stop cancels the search that is running, if any.
-func (l *list) stop() {
-	if l.search != nil {
-		l.search.cancel()
-		l.search = nil
-	}
-}
-
-// startSearch looks for the query in the entries' text, in the background.
-func (l *list) startSearch(a *archive.Archive, filter archive.Filter) tea.Cmd {
+// startSearch looks for the query in the text of the entries that were not ranked, in the background.
+func (m *model) startSearch(l *list, filter archive.Filter) tea.Cmd {
 	ctx, cancel := context.WithCancel(context.Background())
 	// An entry has one match at most, so a send never blocks.
 	s := &textSearch{list: l, cancel: cancel, found: make(chan *match, len(l.entries))}
@@ -62,10 +62,11 @@ func (l *list) startSearch(a *archive.Archive, filter archive.Filter) tea.Cmd {
 		Patterns: []string{strings.TrimSpace(l.query)}, Fixed: true, IgnoreCase: true,
 		MaxPerFile: 1, Before: 2, After: 8, Filter: filter,
 	}
-	unmatched := map[archive.Target]*entry{}
-	for _, e := range l.entries {
-		unmatched[archive.Target{Session: e.session, Agent: e.agent}] = e
+	if len(l.ranking.Phrases) > 0 {
+		q.Patterns = l.ranking.Phrases
 	}
+	unmatched := l.entriesByTarget()
+	maps.DeleteFunc(unmatched, func(_ archive.Target, e *entry) bool { return l.hits[e] != nil })
 	if l.parent != nil {
 		q.Target.Session = l.parent.session
 	}
@@ -76,28 +77,28 @@ func (l *list) startSearch(a *archive.Archive, filter archive.Filter) tea.Cmd {
 			return
 		case <-time.After(typingPause):
 		}
-		gaps, err := search.Grep(ctx, a, q, func(hit *search.Hit) bool {
+		gaps, err := search.Grep(ctx, m.Archive, q, func(hit *search.Hit) bool {
 			key := archive.Target{Session: hit.Session}
 			if q.Target.Session != nil {
 				key.Agent = hit.File
 			}
 			if e := unmatched[key]; e != nil {
 				delete(unmatched, key)
-				s.found <- newMatch(e, hit)
+				s.found <- m.newMatch(e, hit)
 			}
 			return len(unmatched) > 0
 		})
 		if err != nil {
 			s.trouble = err.Error()
 		} else if len(gaps) > 0 {
-			s.trouble = "not all could be searched"
+			s.trouble = incomplete
 		}
 	}()
 	return s.next
 }
 
 // newMatch copies only what a preview can show, since a line may be megabytes long.
-func newMatch(e *entry, hit *search.Hit) *match {
+func (m *model) newMatch(e *entry, hit *search.Hit) *match {
 	const room = 300
 	openings := func(lines []string) (cut []string) {
 		for _, line := range lines {
@@ -111,7 +112,7 @@ func newMatch(e *entry, hit *search.Hit) *match {
 	lead, text, tail := wording.Around(hit.Text, append(hit.Spans(1), [2]int{})[0], 60, room)
 	return &match{
 		entry: e, file: hit.File, line: hit.Line, kind: hit.Kind, older: hit.Version != hit.File.Best(),
-		before: openings(hit.Before), after: openings(hit.After), lead: lead, text: text, tail: tail,
+		before: openings(hit.Before), after: openings(hit.After), painted: lead + m.Paint(term.Match, text) + tail, text: text,
 	}
 }
 
@@ -145,7 +146,7 @@ func (s *textSearch) deliver(msg hitsMsg) tea.Cmd {
 	if !msg.done {
 		return s.next
 	}
-	l.trouble = s.trouble
+	l.trouble = cmp.Or(l.trouble, s.trouble)
 	l.stop()
 	return nil
 }

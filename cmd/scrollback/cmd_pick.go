@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"scrollback/archive"
+	"scrollback/cmd/scrollback/internal/cutoff"
+	"scrollback/cmd/scrollback/internal/picker"
+	"scrollback/cmd/scrollback/internal/term"
+)
+
+type pickCmd struct {
+	Words []string `arg:"" optional:"" name:"word" sep:"none" help:"What to search for at the start."`
+}
+
+func (pickCmd) Help() string {
+	return `It ranks the sessions as you type, as "search" does, and resumes the one that you choose. ` +
+		`"scrollback" alone opens it too.`
+}
+
+func (c *pickCmd) Run(a *app) error {
+	if !a.canPick() {
+		return errors.New("the picker needs a terminal; `scrollback search` prints the same ranking")
+	}
+	return a.pick(strings.Join(c.Words, " "), func() error { return exitStatus(exitFailed) })
+}
+
+// withoutVerb runs `scrollback` alone, which opens the picker on a terminal and prints the help elsewhere.
+func (a *app) withoutVerb(printHelp func() error) error {
+	if !a.canPick() {
+		return printHelp()
+	}
+	return a.pick("", printHelp)
+}
+
+func (a *app) canPick() bool {
+	return a.out.Terminal && term.IsTerminal(os.Stdin) && os.Getenv("TERM") != "dumb"
+}
+
+// pick opens the picker with a query, and resumes the session that is chosen. If there are no sessions, it calls ifEmpty.
+func (a *app) pick(query string, ifEmpty func() error) error {
+	opened, err := a.open()
+	if err != nil && !errors.Is(err, archive.ErrNoArchive) {
+		return err
+	}
+	if err != nil || !slices.ContainsFunc(opened.Sessions(), (*archive.Session).Listed) {
+		a.notef("there are no sessions to pick from yet")
+		return ifEmpty()
+	}
+	here, err := a.spellings(".")
+	if err != nil {
+		return err
+	}
+	cutOff := map[*archive.Session]bool{}
+	for _, s := range cutoff.Find(opened, a.sources, nil, len(opened.Sessions())) {
+		cutOff[s.Archived] = true
+	}
+	state := func(s *archive.Session) string {
+		if cutOff[s] {
+			return "cut off"
+		}
+		return sessionState(s, opened.OnDisk(s, a.sources))
+	}
+	ranker, err := openRanker(opened)
+	if err != nil {
+		return err
+	}
+	defer ranker.Close()
+	options := picker.Options{Archive: opened, Ranker: ranker, Query: query, Here: here, State: state, Tilde: a.tilde, Paint: a.out.Paint}
+	chosen, err := picker.Run(options)
+	if err != nil || chosen == nil {
+		return err
+	}
+	a.opened = nil
+	_ = opened.Close() // it was only read, and resuming writes
+	return resumeCmd{ID: chosen.ID}.Run(a)
+}

@@ -53,6 +53,7 @@ bin/apidiff-$(APIDIFF_VERSION):
 soak: build
 	go test ./cmd/scrollback -v -count 1 -timeout 1h -run TestKillAtAnyMoment -kills 200
 	go test ./cmd/scrollback -v -count 1 -timeout 1h -run RandomFault -faults 150
+	go test ./cmd/scrollback -v -count 1 -timeout 1h -run FreshIndex -search-seeds 30
 	go test -tags faults ./cmd/faults -v -count 1 -timeout 4h -parallel 8 -sample 0 -cuts 1000 -must-mount
 	go run ./cmd/bench -only aging
 
@@ -62,14 +63,16 @@ fuzz:
 		echo "$$package $$target"; go test $$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x || exit; \
 	done; done
 
-# CORPUS and SAMPLES are Claude Code config directories, which are only read. ONLY selects parts.
+# CORPUS, LARGE and SAMPLES are Claude Code config directories, which are only read.
+# RANKING is a labelled set of queries; see docs/performance.md. ONLY selects parts.
 # BEFORE names another build to measure against, in place of restic, ripgrep and find.
 ifdef BEFORE
 bench: build
 	go run ./cmd/bench -before "$(BEFORE)" -corpus "$(CORPUS)" -only "$(ONLY)"
 else
 bench: build bin/sessions
-	go run ./cmd/bench -corpus "$(CORPUS)" -samples "$(SAMPLES)" -sessions bin/sessions -only "$(ONLY)"
+	go run ./cmd/bench -corpus "$(CORPUS)" -large "$(LARGE)" -samples "$(SAMPLES)" -ranking "$(RANKING)" \
+		-sessions bin/sessions -only "$(ONLY)"
 endif
 
 bin/sessions:

@@ -18,7 +18,7 @@ func (b *bench) measureAging() {
 	opening.work = "Opening the store after 3,000 snapshots"
 
 	files := len(must(os.ReadDir(b.current.path("aged/store"))))
-	b.rows = append(b.rows, opening, row{work: "Its files", unit: inFiles, ours: float64(files)})
+	b.rows = append(b.rows, opening, row{work: "Its files", unit: inItems, ours: float64(files)})
 }
 
 // age leaves two archives in a workspace: "young" after one snapshot, and "aged" after 3,000 more.

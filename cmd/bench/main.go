@@ -22,6 +22,8 @@ type options struct {
 	program  string
 	before   string
 	corpus   string
+	large    string
+	ranking  string
 	samples  string
 	sessions string
 	only     *regexp.Regexp
@@ -29,8 +31,8 @@ type options struct {
 
 // The parts of the benchmark, among which -only selects.
 var (
-	corpusParts = strings.Fields("import restore idle turn hook rare blame common noliteral memory remote")
-	otherParts  = strings.Fields("swept crowded aging size")
+	corpusParts = strings.Fields("import restore idle turn hook rare search blame common noliteral memory remote")
+	otherParts  = strings.Fields("swept crowded aging size ranking large")
 )
 
 // A bench is one run of the benchmark.
@@ -62,13 +64,15 @@ func parseOptions() (options, error) {
 	flag.StringVar(&o.program, "program", "bin/scrollback", "the binary to measure")
 	flag.StringVar(&o.before, "before", "", "another build, to measure in place of restic, ripgrep and find")
 	flag.StringVar(&o.corpus, "corpus", "", "a Claude Code config directory, for time and memory; else one is generated")
+	flag.StringVar(&o.large, "large", "", "a config directory ten times the size of the corpus, for memory")
+	flag.StringVar(&o.ranking, "ranking", "", "a .tar.zst of a home and its queries.tsv, for the quality of search")
 	flag.StringVar(&o.samples, "samples", "", "a config directory of real transcripts, for size")
 	flag.StringVar(&o.sessions, "sessions", "", "the directory that TestWriteBenchmarkSessions filled, for size")
 	parts := strings.Join(slices.Concat(corpusParts, otherParts), " ")
 	only := flag.String("only", "", "a regexp that selects among the parts: "+parts)
 	flag.Parse()
 
-	for _, path := range []*string{&o.program, &o.before, &o.corpus, &o.samples, &o.sessions} {
+	for _, path := range []*string{&o.program, &o.before, &o.corpus, &o.large, &o.ranking, &o.samples, &o.sessions} {
 		if *path == "" {
 			continue
 		}
@@ -122,6 +126,12 @@ func run(opts options) (err error) {
 	}
 	if b.withPeers && b.begins("size") {
 		b.measureSize()
+	}
+	if b.withPeers && b.begins("ranking") {
+		b.measureRanking()
+	}
+	if b.withPeers && b.begins("large") {
+		b.measureLarge()
 	}
 	return nil
 }

@@ -13,12 +13,15 @@ import (
 // search returns the task for a command that exits with 1 if it finds nothing.
 func search(command string) task { return task{command: command, mayExitOne: true} }
 
-// measureSearches adds the rows for grep and blame.
+// measureSearches adds the rows for grep, search and blame.
 func (b *bench) measureSearches(g *generator) {
 	if b.begins("rare") {
 		phrases := b.plantPhrases(g)
 		b.measureRarePhrases(phrases, "")
 		b.measureRarePhrases(phrases, " -i")
+	}
+	if b.withPeers && b.begins("search") {
+		b.measureRankedSearch()
 	}
 	if b.begins("blame") {
 		path := quote(b.mostTouchedFile())

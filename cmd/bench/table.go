@@ -21,7 +21,7 @@ type unit int
 const (
 	inSeconds unit = iota
 	inBytes
-	inFiles
+	inItems
 )
 
 // format returns a figure as the table shows it.
@@ -29,7 +29,7 @@ func (u unit) format(figure float64) string {
 	switch {
 	case figure == 0:
 		return ""
-	case u == inFiles:
+	case u == inItems:
 		return fmt.Sprintf("%.0f", figure)
 	case u == inBytes:
 		return fmt.Sprintf("%.0f kB", figure/1000)

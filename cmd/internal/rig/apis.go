@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -21,6 +22,8 @@ func apiAt(path string) (api, bool) {
 		return api{`messages.#(role=="user")#.content`, respondAnthropic}, true
 	case path == "/v1/responses":
 		return api{`input.#(role=="user")#.content`, respondOpenAI}, true
+	case strings.HasSuffix(path, "/chat/completions"):
+		return api{`messages.#(role=="user")#.content`, respondChat}, true
 	case strings.HasSuffix(path, ":streamGenerateContent"), strings.HasSuffix(path, ":generateContent"):
 		return api{`contents.#(role=="user")#.parts`, respondGoogle}, true
 	}
@@ -101,6 +104,27 @@ func respondOpenAI(w http.ResponseWriter, _ *http.Request, _ Request, a answer) 
 		`{"type":"response.created",`+response+`}`,
 		`{"type":"response.output_item.done","item":`+item+`}`,
 		`{"type":"response.completed",`+response+`}`)
+}
+
+// respondChat answers all other clients, as OpenAI's Chat Completions API does.
+func respondChat(w http.ResponseWriter, _ *http.Request, request Request, a answer) {
+	message, finish := `{"role":"assistant","content":`+quote(a.text)+`}`, "stop"
+	if a.tool != "" {
+		const format = `{"role":"assistant","tool_calls":[` +
+			`{"index":0,"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}]}`
+		message, finish = fmt.Sprintf(format, newID("call"), a.tool, quote(a.input)), "tool_calls"
+	}
+	head := fmt.Sprintf(`"id":%q,"created":%d,"model":%q`,
+		newID("chatcmpl"), time.Now().Unix(), gjson.Get(request.Body, "model").Str)
+	const usage = `"usage":{"prompt_tokens":1,"completion_tokens":1,"total_tokens":2}`
+	if !gjson.Get(request.Body, "stream").Bool() {
+		const format = `{%s,"object":"chat.completion","choices":[{"index":0,"message":%s,"finish_reason":%q}],%s}`
+		send(w, "application/json", fmt.Sprintf(format, head, message, finish, usage))
+		return
+	}
+	chunk := `{` + head + `,"object":"chat.completion.chunk","choices":[{"index":0,"delta":`
+	stream(w, chunk+message+`,"finish_reason":null}]}`, chunk+`{},"finish_reason":"`+finish+`"}],`+usage+`}`)
+	_, _ = fmt.Fprint(w, "data: [DONE]\n\n") // fails only if the client was killed
 }
 
 // respondGoogle answers Gemini CLI, as the Gemini API does.

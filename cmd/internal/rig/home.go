@@ -2,12 +2,12 @@ package rig
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,9 +24,11 @@ type Home struct {
 	Dir  string   // $HOME
 	Work string   // where commands run; a test may change it
 	Env  []string // a test may append to it
+	URL  string   // the mock's
 
 	t    testing.TB
 	bin  string // the directory of the clients, scrollback and the stand-ins
+	temp string // $TMPDIR
 	mock *mock
 }
 
@@ -52,53 +54,33 @@ func NewHome(t testing.TB) *Home {
 
 	h.Dir = filepath.Join(root, "home")
 	h.Work = filepath.Join(root, "work")
-	temp := filepath.Join(root, "tmp")
+	h.temp = filepath.Join(root, "tmp")
 	h.check(os.Mkdir(h.Work, 0o700))
-	h.check(os.Mkdir(temp, 0o700))
+	h.check(os.Mkdir(h.temp, 0o700))
 	h.Env = []string{
-		"HOME=" + h.Dir, "TMPDIR=" + temp, "XDG_RUNTIME_DIR=" + temp, "PATH=" + h.bin + ":/usr/bin:/bin",
+		"HOME=" + h.Dir, "TMPDIR=" + h.temp, "XDG_RUNTIME_DIR=" + h.temp, "PATH=" + h.bin + ":/usr/bin:/bin",
 		"SHELL=/bin/bash", "TERM=xterm-256color", "LANG=C.UTF-8",
-
-		"ANTHROPIC_BASE_URL=" + server.URL, "ANTHROPIC_API_KEY=" + Key, "CLAUDE_CODE_TMPDIR=" + temp,
-		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1",
-
-		"GOOGLE_GEMINI_BASE_URL=" + server.URL, "GEMINI_API_KEY=" + Key,
-		"GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true",
 	}
-	h.WriteFile(".codex/config.toml", fmt.Sprintf(codexConfig, server.URL))
-	h.WriteFile(".codex/auth.json", `{"OPENAI_API_KEY":"`+Key+`"}`)
-	h.WriteFile(".gemini/settings.json", geminiSettings)
+	h.URL = server.URL
+	h.Add("claude", "codex", "gemini")
 	return h
+}
+
+// Add logs further clients in to the mock. They are named by their commands.
+func (h *Home) Add(commands ...string) {
+	h.t.Helper()
+	pinned := pinnedClients()
+	for _, command := range commands {
+		i := slices.IndexFunc(pinned, func(c client) bool { return c.command == command })
+		if i < 0 {
+			h.t.Fatalf("rig: there is no client %q", command)
+		}
+		pinned[i].setUp(h)
+	}
 }
 
 // Key is the API key that every client is given.
 const Key = "rig-dummy-key"
-
-// codexConfig points Codex at the mock, whose URL fills the gap, and stops it from asking questions.
-const codexConfig = `model_provider = "mock"
-model = "gpt-5.5"
-approval_policy = "never"
-sandbox_mode = "danger-full-access"
-check_for_update_on_startup = false
-
-[analytics]
-enabled = false
-
-[model_providers.mock]
-name = "mock"
-base_url = "%s/v1"
-wire_api = "responses"
-requires_openai_auth = true
-`
-
-// geminiSettings make Gemini CLI use an API key, and turn off its updates and statistics.
-const geminiSettings = `{
-  "security": {"auth": {"selectedType": "gemini-api-key"}},
-  "model": {"name": "gemini-2.5-pro"},
-  "privacy": {"usageStatisticsEnabled": false},
-  "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}
-}
-`
 
 // check fails the test if err is not nil.
 func (h *Home) check(err error) {
@@ -118,7 +100,7 @@ func (h *Home) WriteFile(name, content string) {
 	h.check(os.WriteFile(h.Path(name), []byte(content), 0o600))
 }
 
-// Command prepares claude, codex, gemini or scrollback to run in Work.
+// Command prepares a client or scrollback to run in Work.
 func (h *Home) Command(program string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	h.t.Cleanup(cancel)

@@ -70,7 +70,7 @@ type script struct {
 	steps []Step // those not yet taken
 }
 
-// A mock is an HTTP server that plays the model for all three clients, and records their requests.
+// A mock is an HTTP server that plays the model for all the clients, and records their requests.
 type mock struct {
 	mu       sync.Mutex
 	scripts  []script
@@ -132,6 +132,11 @@ func newestPrompt(texts gjson.Result) string {
 		return newestPrompt(texts.Get("text"))
 	}
 	if !texts.IsArray() {
+		// Copilot CLI puts the date before the person's words, in the same text.
+		if _, typed, dated := strings.Cut(texts.Str, "</current_datetime>"); dated {
+			typed, _, _ = strings.Cut(typed, "<")
+			return strings.TrimSpace(typed)
+		}
 		if strings.HasPrefix(strings.TrimSpace(texts.Str), "<") {
 			return ""
 		}

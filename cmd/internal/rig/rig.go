@@ -2,7 +2,7 @@
 // that tests can see what they write and what they send when they resume.
 //
 // A test package calls [Main] from TestMain, and each test makes a [Home].
-// It needs Linux, Node 20 or later, npm, and root or user namespaces.
+// It needs Linux, npm, root or user namespaces, and either Node 22 or micromamba.
 package rig
 
 import (
@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 )
@@ -19,22 +18,6 @@ import (
 // binVariable is the environment variable that names the directory of programs.
 // The test binary runs twice, and it is set only in the second run, which has no network.
 const binVariable = "RIG_BIN"
-
-// A pin is the exact version of one client's npm package.
-type pin struct {
-	command, pkg, version string
-	executable            string // under node_modules
-}
-
-// pins returns the clients that the tests run.
-func pins() []pin {
-	npmArch := map[string]string{"amd64": "x64", "arm64": "arm64"}[runtime.GOARCH]
-	return []pin{
-		{"claude", "@anthropic-ai/claude-code", "2.1.328", "@anthropic-ai/claude-code-linux-" + npmArch + "/claude"},
-		{"codex", "@openai/codex", "0.177.3", ".bin/codex"},
-		{"gemini", "@google/gemini-cli", "0.72.0", ".bin/gemini"},
-	}
-}
 
 // standIns are scripts that replace the schedulers, so that no test reaches the user's own.
 var standIns = map[string]string{
@@ -51,7 +34,7 @@ esac
 // Main installs the clients, builds scrollback, and runs the tests in a new
 // process whose only network is loopback. It does not return.
 //
-// The clients take about 900 MB and are kept in $RIG_CACHE, else in
+// The clients are kept in $RIG_CACHE, else in
 // scrollback-rig under the user's cache directory.
 func Main(m *testing.M) {
 	if os.Getenv(binVariable) == "" {
@@ -92,20 +75,15 @@ func prepareAndRerun() error {
 
 // fillBin puts node, the clients, the stand-ins and scrollback in bin, which is first on a Home's PATH.
 func fillBin(bin string) error {
-	node, err := exec.LookPath("node")
+	node, err := findNode()
 	if err != nil {
-		return fmt.Errorf("the clients need Node 20 or later: %w", err)
-	}
-	// What is on PATH may be a version manager's shim, which needs the real home.
-	node, err = output(node, "--print", "process.execPath")
-	if err != nil {
-		return err
+		return fmt.Errorf("the clients need Node %d or later, or micromamba to install it: %w", oldestNode, err)
 	}
 	if err := os.Symlink(node, filepath.Join(bin, "node")); err != nil {
 		return err
 	}
-	for _, p := range pins() {
-		executable, err := p.install()
+	for _, p := range pinnedClients() {
+		executable, err := p.install(node)
 		if err != nil {
 			return fmt.Errorf("install %s: %w", p.pkg, err)
 		}
@@ -122,6 +100,29 @@ func fillBin(bin string) error {
 	return err
 }
 
+// oldestNode is the first release of Node that runs all the clients.
+const oldestNode = 22
+
+// findNode returns the Node on PATH if that is recent enough, and otherwise conda-forge's, which it keeps in the cache.
+func findNode() (string, error) {
+	// What is on PATH may be a version manager's shim, which needs the real home.
+	script := fmt.Sprintf(`parseInt(process.versions.node) >= %d ? process.execPath : ""`, oldestNode)
+	if node, _ := output("node", "--print", script); node != "" {
+		return node, nil
+	}
+	cache, err := cacheDir()
+	if err != nil {
+		return "", err
+	}
+	prefix := filepath.Join(cache, "node-24")
+	node := filepath.Join(prefix, "bin", "node")
+	if _, err := os.Stat(node); err == nil {
+		return node, nil
+	}
+	_, err = output("micromamba", "create", "-q", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge", "nodejs=24")
+	return node, err
+}
+
 // cacheDir returns the absolute path of the directory in which the clients are kept.
 func cacheDir() (string, error) {
 	if dir := os.Getenv("RIG_CACHE"); dir != "" {
@@ -136,7 +137,7 @@ func cacheDir() (string, error) {
 
 // install installs the client unless the cache has it, and returns its executable.
 // A package appears in the cache by a rename, so one that is half installed is never used.
-func (p pin) install() (string, error) {
+func (p client) install(node string) (string, error) {
 	cache, err := cacheDir()
 	if err != nil {
 		return "", err
@@ -155,7 +156,8 @@ func (p pin) install() (string, error) {
 	}
 	defer func() { _ = os.RemoveAll(partial) }()
 	// Install scripts would run the client's code in the user's real home.
-	_, err = output("npm", "install", "--prefix", partial, "--ignore-scripts",
+	path := "PATH=" + filepath.Dir(node) + ":" + os.Getenv("PATH")
+	_, err = output("env", path, "npm", "install", "--prefix", partial, "--ignore-scripts",
 		"--no-audit", "--no-fund", "--loglevel=error", p.pkg+"@"+p.version)
 	if err != nil {
 		return "", err

@@ -139,7 +139,7 @@ func (r *run) planSession(s *archive.Session) *Outcome {
 	if len(outcome.Steps) == 0 {
 		return nothingToRestore(fmt.Errorf("it had not been archived yet at version %s", r.At))
 	}
-	outcome.Err = cmp.Or(refusal(t, outcome, named), r.protectUnarchivable(t, outcome))
+	outcome.Err = cmp.Or(r.refusal(t, outcome, named), r.protectUnarchivable(t, outcome))
 	return outcome
 }
 
@@ -170,13 +170,16 @@ func (r *run) noteLost(t *target, s *archive.Session, files []*archive.File) boo
 func keyOf(f *archive.File) archive.FileKey { return archive.FileKey{Client: f.Client, Key: f.Key} }
 
 // refusal returns why nothing of a session may be touched, or nil.
-func refusal(t *target, outcome *Outcome, named bool) error {
+func (r *run) refusal(t *target, outcome *Outcome, named bool) error {
 	hasWork := slices.ContainsFunc(outcome.Steps, func(step *Step) bool { return step.Action != Keep })
-	if pid, running := t.running[outcome.Session.ID]; running && (hasWork || named) {
-		if pid == 0 {
-			return fmt.Errorf("%w: end it first", ErrRunning)
-		}
-		return fmt.Errorf("%w in process %d: end it first", ErrRunning, pid)
+	switch process := t.running[outcome.Session.ID]; {
+	case process.Alive && (hasWork || named) && process.PID == 0:
+		return fmt.Errorf("%w: end it first", ErrRunning)
+	case process.Alive && (hasWork || named):
+		return fmt.Errorf("%w in process %d, according to %s: end it first", ErrRunning, process.PID, process.Entry)
+	case process.Unknown && hasWork && !r.Force:
+		return fmt.Errorf("%w, for all that can be seen from here: %s may belong to a client in a container or on "+
+			"another system. If that has ended, use `scrollback restore --force`", ErrRunning, process.Entry)
 	}
 	for _, step := range outcome.Steps {
 		if step.file == outcome.Session.Transcript && errors.Is(step.Err, ErrDiverged) {

@@ -17,9 +17,9 @@ type target struct {
 	archive.Source
 	client  clients.Client
 	writer  source.Writer
-	onDisk  map[string][]archive.Found // by key
-	running map[string]int             // process ids, or 0 if unknown, by session
-	checker *admission.Checker         // made when first needed
+	onDisk  map[string][]archive.Found    // by key
+	running map[string]transcript.Process // those that are or may be, by session
+	checker *admission.Checker            // made when first needed
 }
 
 func newTarget(a *archive.Archive, client clients.Client, dir archive.Source) *target {
@@ -28,7 +28,7 @@ func newTarget(a *archive.Archive, client clients.Client, dir archive.Source) *t
 		client:  client,
 		writer:  source.Open(client, dir.Dir).Writer(linkedDirs(a, dir.Dir)),
 		onDisk:  map[string][]archive.Found{},
-		running: map[string]int{},
+		running: map[string]transcript.Process{},
 	}
 	files, _ := dir.Scan() // a write checks again that its place is free
 	for _, f := range files {
@@ -36,8 +36,8 @@ func newTarget(a *archive.Archive, client clients.Client, dir archive.Source) *t
 	}
 	if registry, ok := client.(clients.Registry); ok {
 		for _, p := range registry.Processes(dir.Dir) {
-			if p.Alive {
-				t.running[p.Session] = p.PID
+			if !p.Dead() && !t.running[p.Session].Alive {
+				t.running[p.Session] = p
 			}
 		}
 	}

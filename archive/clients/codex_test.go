@@ -76,9 +76,27 @@ func TestCodexRunsWhileItHoldsTheLock(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := clients.Named("codex").(clients.Registry).Processes(dir)
-		if want := []transcript.Process{{Session: "the-id", Alive: step.alive}}; !slices.Equal(got, want) {
+		if want := []transcript.Process{{Session: "the-id", Alive: step.alive, Entry: name}}; !slices.Equal(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
+	}
+}
+
+func TestCodexLocksAreNotTriedWhileItOpensASession(t *testing.T) {
+	dir := t.TempDir()
+	locks := filepath.Join(dir, "thread-writer-locks")
+	if err := os.Mkdir(locks, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{".coordination.lock", "the-id.lock"} {
+		lock, err := lockfile.Lock(filepath.Join(locks, name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer lock.Close()
+	}
+	if got := clients.Named("codex").(clients.Registry).Processes(dir); len(got) != 1 || !got[0].Unknown {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -44,4 +44,12 @@ type Process struct {
 	Busy    bool // was in the middle of a turn
 	Started time.Time
 	Updated time.Time
+	// Unknown says that this system cannot tell whether the process runs, as when it is in a
+	// container or on the Windows side of WSL. Alive is then false.
+	Unknown bool
+	// Entry is the path of the file in which the client noted the process.
+	Entry string
 }
+
+// Dead reports whether the process is known to have ended.
+func (p Process) Dead() bool { return !p.Alive && !p.Unknown }

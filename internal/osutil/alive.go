@@ -1,29 +1,26 @@
 package osutil
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
-	"os"
-	"strings"
 	"syscall"
+	"time"
 )
 
-// ProcessAlive reports whether pid is still the process that began at start, which is in clock ticks since boot.
-// If start is empty, or the system has no /proc, any process with that pid counts.
-func ProcessAlive(pid int, start string) bool {
+// ErrNoProcess means that no running process has a given id.
+var ErrNoProcess = errors.New("no such process")
+
+// A ProcessStart says when a process began, which tells it from an earlier one that had its id.
+type ProcessStart struct {
+	Time time.Time
+	// Ticks is the same moment in clock ticks since boot, which setting the clock does not change. Only Linux has it.
+	Ticks string
+}
+
+// StartOfProcess returns when the process with that id began. It fails with ErrNoProcess if
+// there is none, or if it has ended and is only waiting for its parent to notice.
+func StartOfProcess(pid int) (ProcessStart, error) {
 	if pid <= 0 || errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
-		return false
+		return ProcessStart{}, ErrNoProcess
 	}
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	if err != nil {
-		return true
-	}
-	// The fields are counted from the end of the command's name, which may hold spaces.
-	const stateField, startField = 0, 19
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) <= startField || fields[stateField] == "Z" {
-		return false
-	}
-	return start == "" || fields[startField] == start
+	return startOfProcess(pid)
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/tidwall/sjson"
 
 	"scrollback/archive/transcript"
-	"scrollback/internal/osutil"
 )
 
 // Client is Codex CLI.
@@ -173,20 +172,4 @@ func (Client) PromptsPath(line []byte) string {
 		log, field = nameLog, "id"
 	}
 	return log + partOf + url.QueryEscape(gjson.GetBytes(line, field).Str)
-}
-
-// Processes implements clients.Registry. The client holds a lock for each
-// session that it has open, and records neither its pid nor what it is doing.
-func (Client) Processes(configDir string) []transcript.Process {
-	dir := filepath.Join(configDir, "thread-writer-locks")
-	entries, _ := os.ReadDir(dir) // older clients take no locks
-	var found []transcript.Process
-	for _, entry := range entries {
-		session, isLock := strings.CutSuffix(entry.Name(), ".lock")
-		if isLock && entry.Type().IsRegular() && !strings.HasPrefix(session, ".") {
-			alive := osutil.IsLocked(filepath.Join(dir, entry.Name()))
-			found = append(found, transcript.Process{Session: session, Alive: alive})
-		}
-	}
-	return found
 }

@@ -66,7 +66,7 @@ func newestFirst(a, b Session) int { return cmp.Or(b.Time.Compare(a.Time), cmp.C
 
 // diedBusy lists the sessions that no client has open, and whose last client never finished its turn.
 func diedBusy(sources []archive.Source) []Session {
-	latest := map[sessionKey]transcript.Process{} // the live one, or else the one seen last
+	latest := map[sessionKey]transcript.Process{} // one that may be running, or else the one seen last
 	for _, source := range sources {
 		registry, ok := clients.Named(source.Client).(clients.Registry)
 		if !ok {
@@ -75,14 +75,14 @@ func diedBusy(sources []archive.Source) []Session {
 		for _, process := range registry.Processes(source.Dir) {
 			key := sessionKey{source.Client, process.Session}
 			other, known := latest[key]
-			if !known || process.Alive || !other.Alive && lastSeen(process).After(lastSeen(other)) {
+			if !known || !process.Dead() || other.Dead() && lastSeen(process).After(lastSeen(other)) {
 				latest[key] = process
 			}
 		}
 	}
 	var sessions []Session
 	for key, process := range latest {
-		if process.Busy && !process.Alive {
+		if process.Busy && process.Dead() {
 			sessions = append(sessions, Session{ID: key.id, Client: key.client, Time: lastSeen(process)})
 		}
 	}

@@ -25,6 +25,10 @@ type Archive struct {
 	machine string // empty until this copy of the archive has been written to
 	catalog *catalog
 
+	// Only a writer sets these.
+	format       int
+	formatRaised bool
+
 	assembling     sync.Mutex
 	assembled      *assembly               // all files sorted into sessions; nil until that is first needed
 	assembledAlone map[sessionKey]*Session // the sessions that were asked for before then

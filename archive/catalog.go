@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"scrollback/archive/internal/table"
+	"scrollback/archive/transcript"
 	"scrollback/objects"
 )
 
@@ -145,10 +146,14 @@ func (c *catalog) markGone(change datedChange) {
 // applyVersion records a file's content at a place, and returns the file.
 func (c *catalog) applyVersion(change datedChange) *File {
 	at := locate(change.Client, change.Path)
-	f := c.file(FileKey{change.Client, at.Key})
+	at.Key = change.key().Key
+	f := c.file(change.key())
 	if f == nil {
 		f = &File{Client: change.Client, Location: at}
 		c.add(f)
+	}
+	if at.Role == transcript.Opaque && change.Session != "" {
+		f.statedSession = change.Session
 	}
 	c.noteSource(change)
 	c.dropProgress(f, change)

@@ -23,7 +23,9 @@ type fileAnalysis struct {
 func (fa *fileAnalysis) run() error {
 	f := fa.file
 	slices.SortStableFunc(f.Versions, func(a, b *Version) int { return a.Time.Compare(b.Time) })
-	f.Location = locate(f.Client, fa.archive.Latest(f).Path)
+	at := locate(f.Client, fa.archive.Latest(f).Path)
+	at.Key = f.Key // which a commit gave, if this release does not know the path
+	f.Location = at
 	grewFrom := onlyGrewFrom(f)
 
 	if err := fa.eachVersion(fa.listChunks); err != nil {

@@ -76,7 +76,7 @@ func (s *sessionEntry) code(c *wire.Codec) {
 
 // code describes a file without its versions.
 func (f *File) code(c *wire.Codec) {
-	c.String(&f.Client, &f.Key, &f.Session, &f.Agent, &f.Folder)
+	c.String(&f.Client, &f.Key, &f.Session, &f.Agent, &f.Folder, &f.statedSession)
 	wire.Int(c, &f.Role)
 	c.Bool(&f.Whole)
 	wire.Slice(c, &f.Places, (*Place).code)

@@ -19,6 +19,7 @@ import (
 // changes afterwards. It holds paths and ids, and never a transcript's text.
 type Commit struct {
 	ID      objects.ID `json:"-"`
+	Format  int        `json:"format,omitempty"` // zero stands for 1
 	Machine string     `json:"machine"`
 	Seq     uint64     `json:"seq"` // counts each machine's commits from 1
 	Parent  objects.ID `json:"parent,omitzero"`
@@ -44,6 +45,10 @@ type Change struct {
 	Path   string `json:"path"`
 	Gone   bool   `json:"gone,omitempty"`
 	Link   string `json:"link,omitempty"` // where a symlinked directory in Path led
+
+	// Format 2 adds these, for a release that cannot work them out from Path.
+	Key     string `json:"key,omitempty"`
+	Session string `json:"session,omitempty"` // empty if the file has none, or none is known yet
 
 	Content objects.ID  `json:"content,omitzero"` // the list of its chunks
 	Size    int64       `json:"size,omitempty"`
@@ -88,7 +93,13 @@ func locate(client, path string) transcript.Location {
 	return transcript.Location{Key: path}
 }
 
-func (c *Change) key() FileKey { return FileKey{c.Client, locate(c.Client, c.Path).Key} }
+// key returns the key of the changed file.
+func (c *Change) key() FileKey {
+	if c.Key != "" {
+		return FileKey{c.Client, c.Key}
+	}
+	return FileKey{c.Client, locate(c.Client, c.Path).Key}
+}
 
 // A commitNumber is a commit's place in its machine's sequence.
 type commitNumber struct {
@@ -156,6 +167,9 @@ func decodeCommit(encoded []byte) (*Commit, error) {
 	if c.Seq == 0 || !isMachineID(c.Machine) || slices.Contains(encoded, '\n') {
 		return nil, fmt.Errorf("commit %s is malformed", c.ID.Short())
 	}
+	if c.Format > latestFormat {
+		return nil, fmt.Errorf("commit %s has format %d: upgrade scrollback", c.ID.Short(), c.Format)
+	}
 	c.mapPaths(unescapeBytes)
 	c.recorded = c.Time
 	return c, nil
@@ -174,7 +188,7 @@ func (c *Commit) mapPaths(convert func(string) string) {
 		}
 	}
 	for i := range c.Changes {
-		each(&c.Changes[i].Dir, &c.Changes[i].Path, &c.Changes[i].Link)
+		each(&c.Changes[i].Dir, &c.Changes[i].Path, &c.Changes[i].Link, &c.Changes[i].Key, &c.Changes[i].Session)
 	}
 	for i := range c.Refilings {
 		each(&c.Refilings[i].Session, &c.Refilings[i].Project)

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"scrollback/internal/durable"
@@ -18,17 +17,8 @@ import (
 	"scrollback/objects"
 )
 
-// The file "format" holds formatPrefix and formatVersion, which covers all that
-// is not a cache. docs/format.md describes it.
-const (
-	formatPrefix  = "scrollback archive format "
-	formatVersion = 1
-)
-
 // ErrNoArchive means that no snapshot has been taken yet.
 var ErrNoArchive = errors.New("there is no archive")
-
-var errFormatDamaged = fmt.Errorf("belongs to another program, or is %w", objects.ErrDamaged)
 
 // Exists returns nil if dir holds an archive that this release and this user
 // can use. It returns ErrNoArchive if there is none, and writes nothing.
@@ -68,45 +58,6 @@ func Claim(dir string) error {
 		return err
 	}
 	return durable.SyncDir(filepath.Dir(writerLockPath(dir)))
-}
-
-func formatPath(dir string) string { return filepath.Join(dir, "format") }
-
-func writeFormat(dir string) error {
-	return durable.WriteFile(formatPath(dir), fmt.Appendf(nil, "%s%d\n", formatPrefix, formatVersion))
-}
-
-func checkFormat(dir string) error {
-	data, err := os.ReadFile(formatPath(dir))
-	if errors.Is(err, fs.ErrNotExist) {
-		return missingFormat(dir)
-	} else if err != nil {
-		return err
-	}
-	number, ours := strings.CutPrefix(strings.TrimSpace(string(data)), formatPrefix)
-	version, err := strconv.Atoi(number)
-	if !ours || err != nil || version < 1 {
-		return fmt.Errorf("%s %w", formatPath(dir), errFormatDamaged)
-	}
-	if version > formatVersion {
-		return fmt.Errorf("the archive in %s has format %d, and this release knows only up to %d: upgrade scrollback",
-			dir, version, formatVersion)
-	}
-	return nil
-}
-
-// missingFormat returns the error for a directory with no format file. That is
-// ErrNoArchive, so that a writer may make the file. If the directory has
-// commits it is an archive all the same, and the error is ErrDamaged too.
-func missingFormat(dir string) error {
-	committed, err := hasCommits(dir)
-	if err != nil {
-		return err
-	}
-	if committed {
-		return fmt.Errorf("%w in %s, or it is %w: its file \"format\" is missing", ErrNoArchive, dir, objects.ErrDamaged)
-	}
-	return fmt.Errorf("%w in %s", ErrNoArchive, dir)
 }
 
 // hasCommits reports whether dir has a journal that starts with a commit.
@@ -202,5 +153,10 @@ func (a *Archive) create() error {
 	if err := durable.SyncDir(filepath.Dir(a.dir)); err != nil {
 		return err
 	}
-	return writeFormat(a.dir)
+	h, err := readJournal(a.dir) // which has commits if only the format file was lost
+	if err != nil {
+		return err
+	}
+	a.format = formatOf(h.commits)
+	return writeFormat(a.dir, a.format)
 }

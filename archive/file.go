@@ -22,6 +22,10 @@ type File struct {
 	// prefix of another. It is never empty.
 	Versions []*Version
 
+	// statedSession is the session that commits name for an opaque file, such as
+	// one of a client that this release lacks. Tombstones go by it.
+	statedSession string
+
 	number  fileNumber
 	entered bool // the catalog's table has entries for it
 }

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -239,6 +240,8 @@ func (w *Writer) enforceTombstonesAfterImport(before []*File) error {
 
 // forgottenBy returns the tombstone by which f was forgotten, and whether there is one. A prune's does not count.
 func (a *Archive) forgottenBy(f *File) (Tombstone, bool) {
-	t, ok := a.Barring(f.Client, f.Location)
+	at := f.Location
+	at.Session = cmp.Or(at.Session, f.statedSession)
+	t, ok := a.Barring(f.Client, at)
 	return t, ok && !t.Pruned
 }

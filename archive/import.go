@@ -31,6 +31,8 @@ type Adoption struct {
 	Dropped []string
 	// Reissued counts this archive's commits that were renumbered, because their numbers turned out to be taken.
 	Reissued int
+	// FormatRaised says that the archive now has a format that earlier releases refuse.
+	FormatRaised bool
 }
 
 // Adopt imports commits from elsewhere into the archive in dir. It checks and
@@ -63,6 +65,7 @@ func Adopt(dir string, commits []objects.ID, supply Supply, done *Adoption, prog
 		}
 		im := &importer{writer: w, supply: supply, done: done}
 		incoming, w.failed = im.importSome(incoming)
+		done.FormatRaised = done.FormatRaised || w.formatRaised
 		if err := errors.Join(w.failed, w.Close()); err != nil {
 			return err
 		}

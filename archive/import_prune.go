@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -81,15 +82,15 @@ func newUsage(a *Archive, commits []*Commit) *usage {
 
 // sessionsOf lists the sessions to which the changed file belongs.
 func (u *usage) sessionsOf(change *Change) []string {
-	at := locate(change.Client, change.Path)
-	key := FileKey{change.Client, at.Key}
+	key := change.key()
+	session := cmp.Or(change.Session, locate(change.Client, change.Path).Session)
 	if f := u.archive.catalog.file(key); f != nil && f.Session != "" {
 		return []string{f.Session}
 	}
-	if owners := u.owners[key]; len(owners) > 0 || at.Session == "" {
+	if owners := u.owners[key]; len(owners) > 0 || session == "" {
 		return owners
 	}
-	return []string{at.Session}
+	return []string{session}
 }
 
 // noteChanges marks the files and sessions that have a version in commits which no Removal covers.
@@ -199,7 +200,7 @@ func copyPrunedChanges(commits []*Commit, use *usage, fetch func(Change) error) 
 			changes = append(changes, change)
 		}
 		if len(changes) > 0 {
-			copies = append(copies, &Commit{Machine: c.Machine, Host: c.Host, Time: c.Time, Changes: changes})
+			copies = append(copies, &Commit{Format: c.Format, Machine: c.Machine, Host: c.Host, Time: c.Time, Changes: changes})
 		}
 	}
 	return copies, nil

@@ -129,7 +129,7 @@ func repairFormat(dir string, cause error) error {
 	if err != nil || len(h.commits) == 0 || h.badLines > 0 {
 		return cause
 	}
-	return writeFormat(dir)
+	return writeFormat(dir, formatOf(h.commits))
 }
 
 // salvageIfBroken salvages the store if its own files are damaged, and reports whether it did.

@@ -42,12 +42,14 @@ type Totals struct {
 	FilesGone    int
 	BytesNew     int64 // as they are in the files
 	BytesStored  int64
+	FormatRaised bool // the archive now has a format that earlier releases refuse
 }
 
 // Totals returns what has been done so far.
 func (w *Writer) Totals() Totals {
 	totals := w.totals
 	totals.BytesStored = w.batch.stored
+	totals.FormatRaised = w.formatRaised
 	return totals
 }
 
@@ -127,7 +129,7 @@ func prepareForWriting(dir string) (*Archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = checkFormat(dir)
+	a.format, err = Format(dir)
 	if errors.Is(err, ErrNoArchive) {
 		err = a.create()
 	}
@@ -165,6 +167,7 @@ func (w *Writer) commit() error {
 		return nil
 	}
 	c.Host = w.host
+	c.setFormat(w.format)
 	if err := c.sealAfter(w.catalog.head(w.machine), time.Now()); err != nil {
 		return err
 	}

@@ -50,23 +50,28 @@ func (w *Writer) add(in Input) (bool, error) {
 		w.setStamp(d.file, d.place, in.Stamp)
 		return false, nil
 	}
-	w.next.add(key, in, d)
+	w.next.add(at, in, d)
 	w.totals.FilesChanged++
 	w.totals.BytesNew += d.newBytes
 	return true, nil
 }
 
 // add records a file's new version.
-func (p *pendingCommit) add(key FileKey, in Input, d *difference) {
+func (p *pendingCommit) add(at transcript.Location, in Input, d *difference) {
 	change := Change{
 		Client:  in.Client,
 		Dir:     in.Dir,
 		Path:    in.Path,
+		Key:     at.Key,
+		Session: at.Session,
 		Link:    in.Link,
 		Content: d.content,
 		Size:    d.size,
 		Mode:    in.Mode.Perm(),
 		ModTime: encodableTime(in.ModTime),
+	}
+	if d.file != nil && d.file.Session != "" { // its records may have said more than its path
+		change.Session = d.file.Session
 	}
 	if d.extends {
 		change.Extends = d.previous.content
@@ -75,7 +80,7 @@ func (p *pendingCommit) add(key FileKey, in Input, d *difference) {
 	if p.stamps == nil {
 		p.stamps = map[FileKey]pendingStamp{}
 	}
-	p.stamps[key] = pendingStamp{dir: in.Dir, path: in.Path, stamp: in.Stamp}
+	p.stamps[change.key()] = pendingStamp{dir: in.Dir, path: in.Path, stamp: in.Stamp}
 }
 
 // encodableTime returns t in UTC, or the zero time if JSON cannot hold it. One
@@ -95,7 +100,8 @@ func (w *Writer) Vanished(f *File, p Place) error {
 			return err
 		}
 	}
-	w.next.Changes = append(w.next.Changes, Change{Client: f.Client, Dir: p.Dir, Path: p.Path, Gone: true})
+	change := Change{Client: f.Client, Dir: p.Dir, Path: p.Path, Key: f.Key, Session: f.Session, Gone: true}
+	w.next.Changes = append(w.next.Changes, change)
 	if f.Role != transcript.Prompts {
 		w.totals.FilesGone++
 	}

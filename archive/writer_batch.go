@@ -81,6 +81,9 @@ func (b *objectBatch) storeIfFull() (bool, error) {
 
 // storeWith writes the queue and then commits to the store, and appends the commits to the journal.
 func (b *objectBatch) storeWith(commits ...*Commit) error {
+	if err := b.archive.raiseFormat(commits); err != nil {
+		return err
+	}
 	var commitObjects []objects.Object
 	var refs []objects.Ref
 	for _, c := range commits {

@@ -42,7 +42,7 @@ func Add(ctx context.Context, dir string, setup Setup, options Options) (started
 	} else if !errors.Is(err, ErrNoRemote) {
 		return false, err
 	}
-	c, err := newConn(ctx, dir, &state{Format: formatVersion, URL: url, Key: noKey}, options)
+	c, err := newConn(ctx, dir, &state{Format: firstFormat, URL: url, Key: noKey}, options)
 	if err != nil {
 		return false, err
 	}
@@ -155,7 +155,7 @@ func (c *conn) newRoot(out *git.Outgoing, setup Setup) (*signedCommit, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.keys.writeCommit(out, rootRef, git.Hash{}, signedCommit{tree: tree, count: 1}, nil)
+	return c.writeCommit(out, rootRef, git.Hash{}, signedCommit{tree: tree, count: 1}, nil)
 }
 
 // readRoot takes the key from the root branch, and returns the newest commit of

@@ -27,6 +27,7 @@ func (c *conn) buildIndex(d *download, refs map[string]git.Hash, known *remoteIn
 	if err := c.checkForRollback(d.index, least); err != nil {
 		return err
 	}
+	c.noteFormat(d.index)
 	if d.repo != nil || known.branch(rootRef) == nil {
 		if err := d.checkRootFiles(); err != nil {
 			return err

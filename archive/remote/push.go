@@ -157,6 +157,9 @@ func (s *sender) plan(all bool) ([]plannedCommit, error) {
 // whoever pushes it, so that compare-and-swap keeps two commits from ever
 // having one number there.
 func (s *sender) sendAll(work []plannedCommit) error {
+	if err := s.raiseFormat(); err != nil {
+		return err
+	}
 	for id := range s.needed {
 		if !s.counted.has(id) {
 			s.total++

@@ -25,9 +25,6 @@ import (
 	"scrollback/archive/remote/internal/git"
 )
 
-// formatVersion covers the repository, and the file state.json.
-const formatVersion = 1
-
 var (
 	// ErrNoRemote means that the archive has no remote.
 	ErrNoRemote = errors.New("no remote is set")
@@ -63,6 +60,8 @@ type Result struct {
 	BytesSent int64 // in packs
 	Rewritten int   // branches from which forgotten bytes or damaged bundles were taken
 	Unsent    int   // objects that are damaged here, and that the remote lacks
+	// FormatRaised says that the remote now has a format that earlier releases refuse.
+	FormatRaised bool
 }
 
 // Pull brings in what other machines have pushed, and applies their tombstones.

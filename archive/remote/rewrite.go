@@ -95,14 +95,14 @@ func (s *sender) rewrite(out *git.Outgoing, old *branch, obsolete map[*signedCom
 			continue
 		}
 		if needsNewParent {
-			if commit, err = s.keys.writeCommit(out, old.ref, next.tip().hash, *commit, nil); err != nil {
+			if commit, err = s.writeCommit(out, old.ref, next.tip().hash, *commit, nil); err != nil {
 				return nil, err
 			}
 		}
 		next.commits = append(next.commits, commit)
 	}
 	empty := signedCommit{tree: emptyTree, count: old.nextCount()}
-	tip, err := s.keys.writeCommit(out, old.ref, next.tip().hash, empty, nil)
+	tip, err := s.writeCommit(out, old.ref, next.tip().hash, empty, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func readKeyFile(source git.Objects, tip git.Hash) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkFormat(rootRef, commit); err != nil {
+	if _, err := readFormat(rootRef, commit); err != nil {
 		return nil, err
 	}
 	files, err := source.Tree(commit.Tree)
@@ -111,7 +111,7 @@ func (c *conn) replaceRoot(passphrase func() (string, error)) error {
 		return err
 	}
 	next := signedCommit{tree: tree, count: c.index.branch(rootRef).nextCount()}
-	tip, err := c.keys.writeCommit(out, rootRef, git.Hash{}, next, c.index.counts())
+	tip, err := c.writeCommit(out, rootRef, git.Hash{}, next, c.index.counts())
 	if err != nil {
 		return err
 	}

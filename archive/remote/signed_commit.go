@@ -24,7 +24,7 @@ func branchName(ref string) string { return strings.TrimPrefix(ref, "refs/heads/
 // A signedCommit is a git commit of the remote, which is not to be confused
 // with the archive's commits inside its bundle. Its message is
 //
-//	scrollback remote format 1
+//	scrollback remote format N
 //
 //	count N          rises along a branch, and with each rewrite of it
 //	bundle HASH      if the tree holds one: the BLAKE3 of its files, joined
@@ -35,6 +35,7 @@ type signedCommit struct {
 	count      uint64
 	bundle     objects.ID
 	entries    []entry // of the bundle
+	format     int     // zero unless this run has read the commit
 
 	// damage says why the commit or its files cannot be read, or is nil.
 	damage error
@@ -72,10 +73,10 @@ func (k keys) signature(ref string, commit git.Commit, body string) string {
 }
 
 // writeCommit signs s as the commit after parent, adds it to a pack, and returns it with its hash.
-func (k keys) writeCommit(
+func (c *conn) writeCommit(
 	out *git.Outgoing, ref string, parent git.Hash, s signedCommit, least minCounts,
 ) (*signedCommit, error) {
-	body := fmt.Appendf(nil, "%s%d\n\ncount %d\n", subjectPrefix, formatVersion, s.count)
+	body := fmt.Appendf(nil, "%s%d\n\ncount %d\n", subjectPrefix, c.state.Format, s.count)
 	if s.hasBundle() {
 		body = fmt.Appendf(body, "bundle %s\n", s.bundle)
 	}
@@ -83,7 +84,7 @@ func (k keys) writeCommit(
 		body = fmt.Appendf(body, "branch %s %d\n", other, least[other])
 	}
 	commit := git.Commit{Tree: s.tree, Parent: parent}
-	commit.Message = string(body) + k.signature(ref, commit, string(body))
+	commit.Message = string(body) + c.keys.signature(ref, commit, string(body))
 	hash, err := out.Commit(commit)
 	if err != nil {
 		return nil, err
@@ -92,26 +93,27 @@ func (k keys) writeCommit(
 	return &s, nil
 }
 
-// checkFormat fails unless a commit names a format that this release knows. It
+// readFormat returns the format that a commit names, and fails unless this release knows it. It
 // comes before the check of the signature, which a later format may make differently.
-func checkFormat(ref string, commit git.Commit) error {
+func readFormat(ref string, commit git.Commit) (int, error) {
 	subject, _, _ := strings.Cut(commit.Message, "\n")
 	number, ours := strings.CutPrefix(subject, subjectPrefix)
 	version, err := strconv.Atoi(number)
 	if !ours || err != nil || version < 1 {
-		return fmt.Errorf("%w: branch %s has a commit that scrollback did not write", ErrUntrusted, branchName(ref))
+		return 0, fmt.Errorf("%w: branch %s has a commit that scrollback did not write", ErrUntrusted, branchName(ref))
 	}
-	if version > formatVersion {
-		return fmt.Errorf("the remote has format %d, and this release knows only up to %d: upgrade scrollback",
-			version, formatVersion)
+	if version > latestFormat {
+		return 0, fmt.Errorf("the remote has format %d, and this release knows only up to %d: upgrade scrollback",
+			version, latestFormat)
 	}
-	return nil
+	return version, nil
 }
 
 // readCommit checks the signature of a commit on ref, and parses its message.
 // It leaves the entries to the caller.
 func (k keys) readCommit(ref string, hash git.Hash, commit git.Commit) (*signedCommit, minCounts, error) {
-	if err := checkFormat(ref, commit); err != nil {
+	format, err := readFormat(ref, commit)
+	if err != nil {
 		return nil, nil, err
 	}
 	end := strings.LastIndex(commit.Message, "\nsignature ") + 1
@@ -120,7 +122,7 @@ func (k keys) readCommit(ref string, hash git.Hash, commit git.Commit) (*signedC
 		return nil, nil, fmt.Errorf("%w: commit %.12s of branch %s is not signed with this archive's key",
 			ErrUntrusted, hash, branchName(ref))
 	}
-	s := &signedCommit{hash: hash, tree: commit.Tree}
+	s := &signedCommit{hash: hash, tree: commit.Tree, format: format}
 	least := minCounts{}
 	for line := range strings.SplitSeq(body, "\n") {
 		name, value, _ := strings.Cut(line, " ")

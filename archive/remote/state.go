@@ -17,7 +17,7 @@ import (
 // state is the file remote/state.json. Unlike the index it is no cache: it
 // holds the key, and its heads are what shows that the remote was rolled back.
 type state struct {
-	Format int    `json:"format"`
+	Format int    `json:"format"` // the highest that the repository has shown
 	URL    string `json:"url"`
 	Key    string `json:"key"` // an age identity, or noKey
 
@@ -76,13 +76,13 @@ func readState(dir string) (*state, error) {
 	s, sound := parseState(data)
 	copied, hasCopy := durable.ReadCache(stateCopyPath(dir), stateCopyHeader)
 	// Any larger difference is an edit, by a person or by a release that keeps no copy.
-	if hasCopy && (!sound && s.Format <= formatVersion || differInOneByte(data, copied)) {
+	if hasCopy && (!sound && s.Format <= latestFormat || differInOneByte(data, copied)) {
 		s, sound = parseState(copied)
 	}
 	switch {
 	case missing && !hasCopy:
 		return nil, ErrNoRemote
-	case s.Format > formatVersion:
+	case s.Format > latestFormat:
 		return nil, fmt.Errorf("%s was written by a newer release: upgrade scrollback", statePath(dir))
 	case !sound:
 		return nil, fmt.Errorf("%s is damaged: run `scrollback remote remove`, and add the remote again", statePath(dir))

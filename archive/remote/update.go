@@ -19,7 +19,7 @@ func (e serverError) Unwrap() error { return e.error }
 func (c *conn) extend(out *git.Outgoing, ref string, commit signedCommit, least minCounts) (*branch, error) {
 	old := c.index.branch(ref)
 	commit.count = old.nextCount()
-	signed, err := c.keys.writeCommit(out, ref, old.tip().hash, commit, least)
+	signed, err := c.writeCommit(out, ref, old.tip().hash, commit, least)
 	if err != nil {
 		return nil, err
 	}

@@ -89,6 +89,12 @@ func describeExchange(result remote.Result) string {
 
 // warnOfExchange says what even a quiet run must not pass over.
 func warnOfExchange(result remote.Result) {
+	if result.Pulled.FormatRaised {
+		announceFormat("archive")
+	}
+	if result.FormatRaised {
+		announceFormat("remote")
+	}
 	for _, name := range result.Pulled.Dropped {
 		warnf("dropped %s, which another machine has forgotten or pruned", name)
 	}

@@ -60,3 +60,9 @@ func (a *app) listCandidates(e *archive.AmbiguousError) string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// announceFormat says that the archive or the remote has just been given format 2.
+func announceFormat(what string) {
+	warnf("the %s now has format 2, for a redaction or a newer client; "+
+		"releases that know only format 1 will refuse it, so upgrade scrollback on every machine that uses it", what)
+}

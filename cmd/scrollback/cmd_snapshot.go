@@ -112,8 +112,11 @@ func (a *app) previewSnapshot(ctx context.Context, options snapshot.Options) (sn
 	return snapshot.Preview(ctx, opened, a.config, options)
 }
 
-// reportTrouble warns of the files that a snapshot could not read, and of any repair that it made.
+// reportTrouble warns of the files that a snapshot could not read, of any repair that it made, and of a new format.
 func (a *app) reportTrouble(result snapshot.Result) {
+	if result.FormatRaised {
+		announceFormat("archive")
+	}
 	for _, err := range result.Unreadable {
 		warnf("not archived: %v", err)
 	}

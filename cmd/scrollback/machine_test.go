@@ -18,6 +18,7 @@ type machine struct {
 	rng     *rand.Rand
 	records int
 	gitDir  string // on PATH after the stand-ins, if set
+	program string // to run in place of scrollback, if set
 }
 
 func newMachine(t *testing.T) *machine {
@@ -48,6 +49,9 @@ func (m *machine) command(args ...string) *exec.Cmd {
 	path := filepath.Dir(cmd.Path)
 	if m.gitDir != "" {
 		path += ":" + m.gitDir
+	}
+	if m.program != "" {
+		cmd.Path = m.program
 	}
 	cmd.Dir = m.home
 	cmd.Env = []string{"HOME=" + m.home, "PATH=" + path, "GORACE=atexit_sleep_ms=0"}

@@ -97,7 +97,7 @@ func TestWhoeverLacksThePassphraseCannotAlterTheRemote(t *testing.T) {
 		{"rollback", branch, tip + "~2", "rolled back from push"},
 		{"deleted branch", branch, "", "is gone"},
 		{"encryption off", root, "refs/theirs/root", "not signed"},
-		{"newer format", root, h.forge(rootTip, replace("format 1", "format 2")), "upgrade scrollback"},
+		{"newer format", root, h.forge(rootTip, replace("format 1", "format 3")), "upgrade scrollback"},
 	} {
 		if attack.to == "" {
 			h.git("update-ref", "-d", attack.ref)

@@ -62,6 +62,9 @@ func (Client) SessionPaths(transcript string) []string {
 	}
 }
 
+// WorktreesDir implements worktree.Maker.
+func (Client) WorktreesDir() string { return ".claude/worktrees" }
+
 // LogOf implements source.LogLayout.
 func (Client) LogOf(string) string { return promptLog }
 

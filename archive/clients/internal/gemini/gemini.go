@@ -58,6 +58,9 @@ func (Client) TranscriptsRoot() string { return projects }
 // MayBeLinkedDir implements source.LinkLayout. A link deeper than a project's own entries is a tool's.
 func (Client) MayBeLinkedDir(name string) bool { return strings.Count(name, "/") <= 2 }
 
+// WorktreesDir implements worktree.Maker.
+func (Client) WorktreesDir() string { return ".gemini/worktrees" }
+
 // Resume implements clients.Client.
 func (Client) Resume(session, configDir string) (command, env []string) {
 	return []string{"gemini", "--resume", session}, []string{homeVariable + "=" + filepath.Dir(configDir)}

@@ -24,6 +24,9 @@ import (
 type BlameQuery struct {
 	// Paths are the absolute paths by which a transcript may name it.
 	Paths []string
+	// Alias, if set, gives a second path for a touch, which may be under Paths in place of its own.
+	// The two must end in the same name.
+	Alias func(path string) string
 	// Suffix is matched as whole names anywhere, if no touch is under Paths.
 	Suffix string
 	Filter archive.Filter // its times apply to each touch
@@ -44,6 +47,9 @@ type Touch struct {
 	call    index.CallID
 	outcome index.Outcome
 }
+
+// IsChange reports whether the call wrote, edited or deleted the file.
+func (t Touch) IsChange() bool { return t.Tried == "" && t.Action != transcript.Read }
 
 // The actions of calls that had no effect.
 const (
@@ -216,14 +222,18 @@ func (b *blamer) take(calls index.Calls, jobs []blockJob) {
 				touch.Path = path.Join(slashed(dir), slashed(t.Path))
 			}
 			cleaned := path.Clean(slashed(touch.Path))
-			holdsIt := func(dir string) bool { return archive.Within(cleaned, slashed(dir)) }
-			if slices.ContainsFunc(b.query.Paths, holdsIt) {
+			if b.isSought(cleaned) || b.query.Alias != nil && b.isSought(b.query.Alias(cleaned)) {
 				b.exact = append(b.exact, touch)
 			} else if b.query.Suffix != "" && len(b.exact) == 0 && strings.Contains("/"+cleaned+"/", b.suffix) {
 				b.bySuffix = append(b.bySuffix, touch)
 			}
 		}
 	}
+}
+
+// isSought reports whether a clean path is under the query's Paths.
+func (b *blamer) isSought(path string) bool {
+	return slices.ContainsFunc(b.query.Paths, func(dir string) bool { return archive.Within(path, slashed(dir)) })
 }
 
 // answer returns the touches that were kept and lie in the query's times, in order and once each.
@@ -242,9 +252,7 @@ func (b *blamer) answer() Blame {
 		b.applyOutcome(&blame.Touches[i])
 	}
 	if b.query.OnlyChanges {
-		blame.Touches = slices.DeleteFunc(blame.Touches, func(t Touch) bool {
-			return t.Tried != "" || t.Action == transcript.Read
-		})
+		blame.Touches = slices.DeleteFunc(blame.Touches, func(t Touch) bool { return !t.IsChange() })
 	}
 	return blame
 }

@@ -31,7 +31,7 @@ type options struct {
 
 // The parts of the benchmark, among which -only selects.
 var (
-	corpusParts = strings.Fields("import restore idle turn hook rare search blame common noliteral memory remote")
+	corpusParts = strings.Fields("import restore idle turn hook rare search blame cat common noliteral memory remote")
 	otherParts  = strings.Fields("swept crowded aging size ranking large")
 )
 

@@ -13,7 +13,7 @@ import (
 // search returns the task for a command that exits with 1 if it finds nothing.
 func search(command string) task { return task{command: command, mayExitOne: true} }
 
-// measureSearches adds the rows for grep, search and blame.
+// measureSearches adds the rows for grep, search, blame and cat.
 func (b *bench) measureSearches(g *generator) {
 	if b.begins("rare") {
 		phrases := b.plantPhrases(g)
@@ -27,6 +27,11 @@ func (b *bench) measureSearches(g *generator) {
 		path := quote(b.mostTouchedFile())
 		ripgrep := peer{"`rg -lF`", search("rg -lF " + path + " " + b.transcripts())}
 		b.compare("`blame` on the most touched file", 20, task{command: "scrollback blame " + path}, ripgrep)
+	}
+	if b.withPeers && b.begins("cat") {
+		path := quote(b.mostTouchedFile())
+		ripgrep := peer{"`rg -lF`", search("rg -lF " + path + " " + b.transcripts())}
+		b.compare("`cat` on the most touched file", 20, task{command: "scrollback cat " + path}, ripgrep)
 	}
 	if b.begins("common") {
 		dump := task{command: quote("sh", "-c", "restic dump latest / | rg -ac the")}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"scrollback/archive"
+	"scrollback/cmd/scrollback/internal/query"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/internal/anypath"
 	"scrollback/internal/homepath"
@@ -43,6 +45,15 @@ func (a *app) spellings(typed string) ([]string, error) {
 		rest = filepath.Join(filepath.Base(dir), rest)
 	}
 	return []string{path}, nil
+}
+
+// typedPath returns a file or directory that the user typed, with all the names that transcripts may have for it.
+func (a *app) typedPath(opened *archive.Archive, typed string) (query.Path, error) {
+	spellings, err := a.spellings(typed)
+	if err != nil {
+		return query.Path{}, err
+	}
+	return query.NewPath(opened, typed, spellings)
 }
 
 // tilde shortens a path for display.

@@ -45,6 +45,7 @@ func verbs() []verb {
 
 		{"resume", getBack, &resumeCmd{}, "Restore a session if need be, and continue it in its client."},
 		{"restore", getBack, &restoreCmd{}, "Put sessions back where the client looks for them."},
+		{"cat", getBack, &catCmd{}, "Print a file as a session last saw it, or as it was before then."},
 
 		{"install", keep, &installCmd{}, "Take a snapshot now, after every turn and every hour."},
 		{"status", keep, &statusCmd{}, "Say whether everything is safe, and what needs a look."},

@@ -7,8 +7,10 @@ import (
 	"strconv"
 	"time"
 
+	"scrollback/archive"
 	"scrollback/archive/search"
 	"scrollback/archive/transcript"
+	"scrollback/cmd/scrollback/internal/copies"
 	"scrollback/cmd/scrollback/internal/query"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
@@ -28,6 +30,7 @@ type blameCmd struct {
 func (blameCmd) Help() string {
 	return "A relative path with no hit here matches the end of a path in any project. " +
 		`LINE is that of the call in the transcript, as "show --lines" takes it. ` +
+		`A row that ends in "copy" has all of the file, which cat prints. ` +
 		"What a shell command did to a file is not known; grep finds that."
 }
 
@@ -41,76 +44,105 @@ type touchJSON struct {
 	Client  string            `json:"client"`
 	Title   string            `json:"title"`
 	Tried   transcript.Action `json:"tried,omitempty"`
+	HasCopy bool              `json:"has_copy,omitempty"`
 }
 
-func (c *blameCmd) Run(a *app) (err error) {
-	q := search.BlameQuery{Suffix: query.Suffix(c.Path), OnlyChanges: c.Writes}
-	if q.Filter, err = c.filter(); err != nil {
-		return err
-	}
-	if q.Paths, err = a.spellings(c.Path); err != nil {
+func (c *blameCmd) Run(a *app) error {
+	filter, err := c.filter()
+	if err != nil {
 		return err
 	}
 	opened, err := a.open()
 	if err != nil {
 		return err
 	}
-	if q.Filter.Projects, err = a.projects(opened, c.Project); err != nil {
+	if filter.Projects, err = a.projects(opened, c.Project); err != nil {
 		return err
 	}
+	sought, err := a.typedPath(opened, c.Path)
+	if err != nil {
+		return err
+	}
+	// An edit's copy may rest on a read, or on a call outside the window of time, so all touches are needed.
+	q := sought.Query()
+	q.Filter.Projects = filter.Projects
 	blame, err := search.FindTouches(context.Background(), opened, q)
 	if err != nil {
 		return err
 	}
+	runs := c.choose(blame.Touches, filter)
+	marks, err := copies.Mark(context.Background(), opened, sought, slices.Concat(runs...), blame.Touches)
+	if err != nil {
+		return err
+	}
 	switch {
-	case len(blame.Touches) == 0 && c.Writes:
+	case len(runs) == 0 && c.Writes:
 		a.notef("no tool call changed %s; `scrollback grep -F` also looks in shell commands", c.Path)
-	case len(blame.Touches) == 0:
+	case len(runs) == 0:
 		a.notef("no tool call names %s; `scrollback grep -F` also looks in shell commands", c.Path)
 	case blame.BySuffix && !c.JSON:
-		a.notef("nothing at %s, so these are the paths that end in %s", a.tilde(q.Paths[0]), c.Path)
+		a.notef("nothing at %s, so these are the paths that end in %s", a.tilde(sought.Absolute()), c.Path)
+	}
+	if marks.Unread > 0 {
+		a.notef("%s not checked for copies; `scrollback cat --list FILE` lists all of a file's",
+			count(marks.Unread, "older call"))
 	}
 	a.out.Page()
-	c.print(a, blame.Touches)
+	c.print(a, runs, sought, marks)
 	if a.noteGaps(opened, blame.Gaps) {
 		return exitStatus(exitPartial)
 	}
 	return nil
 }
 
-// print prints touches, which come newest first. In a table, repeats in a row are one row.
-func (c *blameCmd) print(a *app, touches []search.Touch) {
+// choose returns the rows to print, in order, given touches that come newest first. In a table,
+// repeats in a row are one row.
+func (c *blameCmd) choose(touches []search.Touch, window archive.Filter) []touchRun {
 	var runs []touchRun
 	for _, t := range touches {
+		if !window.Overlaps(t.Time, t.Time) || c.Writes && !t.IsChange() {
+			continue
+		}
 		if last := len(runs) - 1; !c.JSON && last >= 0 && runs[last].repeatedBy(t) {
-			runs[last].length++
+			runs[last] = append(runs[last], t)
 			continue
 		}
 		if c.MaxCount > 0 && uint(len(runs)) == c.MaxCount {
 			break
 		}
-		runs = append(runs, touchRun{Touch: t, length: 1})
+		runs = append(runs, touchRun{t})
 	}
 	if c.Reverse {
 		slices.Reverse(runs)
 	}
+	return runs
+}
+
+func (c *blameCmd) print(a *app, runs []touchRun, sought query.Path, marks *copies.Marks) {
 	var rows [][]string
-	for _, t := range runs {
+	for _, run := range runs {
+		t := run[0]
+		path := sought.Local(t.Path)
+		hasCopy := slices.ContainsFunc(run, marks.Has)
 		if c.JSON {
 			a.out.JSON(touchJSON{
 				Session: t.Session.ID, Agent: agentOf(t.File), Time: jsonTime(t.Time),
-				Action: t.Action, Path: t.Path, Line: t.Line, Client: t.Session.Client,
-				Title: t.Session.Title, Tried: t.Tried,
+				Action: t.Action, Path: path, Line: t.Line, Client: t.Session.Client,
+				Title: t.Session.Title, Tried: t.Tried, HasCopy: hasCopy,
 			})
 			continue
 		}
-		action := wording.Action(t.Touch)
-		if t.length > 1 {
-			action += fmt.Sprintf(" ×%d", t.length)
+		action := wording.Action(t)
+		if len(run) > 1 {
+			action += fmt.Sprintf(" ×%d", len(run))
+		}
+		var mark string
+		if hasCopy {
+			mark = "copy"
 		}
 		rows = append(rows, []string{
-			when.Minute(t.Time), handle(t.Session, t.File), action, a.tilde(t.Path), title(t.Session),
-			a.lineCell(t.Line),
+			when.Minute(t.Time), handle(t.Session, t.File), action, a.tilde(path), title(t.Session),
+			a.lineCell(t.Line), mark,
 		})
 	}
 	a.out.Table([]term.Column{
@@ -120,6 +152,7 @@ func (c *blameCmd) print(a *app, touches []search.Touch) {
 		{Heading: "PATH", Style: term.Blue, Least: 16, KeepEnd: true},
 		{Heading: "SESSION", Least: 16, Optional: true},
 		{Heading: "LINE", Right: true},
+		{Style: term.Green},
 	}, rows)
 }
 
@@ -131,12 +164,9 @@ func (a *app) lineCell(line int) string {
 	return "line " + strconv.Itoa(line)
 }
 
-// A touchRun is the newest of some touches in a row in which one transcript does the same to one path.
-type touchRun struct {
-	search.Touch
-	length int
-}
+// A touchRun is some touches in a row, newest first, in which one transcript does the same to one path.
+type touchRun []search.Touch
 
 func (r touchRun) repeatedBy(t search.Touch) bool {
-	return r.File == t.File && r.Action == t.Action && r.Tried == t.Tried && r.Path == t.Path
+	return r[0].File == t.File && r[0].Action == t.Action && r[0].Tried == t.Tried && r[0].Path == t.Path
 }

@@ -306,4 +306,17 @@ func TestMCP(t *testing.T) {
 	if got := call("search", `"pattern":"walrus"`); !strings.Contains(got, "7e770007:1:prompt: a walrus") {
 		t.Errorf("after a snapshot: %s", got)
 	}
+
+	s.add(t, "7e770008", `{"type":"assistant","uuid":"w1","timestamp":"2026-03-05T10:00:00Z","message":{"content":[{"type":"tool_use",`+
+		`"id":"w","name":"Write","input":{"file_path":"/srv/db.env","content":"postgres://shop:hunter2-pw@db"}}]}}`+"\n"+
+		`{"type":"user","uuid":"w2","message":{"content":[{"type":"tool_result","tool_use_id":"w","content":"created"}]}}`+"\n")
+	for arguments, want := range map[string]string{
+		`"path":"/srv/db.env"`:                       `secrets are masked.*\n.*no final newline.*\npostgres://shop:\[masked\]@db\n\[End`,
+		`"path":"db.env","list":true`:                `^\w{8}  2026-03-05 \S+  7e770008:1  write  29 bytes`,
+		`"path":"/srv/db.env","before":"2026-03-01"`: `^error: no whole copy`,
+	} {
+		if got := call("cat", arguments); !regexp.MustCompile(want).MatchString(got) {
+			t.Errorf("cat {%s} does not match %s:\n%s", arguments, want, got)
+		}
+	}
 }

@@ -182,18 +182,20 @@ type blameInput struct {
 }
 
 func (r *request) blame(in blameInput) (_ string, err error) {
-	q := search.BlameQuery{Suffix: query.Suffix(in.Path), OnlyChanges: in.Writes}
-	if q.Filter, err = r.filter(in.filterInput); err != nil {
+	sought, err := r.path(in.Path)
+	if err != nil {
 		return "", err
 	}
-	if q.Paths, err = r.Spellings(in.Path); err != nil {
+	q := sought.Query()
+	q.OnlyChanges = in.Writes
+	if q.Filter, err = r.filter(in.filterInput); err != nil {
 		return "", err
 	}
 	blame, err := search.FindTouches(r.ctx, r.reader.Archive, q)
 	page := r.page(in.pageInput)
 	for _, t := range blame.Touches {
 		id := term.Line(conversation.Handle(t.Session, t.File))
-		path := term.Line(r.Filter(t.Path))
+		path := term.Line(r.Filter(sought.Local(t.Path)))
 		if !page.row("%s  %s:%d  %s  %s", when.Minute(t.Time), id, t.Line, wording.Action(t), path) {
 			break
 		}

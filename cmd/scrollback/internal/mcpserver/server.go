@@ -50,6 +50,8 @@ func New(options Options) *mcp.Server {
 		"Each hit gives an id and a line number for read.")
 	addTool(m, s, "blame", (*request).blame, "List the past sessions and subagents that read, wrote or edited "+
 		"a file, or anything under a directory, newest first.")
+	addTool(m, s, "cat", (*request).cat, "Recover a file's contents, as a past session read, wrote or backed it up: "+
+		"the newest copy, the last before some time, or a list of all.")
 	addTool(m, s, "outline", (*request).outline, "List a transcript's records, a row each: "+
 		"line number, kind, size and first words.")
 	addTool(m, s, "read", (*request).read, "Read some lines of a transcript in full, "+

@@ -17,11 +17,16 @@ var refusalPrefixes = []string{
 	"The user doesn't want to ", "The user doesn’t want to ", "User rejected ", interruptionPrefix,
 	"User chose to stay in plan mode", "The agent proposed a plan that was rejected",
 	"Permission for this ", "Permission to use ", "Claude requested permissions to ",
+	"This command requires approval", "This Bash command contains multiple operations. ",
 }
+
+// blockedPath is in the first line of the result when a command may not use a path.
+const blockedPath = "' was blocked. For security, Claude Code may only "
 
 // isRefusal reports whether the failed result in record v, which has this text, is a refusal.
 func isRefusal(v *fastjson.Value, text string) bool {
-	return v.Exists("toolDenialKind") || decode.HasAnyPrefix(text, refusalPrefixes...)
+	return v.Exists("toolDenialKind") || decode.HasAnyPrefix(text, refusalPrefixes...) ||
+		strings.Contains(decode.FirstLine(text), blockedPath)
 }
 
 // cutRefusal splits the text of a refusal into the client's notice and the person's words, if any.

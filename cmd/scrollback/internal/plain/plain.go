@@ -160,10 +160,21 @@ func (p *Printer) row(c *conversation.Conversation, step *conversation.Step) {
 	var gist string
 	if step.Call != nil || !p.Full {
 		room := max(16, p.width()-term.Width(number+label+outcome)-2)
-		gist = "  " + wording.Opening(narrate.Gist(step, c.Session.Project), room)
+		gist = "  " + shortGist(step, c.Session.Project, room)
 	}
 	p.line(p.paint(term.Dim, number) + p.paint(labelStyle, label) +
 		p.paint(gistStyle, gist) + p.paint(outcomeStyle, outcome))
+}
+
+// shortGist returns a step's gist in at most width columns. A path loses its
+// start, since its end names the file. Other text loses its end.
+func shortGist(step *conversation.Step, project string, width int) string {
+	gist := narrate.Gist(step, project)
+	call := step.Call
+	if call != nil && len(call.Touches) == 1 && call.Touches[0].Path == call.Subject {
+		return term.CutStart(term.Line(gist), width)
+	}
+	return wording.Opening(gist, width)
 }
 
 // outcomeOf returns the end of a step's row: the subagent that it started, or how it ended.

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"scrollback/archive"
 	"scrollback/archive/clients"
@@ -29,11 +30,17 @@ func list(sources []archive.Source) []listing {
 }
 
 // listSessions lists the files of the sessions whose transcripts are at these absolute
-// paths. It reports false if one of them cannot be told from the rest of its source.
+// paths. It lists all of a source that is itself among them, or whose client cannot
+// say where a session's files are. It reports false if only a listing of everything will do.
 func listSessions(a *archive.Archive, sources []archive.Source, transcripts []string) ([]listing, bool) {
 	var listings []listing
 	left := slices.Clone(transcripts)
 	for _, in := range sources {
+		if covered := func(abs string) bool { return needsWholeSource(in, abs) }; slices.ContainsFunc(left, covered) {
+			left = slices.DeleteFunc(left, func(abs string) bool { return covered(abs) || len(sessionPaths(a, in, abs)) > 0 })
+			listings = append(listings, list([]archive.Source{in})...)
+			continue
+		}
 		var paths []string
 		left = slices.DeleteFunc(left, func(abs string) bool {
 			own := sessionPaths(a, in, abs)
@@ -50,6 +57,18 @@ func listSessions(a *archive.Archive, sources []archive.Source, transcripts []st
 		listings = append(listings, listing{source: in, files: files, partial: true})
 	}
 	return listings, len(left) == 0
+}
+
+// needsWholeSource reports whether abs is the source's directory, or a transcript in it of which
+// the client cannot name the other files.
+func needsWholeSource(in archive.Source, abs string) bool {
+	client := clients.Named(in.Client)
+	path, inside := strings.CutPrefix(abs, in.Dir+"/")
+	if _, knowsPaths := client.(source.SessionLayout); knowsPaths || client == nil || !inside {
+		return abs == in.Dir
+	}
+	_, allowed := client.Locate(path)
+	return allowed
 }
 
 // sessionPaths returns the paths in a source at which the session whose transcript is

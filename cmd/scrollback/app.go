@@ -80,9 +80,15 @@ func (a *app) configure(flags globals) error {
 }
 
 // isRelocated reports whether an environment variable names a client's directory.
-func isRelocated(client clients.Client) bool {
+func isRelocated(client clients.Client) bool { return len(relocatingVariables(client)) > 0 }
+
+// relocatingVariables names the environment variables that are set, of those that move a client's directories.
+func relocatingVariables(client clients.Client) []string {
 	relocatable, ok := client.(clients.Relocatable)
-	return ok && os.Getenv(relocatable.DirVariable()) != ""
+	if !ok {
+		return nil
+	}
+	return slices.DeleteFunc(relocatable.DirVariables(), func(name string) bool { return os.Getenv(name) == "" })
 }
 
 // checkUser refuses a run as root, as under sudo, in another user's home, archive or client directory.
@@ -105,7 +111,8 @@ func (a *app) checkUser() error {
 // subject describes this run's archive and sources to packages health and hook.
 func (a *app) subject() health.Subject {
 	return health.Subject{
-		Archive: a.dir, Sources: a.sources, ClientDir: a.clientDir, Config: a.config, ConfigErr: a.configErr,
+		Archive: a.dir, Home: a.home, Sources: a.sources, ClientDir: a.clientDir,
+		Config: a.config, ConfigErr: a.configErr,
 	}
 }
 

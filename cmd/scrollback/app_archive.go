@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"scrollback/archive"
-	"scrollback/archive/clients"
 	"scrollback/cmd/scrollback/internal/setup"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/snapshot"
@@ -61,8 +60,11 @@ func (a *app) archiveHasGone() bool {
 	if !errors.Is(archive.Exists(a.dir), archive.ErrNoArchive) {
 		return false
 	}
-	settings, err := setup.ReadSettings(clients.Default(), a.clientDir)
-	return err == nil && slices.ContainsFunc(settings.Hooks(), func(hook setup.Hook) bool { return hook.Archive == a.dir })
+	namesArchive := func(hook setup.Hook) bool { return hook.Archive == a.dir }
+	return slices.ContainsFunc(a.subject().Sites(), func(site setup.Site) bool {
+		file, err := site.Read()
+		return err == nil && slices.ContainsFunc(file.Hooks(), namesArchive)
+	})
 }
 
 // write runs change under the writer lock.

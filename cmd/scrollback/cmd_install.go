@@ -10,16 +10,16 @@ import (
 	"strings"
 
 	"scrollback/archive/clients"
-	"scrollback/cmd/scrollback/internal/health"
 	"scrollback/cmd/scrollback/internal/runlog"
 	"scrollback/cmd/scrollback/internal/setup"
 )
 
 // installFlags are those of `install` and `uninstall`.
 type installFlags struct {
-	DryRun     bool `help:"Say what would change, and change nothing."`
-	NoHooks    bool `help:"Leave Claude Code's settings.json alone."`
-	NoSchedule bool `help:"Leave the crontab and systemd alone."`
+	DryRun     bool   `help:"Say what would change, and change nothing."`
+	NoHooks    bool   `help:"Leave the clients' hooks alone."`
+	NoSchedule bool   `help:"Leave the crontab and systemd alone."`
+	Client     string `placeholder:"NAME" help:"Only this client's hooks, and not the hourly run."`
 }
 
 // did returns past, or "would " and present in a dry run.
@@ -33,13 +33,17 @@ func (f installFlags) did(past, present string) string {
 type installCmd struct{ installFlags }
 
 func (installCmd) Help() string {
-	return "It adds hooks to Claude Code's settings.json, and an hourly run to your crontab, or a systemd user timer " +
+	return "It adds hooks to each client that is on this machine, and an hourly run to your crontab, or a systemd user timer " +
 		"where there is no cron. The hourly run covers every client, and pushes once there is a remote. " +
-		"Run it again after moving or upgrading the program, or moving the archive."
+		"Run it again after getting another client, moving or upgrading the program, or moving the archive."
 }
 
 func (c *installCmd) Run(a *app) error {
 	job, err := a.job()
+	if err != nil {
+		return err
+	}
+	sites, err := c.sites(a)
 	if err != nil {
 		return err
 	}
@@ -49,10 +53,10 @@ func (c *installCmd) Run(a *app) error {
 		return snapshotErr
 	}
 	var failures []error
-	if !c.NoHooks {
-		failures = append(failures, c.addHooks(a, job))
+	for _, site := range c.wanted(a, sites) {
+		failures = append(failures, c.addHooks(a, site, site.Job(job)))
 	}
-	if !c.NoSchedule {
+	if !c.NoSchedule && c.Client == "" {
 		failures = append(failures, c.addSchedule(a, job))
 	}
 	if strings.Contains(job.Program, "/go-build") {
@@ -76,15 +80,18 @@ func (a *app) job() (setup.Job, error) {
 	}
 	job.Program = program
 	for _, client := range clients.All() {
-		if client.Name() == clients.Default().Name() || !isRelocated(client) {
+		if client.Name() == clients.Default().Name() {
 			continue
 		}
-		variable := client.(clients.Relocatable).DirVariable()
-		path, err := a.absolute(os.Getenv(variable))
-		if err != nil {
-			return setup.Job{}, err
+		for _, variable := range relocatingVariables(client) {
+			path, err := a.absolute(os.Getenv(variable))
+			if err != nil {
+				return setup.Job{}, err
+			}
+			if pair := variable + "=" + path; !slices.Contains(job.Env, pair) {
+				job.Env = append(job.Env, pair)
+			}
 		}
-		job.Env = append(job.Env, variable+"="+path)
 	}
 	return job, nil
 }
@@ -100,66 +107,6 @@ func programPath() (string, error) {
 		return filepath.Abs(called)
 	}
 	return program, nil
-}
-
-// usesOnlyOtherClients reports whether the client that takes hooks is not on
-// this machine, while another is in use. Where none is in use yet, as on a new
-// machine, or where its directory was named, that client is expected to come.
-func (a *app) usesOnlyOtherClients() bool {
-	if _, err := os.Lstat(a.clientDir); err == nil || a.claudeDirGiven || isRelocated(clients.Default()) {
-		return false
-	}
-	return slices.ContainsFunc(a.sources, health.InUse)
-}
-
-func (c *installCmd) addHooks(a *app, job setup.Job) error {
-	client := clients.Default()
-	if a.usesOnlyOtherClients() {
-		a.say("no hooks: only %s takes them, and there is no %s", client.Title(), a.tilde(job.ClientDir))
-		return nil
-	}
-	leftAlone := func(err error) error {
-		const advice = "The file is unchanged. Correct it, and run `scrollback install` again."
-		return fmt.Errorf("no hooks were added: %w\n%s", err, advice)
-	}
-	settings, err := setup.ReadSettings(client, job.ClientDir)
-	if err != nil {
-		return leftAlone(err)
-	}
-	before := settings.Hooks()
-	required, _ := client.HookEvents()
-	wasWhole := len(settings.Lacking(required)) == 0
-	rejected, release := client.RejectedEvents(job.ClientDir)
-	changes, err := settings.SetHooks(job, rejected)
-	if err == nil && !c.DryRun && changes.Any() {
-		err = settings.Save()
-	}
-	if err != nil {
-		return leftAlone(err)
-	}
-	c.reportHooks(a, a.tilde(settings.Path), changes, before)
-	if len(rejected) > 0 {
-		a.say("left out %s: %s %s is in use, and would ignore the whole file",
-			strings.Join(rejected, ", "), client.Title(), release)
-	}
-	c.markInstalled(a, runlog.Hooks, job, !wasWhole || len(changes.Updated)+len(changes.Removed) > 0)
-	return settings.Disabled()
-}
-
-func (c *installCmd) reportHooks(a *app, path string, changes setup.Changes, before []setup.Hook) {
-	if n := len(changes.Added); n > 0 {
-		a.say("%s %s to %s:", c.did("added", "add"), count(n, "hook"), path)
-		a.say("  %s", strings.Join(changes.Added, ", "))
-	}
-	if n := len(changes.Updated); n > 0 {
-		a.say("%s %s in %s%s", c.did("updated", "update"), count(n, "hook"), path, a.formerArchive(before[0].Job))
-	}
-	if n := len(changes.Removed); n > 0 {
-		a.say("%s %s from %s", c.did("removed", "remove"), count(n, "hook"), path)
-	}
-	if !changes.Any() {
-		a.say("the hooks are already in %s", path)
-	}
 }
 
 // formerArchive returns a remark that names the archive of an old job, or "" if that is this run's.

@@ -30,5 +30,12 @@ func (a *app) configureHook(line skimmedLine) (hook.Hook, bool) {
 		return hook.Hook{}, false
 	}
 	installed := line.Archive != "" && line.ClaudeDir != ""
-	return hook.Hook{Subject: a.subject(), Installed: installed, Refusal: a.checkUser()}, true
+	subject := a.subject()
+	site := subject.DefaultSite() // also for a client that only a later release knows
+	for _, each := range subject.Sites() {
+		if each.Source.Client == line.client {
+			site = each
+		}
+	}
+	return hook.Hook{Subject: subject, Site: site, Installed: installed, Refusal: a.checkUser()}, true
 }

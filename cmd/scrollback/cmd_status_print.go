@@ -9,9 +9,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
-	"scrollback/archive"
 	"scrollback/archive/clients"
 	"scrollback/cmd/scrollback/internal/health"
 	"scrollback/cmd/scrollback/internal/runlog"
@@ -54,57 +52,6 @@ func (s statusSheet) print() {
 			s.row("set aside", term.Yellow, "an old store, which may hold what the archive lacks, so keep it: %s", dir)
 		}
 	}
-}
-
-func (s statusSheet) printVerdict() {
-	r := s.report
-	switch {
-	case !r.Protected:
-		s.wrapped("", term.Match, "NOT PROTECTED")
-	case r.Remote != nil && r.Remote.Failure != "":
-		s.wrapped("", term.Yellow, "Protected on this machine, but the last try to reach the remote failed.")
-	case len(r.MissingSources) > 0:
-		s.wrapped("", term.Yellow, "Protected, but a source is missing. Otherwise, "+s.frequencies()+".")
-	case slices.ContainsFunc(r.Sources, func(source health.Source) bool { return source.Archived == health.WithHooks }):
-		s.wrapped("", term.Yellow, "Protected in part: "+s.frequencies()+". `scrollback install` adds an hourly run.")
-	default:
-		s.wrapped("", term.Green, "Protected: "+s.frequencies()+".")
-	}
-	for _, problem := range r.Problems {
-		s.wrapped("  - ", term.Red, problem)
-	}
-}
-
-// frequencies says how often sessions are archived, source by source if they differ.
-func (s statusSheet) frequencies() string {
-	hooked := clients.Default().Title()
-	var hasHooks bool
-	var others []string
-	var othersFrequency health.Frequency
-	for _, source := range s.report.Sources {
-		if source.Archived == health.EveryTurn {
-			hasHooks = true
-			continue
-		}
-		othersFrequency = source.Archived
-		if slices.ContainsFunc(s.app.config.Sources, func(c archive.Source) bool { return c.Dir == source.Dir }) {
-			others = append(others, "those in "+s.app.tilde(source.Dir))
-		} else {
-			others = append(others, clients.Named(source.Client).Title()+"'s")
-		}
-	}
-	switch {
-	case len(others) == 0 && s.report.Hooks.State == health.Works:
-		return "sessions are archived after every turn"
-	case !hasHooks:
-		return "sessions are archived every hour"
-	}
-	frequency := "every hour"
-	if othersFrequency == health.WithHooks {
-		frequency = "only when " + hooked + " is used"
-	}
-	return fmt.Sprintf("%s's sessions are archived after every turn; %s %s",
-		hooked, english.WordSeries(others, "and"), frequency)
 }
 
 func (s statusSheet) printSnapshots() {
@@ -159,12 +106,22 @@ func (s statusSheet) printLastFailure() {
 }
 
 func (s statusSheet) printTriggers() {
-	styles := map[health.State]term.Style{health.Absent: term.Yellow, health.Broken: term.Red}
-	hooks := s.report.Hooks
-	if hooks.LastRun != nil && hooks.State != health.Absent {
-		hooks.Detail += ", last fired " + ago(*hooks.LastRun)
+	styles := map[health.State]term.Style{health.Absent: term.Yellow, health.Untrusted: term.Yellow, health.Broken: term.Red}
+	printHooks := func(label string, hooks health.Trigger) {
+		if hooks.LastRun != nil && hooks.State != health.Absent {
+			hooks.Detail += ", last fired " + ago(*hooks.LastRun)
+		}
+		s.row(label, styles[hooks.State], "%s", hooks.Detail)
 	}
-	s.row("hooks", styles[hooks.State], "%s", hooks.Detail)
+	others := slices.DeleteFunc(slices.Clone(s.report.Clients), func(client health.Client) bool {
+		return client.Name == clients.Default().Name()
+	})
+	if len(others) == 0 || len(others) < len(s.report.Clients) || s.report.Hooks.State != health.Absent {
+		printHooks("hooks", s.report.Hooks)
+	}
+	for _, client := range others {
+		printHooks(hooksLabel(client.Name), client.Hooks)
+	}
 
 	schedule := s.report.Schedule
 	if schedule.LastRun != nil {
@@ -173,6 +130,14 @@ func (s statusSheet) printTriggers() {
 		schedule.Detail += ", has not run yet"
 	}
 	s.row("hourly run", styles[schedule.State], "%s", schedule.Detail)
+}
+
+// hooksLabel returns the label of a client's row. A long name stands alone.
+func hooksLabel(client string) string {
+	if label := client + " hooks"; len(label) < labelWidth {
+		return label
+	}
+	return client
 }
 
 func (s statusSheet) printRemote() {

@@ -3,8 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 
-	"scrollback/archive/clients"
 	"scrollback/cmd/scrollback/internal/runlog"
 	"scrollback/cmd/scrollback/internal/setup"
 )
@@ -12,12 +12,16 @@ import (
 type uninstallCmd struct{ installFlags }
 
 func (c *uninstallCmd) Run(a *app) error {
+	sites, err := c.sites(a)
+	if err != nil {
+		return err
+	}
 	job := a.subject().Job()
 	var failures []error
-	if !c.NoHooks {
-		failures = append(failures, c.removeHooks(a, &job))
+	for _, site := range sites {
+		failures = append(failures, c.removeHooks(a, site, &job))
 	}
-	if !c.NoSchedule {
+	if !c.NoSchedule && c.Client == "" {
 		failures = append(failures, c.removeSchedule(a, &job))
 	}
 	if runlog.In(job.Archive).Has(runlog.Snapshot) {
@@ -26,27 +30,44 @@ func (c *uninstallCmd) Run(a *app) error {
 	return errors.Join(failures...)
 }
 
-// removeHooks takes this program's hooks out of the client's settings. It sets
-// job's archive to the one that they named, which need not be this run's.
-func (c *uninstallCmd) removeHooks(a *app, job *setup.Job) error {
-	settings, err := setup.ReadSettings(clients.Default(), job.ClientDir)
+// removeHooks takes this program's hooks away from one client. It sets the installation's
+// archive to the one that they named, which need not be this run's.
+func (c *uninstallCmd) removeHooks(a *app, site setup.Site, installation *setup.Job) error {
+	file, err := site.Read()
 	if err != nil {
-		return fmt.Errorf("no hooks were removed: %w", err)
+		return fmt.Errorf("no hooks were removed from %s: %w", site.Client.Title(), err)
 	}
-	hooks := settings.Hooks()
+	hooks := file.Hooks()
 	if len(hooks) == 0 {
-		a.say("no hooks to remove in %s", a.tilde(settings.Path))
-		return c.unmark(*job, runlog.Hooks)
+		if site.IsPresent() || c.Client != "" || site.IsDefault() && a.expectsDefaultClient() {
+			a.say("no hooks to remove in %s", a.tilde(site.Path))
+		}
+		return c.unmark(site.Job(*installation), runlog.Hooks)
 	}
-	settings.RemoveHooks()
+	job := hooks[0].Job
+	if job.BelongsToAnother(*installation) && c.Client == "" {
+		a.notef("the hooks in %s stay; `scrollback uninstall --client %s` removes them", a.tilde(site.Path), job.Client)
+		return nil
+	}
+	file.RemoveHooks()
 	if !c.DryRun {
-		if err := settings.Save(); err != nil {
-			return fmt.Errorf("no hooks were removed: %w", err)
+		if err := saveOrDelete(site, file, job); err != nil {
+			return fmt.Errorf("no hooks were removed from %s: %w", site.Client.Title(), err)
 		}
 	}
-	job.Archive = hooks[0].Archive
-	a.say("%s %s from %s", c.did("removed", "remove"), count(len(hooks), "hook"), a.tilde(settings.Path))
-	return c.unmark(*job, runlog.Hooks)
+	installation.Archive = job.Archive
+	a.say("%s %s", c.did("removed", "remove"), a.hooksAt(site, len(hooks), "from"))
+	return errors.Join(
+		c.unmark(site.Job(*installation), runlog.Hooks), c.unmark(job, runlog.Hooks), c.unmark(job, runlog.SettingsFile))
+}
+
+// saveOrDelete saves a file from which job's hooks have gone. It deletes settings that were created only for those.
+func saveOrDelete(site setup.Site, file setup.HookFile, job setup.Job) error {
+	wasCreated := runlog.In(job.Archive).Has(runlog.Installed(runlog.SettingsFile, job.ID()))
+	if settings, ok := file.(*setup.Settings); ok && wasCreated && settings.IsEmpty() {
+		return os.Remove(site.Path)
+	}
+	return file.Save()
 }
 
 // removeSchedule takes job's hourly run out of every scheduler. It sets job's archive to the one that it named.

@@ -34,14 +34,22 @@ func (f filterFlags) filter() (archive.Filter, error) {
 	filter, err := f.timeFlags.filter()
 	filter.Client = strings.ToLower(f.Client)
 	filter.Host = f.Host
-	if filter.Client != "" && clients.Named(filter.Client) == nil {
-		var names []string
-		for _, client := range clients.All() {
-			names = append(names, client.Name())
-		}
-		return filter, fmt.Errorf("--client: %q is not one of %s", f.Client, strings.Join(names, ", "))
+	if f.Client != "" && err == nil {
+		_, err = clientNamed("--client", f.Client)
 	}
 	return filter, err
+}
+
+// clientNamed returns the client whose name was given to a flag, in any letter case.
+func clientNamed(flag, name string) (clients.Client, error) {
+	if client := clients.Named(strings.ToLower(name)); client != nil {
+		return client, nil
+	}
+	var names []string
+	for _, client := range clients.All() {
+		names = append(names, client.Name())
+	}
+	return nil, fmt.Errorf("%s: %q is not one of %s", flag, name, strings.Join(names, ", "))
 }
 
 // projectFlag selects a project. Unlike the other filters, it can be read only once the archive is open.

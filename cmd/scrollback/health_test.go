@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -20,6 +21,8 @@ func init() {
 	scriptCommands["said"] = cmdSaid
 	scriptCommands["redate"] = cmdRedate
 	scriptCommands["firehook"] = cmdFireHook
+	scriptCommands["runhook"] = cmdRunHook
+	scriptCommands["codexturn"] = cmdCodexTurn
 	scriptCommands["holdlock"] = cmdHoldLock
 	scriptCommands["giveaway"] = cmdGiveAway
 }
@@ -97,6 +100,36 @@ func cmdFireHook(ts *testscript.TestScript, _ bool, args []string) {
 	cmd.Stdout = ts.Stdout()
 	cmd.Stderr = ts.Stderr()
 	ts.Check(cmd.Run())
+}
+
+// runhook FILE EVENT [TRANSCRIPT] runs the first of this program's commands in a client's FILE, as the client would.
+func cmdRunHook(ts *testscript.TestScript, _ bool, args []string) {
+	literal := regexp.MustCompile(`"(?:[^"\\\n]|\\.)* snapshot --hook (?:[^"\\\n]|\\.)*"`).FindString(ts.ReadFile(args[0]))
+	if literal == "" {
+		ts.Fatalf("%s has no hook", args[0])
+	}
+	var transcript string
+	if len(args) > 2 {
+		transcript = ts.MkAbs(args[2])
+	}
+	cmd := exec.Command("/bin/sh", "-c", gjson.Parse(literal).Str)
+	cmd.Env = []string{"HOME=" + ts.Getenv("HOME"), "PATH=" + ts.Getenv("PATH"), "GORACE=" + ts.Getenv("GORACE")}
+	cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"hook_event_name":%q,"transcript_path":%q}`, args[1], transcript))
+	cmd.Stdout = ts.Stdout()
+	cmd.Stderr = ts.Stderr()
+	ts.Check(cmd.Run())
+}
+
+// codexturn FILE DURATION appends a whole turn to a Codex transcript, dated that long from now.
+func cmdCodexTurn(ts *testscript.TestScript, _ bool, args []string) {
+	at := fromNow(ts, args[1]).UTC().Format(time.RFC3339Nano)
+	for _, record := range []string{
+		`"response_item","payload":{"type":"message","role":"user","content":[{"type":"input_text","text":"feed the heron"}]}`,
+		`"response_item","payload":{"type":"message","role":"assistant","content":[{"type":"output_text","text":"fed"}]}`,
+		`"event_msg","payload":{"type":"task_complete"}`,
+	} {
+		cmdAppend(ts, false, []string{args[0], `{"timestamp":"` + at + `","type":` + record + `}\n`})
+	}
 }
 
 // holdlock FILE LOG TEXT takes a lock, and releases it once the file LOG holds text, or the script ends.

@@ -41,6 +41,9 @@ func (Client) Dir(home string) string {
 	return filepath.Join(home, ".claude")
 }
 
+// DirVariables implements clients.Relocatable.
+func (Client) DirVariables() []string { return []string{dirVariable} }
+
 // Roots implements clients.Client. The rest of the directory holds credentials.
 func (Client) Roots() []string {
 	return []string{"projects", "file-history", "tasks", "todos", "plans", "agent-memory", pasteCache, promptLog}

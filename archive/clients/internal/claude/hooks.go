@@ -2,45 +2,31 @@ package claude
 
 import (
 	"encoding/json"
-	"io"
 	"iter"
-	"slices"
+	"path/filepath"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"scrollback/archive/transcript"
+	"scrollback/internal/hooks"
 )
 
-const (
-	sessionStart = "SessionStart"
-	sessionEnd   = "SessionEnd"
-	stopFailure  = "StopFailure"
+const stopFailure = "StopFailure"
 
-	maxHookInput = 16 << 20
-)
-
-// HookEvents implements clients.Hooker. StopFailure fires instead of Stop after
-// an API error. Nothing fires for Esc, so the next prompt has to stand in.
-func (Client) HookEvents() (required, optional []string) {
-	required = []string{sessionStart, "Stop", "SubagentStop", "PreCompact", sessionEnd}
-	optional = []string{"UserPromptSubmit", stopFailure}
-	return required, optional
+// Hooks implements hooks.Client. StopFailure fires instead of Stop after an API
+// error. Nothing fires for Esc, so the next prompt has to stand in.
+func (Client) Hooks(_, configDir string) hooks.Spec {
+	return hooks.Spec{
+		Path:      filepath.Join(configDir, "settings.json"),
+		Events:    []string{hooks.SessionStart, "Stop", "SubagentStop", "PreCompact", hooks.SessionEnd},
+		Optional:  []string{"UserPromptSubmit", stopFailure},
+		Timeout:   10, // seconds; the default at a session's end is too short for a busy machine
+		Obstacles: "if one setting in settings.json is invalid, or if a policy or a flag turns hooks off",
+	}
 }
 
-// ReadHookInput implements clients.Hooker. It reads no further than the first JSON value.
-func (Client) ReadHookInput(input io.Reader) (starts, ends bool, transcriptPath string) {
-	var payload struct {
-		Event      string `json:"hook_event_name"`
-		Transcript string `json:"transcript_path"`
-	}
-	if err := json.NewDecoder(io.LimitReader(input, maxHookInput)).Decode(&payload); err != nil {
-		return false, false, ""
-	}
-	return payload.Event == sessionStart, payload.Event == sessionEnd, payload.Transcript
-}
-
-// Notice implements clients.Hooker. The client would send plain text to the model.
+// Notice implements hooks.Notifier. The client would send plain text to the model.
 func (Client) Notice(text string) string {
 	output := struct {
 		SystemMessage string `json:"systemMessage"`
@@ -49,7 +35,7 @@ func (Client) Notice(text string) string {
 	return string(line) + "\n"
 }
 
-// TurnEnds implements clients.Hooker. The client writes each block of a message
+// TurnEnds implements hooks.TurnFinder. The client writes each block of a message
 // as a record of its own, so a reply ends its turn only if no tool call follows.
 func (Client) TurnEnds(records iter.Seq[*transcript.Record]) []time.Time {
 	var ends []time.Time
@@ -59,7 +45,7 @@ func (Client) TurnEnds(records iter.Seq[*transcript.Record]) []time.Time {
 		if !record.Message || record.Aside {
 			continue
 		}
-		if !reply.IsZero() && hasEvent(record, transcript.Prompt) {
+		if !reply.IsZero() && hooks.HasEvent(record, transcript.Prompt) {
 			ends = append(ends, reply)
 		}
 		reply = time.Time{}
@@ -81,11 +67,7 @@ func (Client) TurnEnds(records iter.Seq[*transcript.Record]) []time.Time {
 // isModelReply reports whether record is text from the model, with no tool call.
 // The client also writes replies of its own, such as for an API error.
 func isModelReply(record *transcript.Record) bool {
-	return record.Type == "assistant" && hasEvent(record, transcript.Reply) && !hasEvent(record, transcript.ToolInput) &&
+	return record.Type == "assistant" && hooks.IsPlainReply(record) &&
 		!gjson.GetBytes(record.Raw, "isApiErrorMessage").Bool() &&
 		gjson.GetBytes(record.Raw, "message.model").Str != "<synthetic>"
-}
-
-func hasEvent(record *transcript.Record, kind transcript.Kind) bool {
-	return slices.ContainsFunc(record.Events, func(event transcript.Event) bool { return event.Kind == kind })
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"scrollback/archive/transcript"
+	"scrollback/internal/hooks"
 )
 
 func turnEndsIn(lines []byte) []time.Time {
@@ -109,15 +110,15 @@ func FuzzHookEvidence(f *testing.F) {
 		dir := t.TempDir()
 		writeTranscript(t, dir, 0, data)
 		_, release := Client{}.RejectedEvents(dir)
-		starts, ends, _ := Client{}.ReadHookInput(bytes.NewReader(data))
+		event := hooks.ReadInput(bytes.NewReader(data)).Event
 		if slices.ContainsFunc(turnEndsIn(data), time.Time.IsZero) {
 			t.Error("a turn ended at no time")
 		}
 		if bytes.Contains(data, []byte(`\`)) {
 			return // an escape can spell anything
 		}
-		if (starts || ends) && !bytes.Contains(data, []byte("Session")) || !bytes.Contains(data, []byte(release)) {
-			t.Errorf("read starts=%v, ends=%v and the release %q", starts, ends, release)
+		if event == hooks.SessionStart && !bytes.Contains(data, []byte(event)) || !bytes.Contains(data, []byte(release)) {
+			t.Errorf("read the event %q and the release %q", event, release)
 		}
 	})
 }

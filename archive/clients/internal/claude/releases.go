@@ -21,7 +21,7 @@ const stopFailureRelease = "2.1.78"
 // inUseFor is how long a release counts as being in use after it last wrote something.
 const inUseFor = 30 * 24 * time.Hour
 
-// RejectedEvents implements clients.Hooker.
+// RejectedEvents implements hooks.Rejecter.
 func (Client) RejectedEvents(configDir string) (events []string, release string) {
 	for _, release := range releasesInUse(configDir) {
 		if isBefore(release, stopFailureRelease) {

@@ -12,9 +12,6 @@ const (
 	defaultRetentionDays = 30
 )
 
-// SettingsFile implements clients.Hooker.
-func (Client) SettingsFile() string { return "settings.json" }
-
 // RetentionDays implements clients.Retainer.
 func (Client) RetentionDays(settings []byte) (days int, setting string) {
 	value := lookUp(settings, retentionSetting)
@@ -27,7 +24,7 @@ func (Client) RetentionDays(settings []byte) (days int, setting string) {
 	return int(min(value.Num, math.MaxInt32)), retentionSetting
 }
 
-// HooksDisabled implements clients.Hooker. Any setting of the wrong type has the
+// HooksDisabled implements hooks.Switchable. Any setting of the wrong type has the
 // same effect as these two, but only the client knows all its settings.
 func (c Client) HooksDisabled(path string, settings []byte) error {
 	if days, _ := c.RetentionDays(settings); days == 0 {

@@ -39,6 +39,9 @@ func (Client) Dir(home string) string {
 	return cmp.Or(os.Getenv(dirVariable), filepath.Join(home, ".codex"))
 }
 
+// DirVariables implements clients.Relocatable.
+func (Client) DirVariables() []string { return []string{dirVariable} }
+
 // Roots implements clients.Client. The rest of the directory holds
 // credentials, and databases that the client rebuilds from the transcripts.
 func (Client) Roots() []string {

@@ -41,6 +41,9 @@ func (Client) Dir(home string) string {
 	return filepath.Join(cmp.Or(os.Getenv(homeVariable), home), ".gemini")
 }
 
+// DirVariables implements clients.Relocatable.
+func (Client) DirVariables() []string { return []string{homeVariable} }
+
 // Roots implements clients.Client. The rest of the directory holds credentials.
 func (Client) Roots() []string { return []string{projects} }
 

@@ -34,7 +34,7 @@ type checker struct {
 func Check(subject Subject) *Report {
 	c := &checker{subject: subject, log: subject.Log(), opened: archive.Empty()}
 	c.Report = Report{ // lists that are empty are [] in JSON
-		Archive: subject.Archive, Problems: []string{}, Sources: []Source{}, MissingSources: []Source{},
+		Archive: subject.Archive, Problems: []string{}, Clients: []Client{}, Sources: []Source{}, MissingSources: []Source{},
 		Losses: []findings.Loss{}, Damaged: []Mention{}, CutOff: []Mention{}, Forgotten: []Mention{},
 		SetAside: []string{}, SafeToDelete: []string{},
 	}

@@ -6,9 +6,11 @@ package health
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"scrollback/archive"
+	"scrollback/archive/clients"
 	"scrollback/cmd/scrollback/internal/runlog"
 	"scrollback/cmd/scrollback/internal/setup"
 	"scrollback/internal/findings"
@@ -17,14 +19,37 @@ import (
 // A Subject is an archive, and what should be going into it.
 type Subject struct {
 	Archive   string
-	Sources   []archive.Source
-	ClientDir string // the config directory of clients.Default, where the hooks belong
+	Home      string
+	Sources   []archive.Source // each client's own directory comes before any other of that client's
+	ClientDir string           // the config directory of clients.Default
 	Config    archive.Config
 	ConfigErr error // why config.toml could not be read
 }
 
 // Job returns the job that `install` sets up for the subject, without its program and environment.
 func (s Subject) Job() setup.Job { return setup.Job{Archive: s.Archive, ClientDir: s.ClientDir} }
+
+// Sites lists the places for hooks, one for each client that has them.
+func (s Subject) Sites() []setup.Site {
+	var sites []setup.Site
+	for _, client := range clients.All() {
+		if site, hasHooks := setup.SiteOf(s.ownSource(client.Name()), s.Home); hasHooks {
+			sites = append(sites, site)
+		}
+	}
+	return sites
+}
+
+// DefaultSite returns the place for the hooks of clients.Default.
+func (s Subject) DefaultSite() setup.Site {
+	site, _ := setup.SiteOf(s.ownSource(clients.Default().Name()), s.Home)
+	return site
+}
+
+// ownSource returns the directory that a client uses in this environment.
+func (s Subject) ownSource(client string) archive.Source {
+	return s.Sources[slices.IndexFunc(s.Sources, func(source archive.Source) bool { return source.Client == client })]
+}
 
 // Log returns the archive's log.
 func (s Subject) Log() runlog.Log { return runlog.In(s.Archive) }
@@ -44,11 +69,12 @@ type Report struct {
 	SnapshotFailed bool            `json:"snapshot_failed"` // the last one that was tried
 	LastFailure    *runlog.Failure `json:"last_failure"`
 	LastFullCheck  *time.Time      `json:"last_full_check"`
-	Hooks          Trigger         `json:"hooks"`
+	Hooks          Trigger         `json:"hooks"` // those of clients.Default
 	Schedule       Trigger         `json:"schedule"`
 	Remote         *Remote         `json:"remote"`
 	RemoteKnown    bool            `json:"remote_known"` // false if Remote is nil because its settings are out of reach
 
+	Clients        []Client `json:"clients"`         // those that are on this machine
 	Sources        []Source `json:"sources"`         // those that hold something to archive
 	MissingSources []Source `json:"missing_sources"` // those that should be there, and are not
 
@@ -94,6 +120,9 @@ const (
 	Works  State = "ok"
 	Absent State = "absent" // and `install` never added it
 	Broken State = "broken"
+
+	Untrusted   State = "untrusted"   // the hooks have never fired, and the client runs none until the person agrees
+	Unsupported State = "unsupported" // the client has no hooks that this program can use
 )
 
 // A Remote is how the backup stood after the last try to reach it.
@@ -105,6 +134,16 @@ type Remote struct {
 	Failure      string    `json:"failure,omitempty"`
 	FailingSince time.Time `json:"failing_since,omitzero"`
 	Damaged      bool      `json:"damaged,omitempty"` // a new machine could not recover everything from it
+}
+
+// A Client is how one client's own directory is protected.
+type Client struct {
+	Name     string    `json:"client"`
+	Dir      string    `json:"dir"`
+	Archived Frequency `json:"archived"`
+	Hooks    Trigger   `json:"hooks"`
+	// Advice says what the person can do to have it archived after every turn, where that is no problem yet.
+	Advice string `json:"advice,omitempty"`
 }
 
 // A Source is a client's directory.

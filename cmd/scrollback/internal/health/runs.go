@@ -39,7 +39,10 @@ func snapshotsStopped(subject Subject, last time.Time) bool {
 	if _, expected := lastSignOfSchedule(subject); expected {
 		return true
 	}
-	hook := subject.Log().Last(runlog.HookRan(subject.Job().ID()))
+	var hook time.Time
+	for _, site := range subject.Sites() {
+		hook = latest(hook, subject.Log().Last(runlog.HookRan(site.Job(subject.Job()).ID())))
+	}
 	return hook.Sub(last) > day && time.Since(hook) > workerTime
 }
 

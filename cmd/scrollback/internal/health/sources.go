@@ -39,23 +39,41 @@ func (c *checker) checkSources() {
 			c.MissingSources = append(c.MissingSources, Source{Client: source.Client, Dir: source.Dir})
 		}
 	}
+	for i, client := range c.Clients {
+		c.Clients[i].Archived = c.frequencyOf(archive.Source{Client: client.Name, Dir: client.Dir})
+	}
 	hooksInUse := slices.ContainsFunc(c.Sources, func(s Source) bool { return s.Archived == EveryTurn })
-	if len(c.Sources) > 0 && !hooksInUse && c.Hooks.State == Works && c.Schedule.State == Absent {
-		c.problemf("Nothing takes snapshots of %s by itself: it has no hooks, and there is no hourly run. "+
-			"Run `scrollback install`.", homepath.Shorten(c.Sources[0].Dir))
+	if !hooksInUse && c.Schedule.State == Absent && !c.hasHooksThatAre(Broken) {
+		c.requireTrigger()
 	}
 	c.findCutOff()
 	c.findForgottenButGrowing()
+	c.readRetention()
 	c.countExpiring()
 }
 
-func (c *checker) frequencyOf(source archive.Source) Frequency {
+// requireTrigger reports a problem if the only hooks are those of clients that are not in use, or do not run them yet.
+func (c *checker) requireTrigger() {
 	switch {
-	case c.Hooks.State == Works && setup.SameFile(source.Dir, c.subject.ClientDir):
+	case c.hasHooksThatAre(Works) && len(c.Sources) == 0:
+	case c.hasHooksThatAre(Untrusted):
+		c.problemf("Nothing takes snapshots by itself until a hook is trusted. `scrollback install` adds an hourly run.")
+	case c.hasHooksThatAre(Works):
+		c.problemf("Nothing takes snapshots of %s by itself: it has no hooks, and there is no hourly run. "+
+			"Run `scrollback install`.", homepath.Shorten(c.Sources[0].Dir))
+	}
+}
+
+func (c *checker) frequencyOf(source archive.Source) Frequency {
+	hasOwnHooks := slices.ContainsFunc(c.Clients, func(client Client) bool {
+		return client.Name == source.Client && client.Hooks.State == Works && setup.SameFile(source.Dir, client.Dir)
+	})
+	switch {
+	case hasOwnHooks:
 		return EveryTurn
 	case c.Schedule.State == Works:
 		return EveryHour
-	case c.Hooks.State == Works:
+	case c.hasHooksThatAre(Works):
 		return WithHooks
 	}
 	return Never
@@ -109,6 +127,15 @@ func (c *checker) findForgottenButGrowing() {
 
 // shortID shortens the id of a session that the archive does not have.
 func shortID(id string) string { return id[:min(8, len(id))] }
+
+// readRetention finds out for how long the default client keeps a session.
+func (c *checker) readRetention() {
+	site := c.subject.DefaultSite()
+	settings, err := setup.ReadSettings(site)
+	if retainer, ok := site.Client.(clients.Retainer); ok && err == nil {
+		c.RetentionDays, c.RetentionSetting = retainer.RetentionDays(settings.JSON())
+	}
+}
 
 // countExpiring counts the sessions that the client will soon delete. It goes by the files' times, as the client does.
 func (c *checker) countExpiring() {

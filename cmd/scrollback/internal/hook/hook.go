@@ -5,6 +5,7 @@
 package hook
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -12,9 +13,10 @@ import (
 	"time"
 
 	"scrollback/archive"
-	"scrollback/archive/clients"
 	"scrollback/cmd/scrollback/internal/health"
+	"scrollback/cmd/scrollback/internal/setup"
 	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/internal/hooks"
 	"scrollback/internal/osutil"
 )
 
@@ -30,6 +32,8 @@ const (
 // A Hook is one run of `snapshot --hook`.
 type Hook struct {
 	health.Subject
+	// Site is that of the client that runs the hook.
+	Site setup.Site
 	// Installed says that it was started as `install` spells it, with both
 	// directories. It then never creates the archive, whose disk may not be mounted.
 	Installed bool
@@ -44,7 +48,7 @@ func (h Hook) Start(args []string, out io.Writer) {
 	args = slices.Concat([]string{WorkerVerb}, args)
 	hasInput := !term.IsTerminal(os.Stdin)
 	var warning string
-	if hasInput {
+	if _, canWarn := h.Site.Client.(hooks.Notifier); canWarn && hasInput {
 		warning, _ = within(checkTime, h.dueWarning)
 	}
 	if warning == "" {
@@ -52,7 +56,7 @@ func (h Hook) Start(args []string, out io.Writer) {
 		_ = osutil.Detach(args, hasInput)
 		return
 	}
-	event, wasRead := within(inputTime, readEvent)
+	event, wasRead := within(inputTime, h.readEvent)
 	if event.ends {
 		args = append(args, "--push")
 	}
@@ -83,13 +87,20 @@ func (h Hook) dueWarning() string {
 
 // An event is what a hook needs to know of why it was run.
 type event struct {
-	starts, ends bool   // the session
-	transcript   string // the path of the session's, or empty if that is unknown
+	starts, ends bool // the session
+	// transcript is the path of the session's. If that is unknown it is the client's
+	// directory, which stands for all of that client's sessions, or else it is empty.
+	transcript string
 }
 
-func readEvent() event {
-	starts, ends, transcript := clients.Default().ReadHookInput(os.Stdin)
-	return event{starts, ends, transcript}
+func (h Hook) readEvent() event {
+	input := hooks.ReadInput(os.Stdin)
+	e := event{starts: input.Event == hooks.SessionStart, ends: input.Event == hooks.SessionEnd, transcript: input.Transcript}
+	// A command without --client may be one that a person has given to any client.
+	if !h.Site.IsDefault() {
+		e.transcript = cmp.Or(e.transcript, h.Site.Source.Dir)
+	}
+	return e
 }
 
 // within returns the result of get. It reports false, and leaves get running, if that takes longer than limit.

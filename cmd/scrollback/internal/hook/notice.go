@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"scrollback/archive"
-	"scrollback/archive/clients"
 	"scrollback/cmd/scrollback/internal/runlog"
 	"scrollback/cmd/scrollback/internal/setup"
 	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/internal/hooks"
 )
 
 const (
@@ -21,14 +21,13 @@ const (
 	maxWarning     = 400 // columns
 )
 
-// tell shows a warning to the person, and notes that it has.
+// tell shows a warning to the person, and notes that it has. The client must be a hooks.Notifier.
 func (h Hook) tell(warning string, out io.Writer) {
-	client := clients.Default()
-	if settings, err := setup.ReadSettings(client, h.ClientDir); err == nil && settings.StartsAsync() {
+	if settings, err := setup.ReadSettings(h.Site); err == nil && settings.StartsAsync() {
 		return // the client would give the notice to the model
 	}
 	text := term.Cut(term.Line(strings.TrimSuffix(warning, ".")), maxWarning)
-	notice := client.Notice("scrollback: " + text + ". `scrollback status` has more.")
+	notice := h.Site.Client.(hooks.Notifier).Notice("scrollback: " + text + ". `scrollback status` has more.")
 	if _, err := io.WriteString(out, notice); err == nil {
 		h.markTold()
 	}

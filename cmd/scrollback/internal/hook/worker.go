@@ -36,7 +36,7 @@ const (
 // A Worker does a hook's work. Nobody sees its output, so it reports to the archive's log.
 type Worker struct {
 	Hook
-	// Flags are the hook's arguments, apart from the verb and the two directories.
+	// Flags are the hook's arguments, apart from the verb, the client and the two directories.
 	Flags []string
 	// Push brings the remote up to date, if there is one.
 	Push func(context.Context) error
@@ -65,7 +65,7 @@ func (w Worker) Work() {
 	_ = os.Chdir("/") // so that the project's disk can be unmounted
 
 	input := sync.OnceValue(func() event {
-		e, _ := within(workerInputTime, readEvent)
+		e, _ := within(workerInputTime, w.readEvent)
 		if e.starts && w.walkIsDue(walkIntervalAtStart) {
 			_ = w.Log().Unmark(runlog.Walked(w.Sources)) // which tells whichever worker is serving
 		}
@@ -94,7 +94,7 @@ func (w Worker) mayWrite() bool { return !w.Installed || archive.Exists(w.Archiv
 // installation that a wrong clock has dated in the future, since nothing else rewrites those.
 func (w Worker) markHook() {
 	log := w.Log()
-	id := w.Job().ID()
+	id := w.Site.Job(w.Job()).ID()
 	_ = log.Mark(runlog.HookRan(id)) // a log that cannot be written must not stop a snapshot
 	for _, part := range []runlog.Part{runlog.Hooks, runlog.Schedule} {
 		if event := runlog.Installed(part, id); log.Has(event) && log.Last(event).IsZero() {

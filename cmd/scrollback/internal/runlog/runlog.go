@@ -64,6 +64,7 @@ type Part string
 // The parts that `install` sets up.
 const (
 	Hooks          Part = "hooks"
+	SettingsFile   Part = "settings-file" // the client had none, so it was created for the hooks
 	Schedule       Part = "schedule"
 	ManualSchedule Part = "manual-schedule" // the user was asked to schedule the hourly run
 )

@@ -9,7 +9,7 @@ import (
 )
 
 // A container is a JSON object or array that can be edited with every other
-// byte left as its owner wrote it.
+// byte left as its owner wrote it, comments included.
 type container struct {
 	head    string // the text up to and including the opening bracket
 	tail    string // all text after the last value
@@ -19,7 +19,7 @@ type container struct {
 
 // A member is a field of an object, or an element of an array.
 type member struct {
-	lead  string // all text since the previous value: a comma, white space and the key
+	lead  string // all text since the previous value: a comma, white space, comments and the key
 	key   string // empty in an array
 	value string // JSON
 }
@@ -38,15 +38,17 @@ func (l layout) inner() layout { return layout{l.newline + l.indent, l.indent} }
 
 // parseContainer splits valid JSON into its members. It returns nil unless the JSON opens with bracket.
 func parseContainer(text string, bracket byte, l layout) *container {
-	start := len(text) - len(strings.TrimLeft(text, jsonSpace))
-	if start == len(text) || text[start] != bracket {
+	plain := blankComments(text)
+	start := len(plain) - len(strings.TrimLeft(plain, jsonSpace))
+	if start == len(plain) || plain[start] != bracket {
 		return nil
 	}
 	end := start + 1 // of the text that has been split so far
 	c := &container{head: text[:end], layout: l}
-	gjson.Parse(text).ForEach(func(key, value gjson.Result) bool {
-		c.members = append(c.members, member{lead: text[end:value.Index], key: key.Str, value: value.Raw})
+	gjson.Parse(plain).ForEach(func(key, value gjson.Result) bool {
+		lead := text[end:value.Index]
 		end = value.Index + len(value.Raw)
+		c.members = append(c.members, member{lead: lead, key: key.Str, value: text[value.Index:end]})
 		return true
 	})
 	c.tail = text[end:]
@@ -61,7 +63,7 @@ func parseDocument(text string) *container {
 		return nil
 	}
 	if len(c.members) > 0 {
-		space, _, _ := strings.Cut(c.members[0].lead, `"`)
+		space, _, _ := strings.Cut(blankComments(c.members[0].lead), `"`)
 		if lineEnd := strings.LastIndexByte(space, '\n'); lineEnd >= 0 {
 			c.layout.indent = space[lineEnd+1:]
 		} else {
@@ -107,15 +109,18 @@ func (c *container) get(key string) gjson.Result {
 // names: "{}" or "[]". That is empty if the key is missing or null, and nil if
 // it holds something else. Put stores the copy once it has been edited.
 func (c *container) child(key, brackets string) *container {
-	if value := c.get(key); value.Type != gjson.Null {
-		return parseContainer(value.Raw, brackets[0], c.layout.inner())
+	if c.get(key).Type != gjson.Null {
+		return parseContainer(c.members[c.index(key)].value, brackets[0], c.layout.inner())
 	}
 	return parseContainer(brackets, brackets[0], c.layout.inner())
 }
 
+// isEmpty reports whether the container has neither members nor comments.
+func (c *container) isEmpty() bool { return len(c.members) == 0 && len(findComments(c.tail)) == 0 }
+
 // put stores a child under key, or removes the key if the child is empty.
 func (c *container) put(key string, child *container) {
-	if len(child.members) > 0 {
+	if !child.isEmpty() {
 		c.set(key, child.String())
 	} else if i := c.index(key); i >= 0 {
 		c.remove(i)
@@ -131,27 +136,44 @@ func (c *container) set(key, value string) {
 	}
 }
 
-// add appends a member. In an array the key is empty.
+// add appends a member, after any comments that follow the last one. In an array the key is empty.
 func (c *container) add(key, value string) {
+	comments, tail := c.cutTail()
 	lead := c.layout.inner().newline
-	if len(c.members) > 0 {
-		lead = "," + lead
-	} else {
-		c.tail = c.layout.newline + strings.TrimLeft(c.tail, jsonSpace)
-	}
 	if key != "" {
 		lead += jsonString(key) + ": "
 	}
+	lead = afterComments(comments, lead)
+	if len(c.members) > 0 {
+		lead = "," + lead
+	} else if comments == "" {
+		tail = c.layout.newline + strings.TrimLeft(tail, jsonSpace)
+	}
+	c.tail = tail
 	c.members = append(c.members, member{lead, key, value})
 }
 
-// remove deletes the member at a position, along with its comma.
+// cutTail divides the tail after the last comment that lies inside the closing bracket.
+func (c *container) cutTail() (comments, rest string) {
+	closing := strings.IndexAny(blankComments(c.tail), "]}")
+	comments, _ = cutComments(c.tail[:closing])
+	return comments, c.tail[len(comments):]
+}
+
+// remove deletes the member at a position, along with its comma. The comments before it stay.
 func (c *container) remove(i int) {
+	beforeKey, _, _ := strings.Cut(blankComments(c.members[i].lead), `"`)
+	comments, _ := cutComments(withoutComma(c.members[i].lead[:len(beforeKey)]))
 	c.members = slices.Delete(c.members, i, i+1)
-	if len(c.members) == 0 {
+	switch {
+	case len(c.members) == 0 && comments == "" && c.isEmpty():
 		c.tail = strings.TrimLeft(c.tail, jsonSpace)
-	} else if i == 0 {
-		_, c.members[0].lead, _ = strings.Cut(c.members[0].lead, ",")
+	case i == len(c.members):
+		c.tail = afterComments(comments, c.tail)
+	case i == 0:
+		c.members[0].lead = afterComments(comments, withoutComma(c.members[0].lead))
+	case comments != "":
+		c.members[i].lead = "," + afterComments(comments, withoutComma(c.members[i].lead))
 	}
 }
 

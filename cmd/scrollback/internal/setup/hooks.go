@@ -3,19 +3,10 @@ package setup
 import (
 	"fmt"
 	"slices"
-	"unicode/utf8"
+	"strconv"
 )
 
-// A Hook is one of this program's entries in the settings.
-type Hook struct {
-	Event string
-	// Async is set if the user has told the client not to wait for it. The client
-	// gives the output of such a hook to the model.
-	Async bool
-	Job
-}
-
-// Hooks lists this program's entries.
+// Hooks implements HookFile.
 func (s *Settings) Hooks() []Hook {
 	var found []Hook
 	s.editHooks(func(hook Hook, _ *container) bool {
@@ -24,6 +15,9 @@ func (s *Settings) Hooks() []Hook {
 	})
 	return found
 }
+
+// Missing implements HookFile.
+func (s *Settings) Missing() []string { return s.Lacking(s.site.Events) }
 
 // Lacking returns those of events at which this program has no entry.
 func (s *Settings) Lacking(events []string) []string {
@@ -35,24 +29,17 @@ func (s *Settings) Lacking(events []string) []string {
 
 // StartsAsync reports whether this program's entry for the start of a session is Async.
 func (s *Settings) StartsAsync() bool {
-	required, _ := s.client.HookEvents()
-	return slices.ContainsFunc(s.Hooks(), func(hook Hook) bool { return hook.Event == required[0] && hook.Async })
+	return slices.ContainsFunc(s.Hooks(), func(hook Hook) bool { return hook.Event == s.site.Events[0] && hook.Async })
 }
 
-// RemoveHooks removes this program's entries, and the lists and objects that held nothing else.
+// RemoveHooks implements HookFile. It also removes the lists and objects that held nothing else.
 func (s *Settings) RemoveHooks() { s.editHooks(func(Hook, *container) bool { return false }) }
 
-// Changes lists the events at which SetHooks did something.
-type Changes struct{ Added, Updated, Removed []string }
-
-// Any reports whether there is a change.
-func (c Changes) Any() bool { return len(c.Added)+len(c.Updated)+len(c.Removed) > 0 }
-
-// SetHooks leaves one entry for job at each of the client's events, and none at those that are rejected.
+// SetHooks implements HookFile. A new hook goes last, since a client may know the others by their positions.
 func (s *Settings) SetHooks(job Job, rejected []string) (Changes, error) {
-	command := job.command(hookArguments)
-	if !utf8.ValidString(command) {
-		return Changes{}, fmt.Errorf("JSON cannot hold a path that is not UTF-8: %q", command)
+	command, err := commandLiteral(job)
+	if err != nil {
+		return Changes{}, err
 	}
 	var changes Changes
 	seen := map[string]bool{}
@@ -63,8 +50,8 @@ func (s *Settings) SetHooks(job Job, rejected []string) (Changes, error) {
 		}
 		repeated := seen[hook.Event]
 		seen[hook.Event] = true
-		if repeated || hook.command(hookArguments) != command {
-			entry.set("command", jsonString(command))
+		if repeated || hook.hookCommand() != job.hookCommand() {
+			entry.set("command", command)
 			changes.Updated = append(changes.Updated, hook.Event)
 		}
 		return !repeated
@@ -74,18 +61,17 @@ func (s *Settings) SetHooks(job Job, rejected []string) (Changes, error) {
 
 	events := s.root.child("hooks", "{}")
 	if events == nil {
-		return Changes{}, fmt.Errorf(`%s: "hooks" is not an object`, s.Path)
+		return Changes{}, fmt.Errorf(`%s: "hooks" is not an object`, s.site.Path)
 	}
-	required, optional := s.client.HookEvents()
-	for _, event := range slices.Concat(required, optional) {
+	for _, event := range slices.Concat(s.site.Events, s.site.Optional) {
 		if seen[event] || slices.Contains(rejected, event) {
 			continue
 		}
 		groups := events.child(event, "[]")
 		if groups == nil {
-			return Changes{}, fmt.Errorf(`%s: "hooks.%s" is not a list`, s.Path, event)
+			return Changes{}, fmt.Errorf(`%s: "hooks.%s" is not a list`, s.site.Path, event)
 		}
-		groups.add("", newGroup(command, groups.layout.inner()))
+		groups.add("", s.newGroup(command, groups.layout.inner()))
 		events.put(event, groups)
 		changes.Added = append(changes.Added, event)
 	}
@@ -93,17 +79,17 @@ func (s *Settings) SetHooks(job Job, rejected []string) (Changes, error) {
 	return changes, nil
 }
 
-// newGroup returns the JSON of a group of hooks that holds only command.
+// newGroup returns the JSON of a group of hooks that holds only command, which is a JSON string.
 //
 // It writes a shell command rather than "args": a client too old to know that
 // field would run the bare program, and send its help to the model.
-func newGroup(command string, l layout) string {
+func (s *Settings) newGroup(command string, l layout) string {
 	group := parseContainer("{}", '{', l)
 	entries := group.child("hooks", "[]")
 	entry := parseContainer("{}", '{', entries.layout.inner())
 	entry.add("type", `"command"`)
-	entry.add("command", jsonString(command))
-	entry.add("timeout", "10") // seconds; the default at a session's end is too short for a busy machine
+	entry.add("command", command)
+	entry.add("timeout", strconv.Itoa(s.site.Timeout))
 	entries.add("", entry.String())
 	group.put("hooks", entries)
 	return group.String()
@@ -117,17 +103,17 @@ func (s *Settings) editHooks(keep func(Hook, *container) bool) {
 	editChild(s.root, "hooks", "{}", func(events *container) bool {
 		return editMembers(events, '[', func(event string, groups *container) bool {
 			return editMembers(groups, '{', func(_ string, group *container) bool {
-				return editGroup(event, group, keep)
+				return s.editGroup(event, group, keep)
 			})
 		})
 	})
 }
 
 // editGroup does the work of editHooks for one group. It returns false if that left the group without entries.
-func editGroup(event string, group *container, keep func(Hook, *container) bool) bool {
+func (s *Settings) editGroup(event string, group *container, keep func(Hook, *container) bool) bool {
 	return editChild(group, "hooks", "[]", func(entries *container) bool {
 		return editMembers(entries, '{', func(_ string, entry *container) bool {
-			job, ours := parseJob(entry.get("command").Str, hookArguments)
+			job, ours := parseHook(entry.get("command").Str, s.site.jobClient())
 			if !ours {
 				return true
 			}
@@ -162,7 +148,7 @@ func editMembers(c *container, bracket byte, keep func(key string, child *contai
 			continue
 		}
 		c.remove(i)
-		if len(c.members) == 0 {
+		if c.isEmpty() {
 			return false
 		}
 		i--

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
@@ -13,16 +14,17 @@ import (
 )
 
 // A Job is a snapshot command that depends on nothing in its environment.
-// There is at most one for each ClientDir.
+// An installation has one for each client's hooks, and is known by its ClientDir.
 type Job struct {
 	Program   string
 	Archive   string
-	ClientDir string   // the config directory of the client that has the hooks
+	ClientDir string   // the config directory of clients.Default
 	Env       []string // NAME=value pairs that select the other clients' directories
+	Client    string   // the client whose hook runs the job; empty for clients.Default, and for the hourly run
 }
 
 // These are the arguments of the two kinds of entry. An entry is this program's
-// own only if it has exactly these, followed by the two directories.
+// own only if it has exactly these, and a hook's --client, followed by the two directories.
 const (
 	hookArguments      = "snapshot --hook"
 	scheduledArguments = "snapshot --push --quiet"
@@ -30,6 +32,31 @@ const (
 
 // ScheduledCommand returns the shell command to run every hour.
 func (j Job) ScheduledCommand() string { return j.command(scheduledArguments) }
+
+// hookArgumentsFor returns the arguments of a Job's hook, given its Client.
+func hookArgumentsFor(client string) string {
+	if client == "" {
+		return hookArguments
+	}
+	return hookArguments + " --client " + client
+}
+
+// hookCommand returns the shell command for the job's hooks.
+func (j Job) hookCommand() string {
+	command := j.command(hookArgumentsFor(j.Client))
+	if j.Client == "" {
+		return command
+	}
+	// Some clients expand $NAME in their settings, even between quotes. Each $ here is between single ones.
+	return strings.ReplaceAll(command, "$", "$''")
+}
+
+// parseHook is the reverse of hookCommand, for a Job with this Client.
+func parseHook(command, client string) (Job, bool) {
+	job, ours := parseJob(command, hookArgumentsFor(client))
+	job.Client = client
+	return job, ours
+}
 
 // command returns the shell command that runs the program with arguments, in the job's directories.
 func (j Job) command(arguments string) string {
@@ -61,8 +88,23 @@ func parseJob(command, arguments string) (Job, bool) {
 	return Job{Program: words[program], Archive: words[flags+1], ClientDir: words[flags+3], Env: words[:program]}, true
 }
 
-// ID returns a short name that tells the job from those of other client directories.
-func (j Job) ID() string { return fmt.Sprintf("%08x", j.hash()) }
+// BelongsToAnother reports whether the job of a hook is that of another installation, which still works. Only
+// clients.Default has a directory for each installation, so any other client's hooks stay with the first.
+func (j Job) BelongsToAnother(installation Job) bool {
+	if j.Client == "" || SameFile(j.ClientDir, installation.ClientDir) {
+		return false
+	}
+	_, err := exec.LookPath(j.Program)
+	return err == nil
+}
+
+// ID returns a short name that tells the job from those of other installations and clients.
+func (j Job) ID() string {
+	if j.Client == "" {
+		return fmt.Sprintf("%08x", j.hash())
+	}
+	return fmt.Sprintf("%08x-%s", j.hash(), j.Client)
+}
 
 func (j Job) hash() uint32 { return crc32.ChecksumIEEE([]byte(j.ClientDir)) }
 

@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
-	"scrollback/archive/clients"
+	"scrollback/internal/hooks"
 )
 
 const (
@@ -17,54 +16,68 @@ const (
 	maxSettingsBytes = 8 << 20
 )
 
-// Settings is the file in which a client lists its hooks.
+// Settings is a client's own file, in which it lists its hooks.
 type Settings struct {
-	Path string
-
-	client clients.Hooker
+	site   Site
 	prefix string // the byte order mark, if the file had one
 	root   *container
 }
 
-// SettingsPath names the settings file in a client's config directory.
-func SettingsPath(client clients.Hooker, dir string) string {
-	return filepath.Join(dir, client.SettingsFile())
+// readSmallFile returns the text of a file that holds hooks, or "" if it does not exist.
+func readSmallFile(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxSettingsBytes) {
+		return "", fmt.Errorf("%s is not a regular file of at most %d MiB", path, maxSettingsBytes>>20)
+	}
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return string(data), err
 }
 
-// ReadSettings reads the settings in a client's config directory. A missing or blank file has none.
-func ReadSettings(client clients.Hooker, dir string) (*Settings, error) {
-	s := &Settings{Path: SettingsPath(client, dir), client: client}
-	if info, err := os.Stat(s.Path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxSettingsBytes) {
-		return nil, fmt.Errorf("%s is not a regular file of at most %d MiB", s.Path, maxSettingsBytes>>20)
-	}
-	data, err := os.ReadFile(s.Path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+// ReadSettings reads the settings of a site that has no Template. A missing or blank file has none.
+func ReadSettings(site Site) (*Settings, error) {
+	s := &Settings{site: site}
+	text, err := readSmallFile(site.Path)
+	if err != nil {
 		return nil, err
 	}
-	text, hasMark := strings.CutPrefix(string(data), byteOrderMark)
+	text, hasMark := strings.CutPrefix(text, byteOrderMark)
 	if hasMark {
 		s.prefix = byteOrderMark
 	}
 	if strings.TrimSpace(text) == "" {
 		text = "{}\n"
 	}
-	err = json.Unmarshal([]byte(text), new(json.RawMessage))
+	plain := text
+	if site.Comments {
+		plain = blankComments(text)
+	}
+	err = json.Unmarshal([]byte(plain), new(json.RawMessage))
 	if malformed, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line := 1 + strings.Count(text[:max(0, malformed.Offset-1)], "\n")
-		return nil, fmt.Errorf("%s:%d: not plain JSON in UTF-8: %w", s.Path, line, malformed)
+		return nil, fmt.Errorf("%s:%d: not plain JSON in UTF-8: %w", s.site.Path, line, malformed)
 	}
 	s.root = parseDocument(text)
 	if s.root == nil {
-		return nil, fmt.Errorf("%s does not hold a JSON object", s.Path)
+		return nil, fmt.Errorf("%s does not hold a JSON object", s.site.Path)
 	}
 	return s, nil
 }
 
-// Save writes the settings back.
-func (s *Settings) Save() error { return replaceFile(s.Path, s.prefix+s.root.String()) }
+// Save implements HookFile.
+func (s *Settings) Save() error { return replaceFile(s.site.Path, s.prefix+s.root.String()) }
 
-// JSON returns the settings as they now stand.
-func (s *Settings) JSON() []byte { return []byte(s.root.String()) }
+// JSON returns the settings as they now stand, without their comments.
+func (s *Settings) JSON() []byte { return []byte(blankComments(s.root.String())) }
 
-// Disabled says why the client would run none of the file's hooks, or returns nil.
-func (s *Settings) Disabled() error { return s.client.HooksDisabled(s.Path, s.JSON()) }
+// IsEmpty reports whether the file holds nothing but an empty object.
+func (s *Settings) IsEmpty() bool { return s.root.isEmpty() && len(findComments(s.root.head)) == 0 }
+
+// Disabled implements HookFile.
+func (s *Settings) Disabled() error {
+	if client, ok := s.site.Client.(hooks.Switchable); ok {
+		return client.HooksDisabled(s.site.Path, s.JSON())
+	}
+	return nil
+}

@@ -1,4 +1,0 @@
-package claude
-
-// DirVariable implements clients.Relocatable.
-func (Client) DirVariable() string { return dirVariable }

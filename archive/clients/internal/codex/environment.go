@@ -1,4 +1,0 @@
-package codex
-
-// DirVariable implements clients.Relocatable.
-func (Client) DirVariable() string { return dirVariable }

@@ -1,4 +1,0 @@
-package gemini
-
-// DirVariable implements clients.Relocatable.
-func (Client) DirVariable() string { return homeVariable }

@@ -10,6 +10,7 @@ import (
 
 	"scrollback/archive/remote/internal/git"
 	"scrollback/internal/durable"
+	"scrollback/internal/osutil"
 )
 
 var (
@@ -32,6 +33,9 @@ type Setup struct {
 // need be. It starts a backup in an empty repository, and reports that it did.
 // It joins one that is there, and refuses anything else untouched. Adding the
 // remote that is already set does nothing.
+//
+// Unless setup is for an Existing backup, which may be read-only, Add first makes
+// sure that pushes can work. If it fails, it removes a repository that it has made.
 func Add(ctx context.Context, dir string, setup Setup, options Options) (started bool, err error) {
 	url, err := git.Normalize(setup.URL)
 	if err != nil {
@@ -46,8 +50,9 @@ func Add(ctx context.Context, dir string, setup Setup, options Options) (started
 	if err != nil {
 		return false, err
 	}
+	undo := func() error { return nil }
 	if !setup.Existing {
-		err = git.CreateIfLocal(url)
+		undo, err = git.CreateIfLocal(url)
 	}
 	if err == nil {
 		err = c.retry(func() (err error) {
@@ -56,7 +61,7 @@ func Add(ctx context.Context, dir string, setup Setup, options Options) (started
 		})
 	}
 	if err != nil {
-		return false, fmt.Errorf("%s: %w", git.Redact(url), err)
+		return false, fmt.Errorf("%s: %w", git.Redact(url), errors.Join(err, undo()))
 	}
 	return started, nil
 }
@@ -82,47 +87,88 @@ func (setup Setup) checkEncryption(encrypted bool) error {
 
 // join makes one attempt at Add. It asks for the passphrase before it takes any lock.
 func (c *conn) join(setup Setup) (started bool, err error) {
-	root, err := c.readRoot(setup)
-	if err != nil {
-		return false, err
+	var knownEmpty bool
+	if !setup.Existing {
+		if knownEmpty, err = c.checkPushable(); err != nil {
+			return false, err
+		}
 	}
-	var firstPack *git.Outgoing
+	var root *signedCommit
+	if !knownEmpty {
+		if root, err = c.readRoot(setup); err != nil {
+			return false, err
+		}
+	}
 	if root == nil {
 		if setup.Existing {
 			return false, errors.New("it is empty: nothing has been pushed to it")
 		}
-		firstPack = git.NewOutgoing(0)
-		if root, err = c.newRoot(firstPack, setup); err != nil {
+		if root, err = c.startBackup(setup); err != nil {
 			return false, err
 		}
+		started = true
 	}
+	return started, c.saveRemote(setup, root)
+}
+
+// checkPushable fails if no push to the repository could succeed. It reports whether
+// the repository is on a server and has no refs, like one that the first push is to create.
+func (c *conn) checkPushable() (knownEmpty bool, err error) {
+	session, err := c.client.Dial(c.ctx, git.Pushing)
+	if err == nil {
+		return len(session.Refs) == 0 && !session.IsLocal(), session.CheckPushable()
+	}
+	// Git refuses a damaged repository on this machine, which can be pushed to all the same.
+	if c.mayBypassGit(err) {
+		if repo, _ := c.client.OpenLocal(c.ctx); repo != nil && !repo.Refs[rootRef].IsZero() {
+			return false, nil
+		}
+	}
+	return false, err
+}
+
+// startBackup pushes the first commit of the root branch, and returns it.
+func (c *conn) startBackup(setup Setup) (*signedCommit, error) {
+	out := git.NewOutgoing(0)
+	root, err := c.newRoot(out, setup)
+	if err != nil {
+		return nil, err
+	}
+	// An archive that cannot be used should show before the push, and a new one be made only after it.
+	hasDir, err := osutil.Exists(c.dir)
+	if hasDir {
+		err = touchArchive(c.dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return root, c.update(out, &branch{rootRef, []*signedCommit{root}})
+}
+
+// saveRemote makes the repository, whose root branch ends in root, the archive's remote.
+func (c *conn) saveRemote(setup Setup, root *signedCommit) error {
 	if err := touchArchive(c.dir); err != nil {
-		return false, err
+		return err
 	}
 	lock, err := takeLock(c.ctx, c.dir)
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer lock.Close()
 	if s, err := readState(c.dir); err == nil { // another process was quicker
-		return false, setup.checkAgainst(s, c.state.URL)
+		return setup.checkAgainst(s, c.state.URL)
 	} else if !errors.Is(err, ErrNoRemote) {
-		return false, err
-	}
-	if firstPack != nil {
-		if err := c.update(firstPack, &branch{rootRef, []*signedCommit{root}}); err != nil {
-			return false, err
-		}
+		return err
 	}
 	if err := os.RemoveAll(stateDir(c.dir)); err != nil {
-		return false, err
+		return err
 	}
 	if err := durable.MkdirAll(stateDir(c.dir)); err != nil {
-		return false, err
+		return err
 	}
 	// On joining, the index stays empty, so that the first pull reads which branches the root demands.
 	c.state.Heads = map[string]head{rootRef: {Count: root.count, Commit: root.hash.String()}}
-	return firstPack != nil, c.saveProgress()
+	return c.saveProgress()
 }
 
 // useKey makes secret the key of the remote.

@@ -16,8 +16,8 @@ import (
 // that are the files of one git tree. Inside, each entry is a line,
 // "KIND ID SIZE", and then an object in its stored form.
 const (
-	// bundleLimit is the size at which a bundle is closed and pushed.
-	bundleLimit = 16 << 20
+	// largestBundle is the size at which a bundle is closed and pushed, unless the server has refused that much.
+	largestBundle = 16 << 20
 	// partSize gives a full bundle more than 100 parts. Git keeps a push of that
 	// many objects as one pack, and serves such a pack without searching it for
 	// deltas, which would take it minutes.

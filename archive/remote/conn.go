@@ -61,6 +61,7 @@ func newConn(ctx context.Context, dir string, s *state, options Options) (*conn,
 		progress: options.Progress,
 		index:    &remoteIndex{},
 	}
+	c.client.Waiting = options.Waiting
 	if c.client.Timeout <= 0 {
 		c.client.Timeout = defaultTimeout
 	}
@@ -115,11 +116,15 @@ func (c *conn) closeSession() {
 }
 
 // retry runs attempt again, up to ten times, for as long as it loses races with other machines.
+// It also does so whenever the bundles have been made smaller, which cannot go on for ever.
 func (c *conn) retry(attempt func() error) error {
 	const tries = 10
 	for try := 1; ; try++ {
-		err := attempt()
-		c.closeSession()
+		err := errTrySmaller
+		for errors.Is(err, errTrySmaller) {
+			err = attempt()
+			c.closeSession()
+		}
 		if !errors.Is(err, errMoved) || try == tries {
 			return err
 		}
@@ -145,6 +150,10 @@ func (c *conn) saveProgress() error {
 		if !b.tip().lost {
 			c.state.Heads[b.ref] = c.state.Heads[b.ref].advancedTo(b)
 		}
+	}
+	c.state.Bytes = 0
+	for commit := range c.index.commits {
+		c.state.Bytes += commit.bundleSize()
 	}
 	if err := c.state.save(c.dir); err != nil {
 		return err

@@ -304,7 +304,7 @@ func (s *sender) sendReplica(id objects.ID) error {
 
 // add puts an object in the open bundle, having pushed that first if it is full.
 func (s *sender) add(k kind, object objects.Object) error {
-	if s.bundle.size+int64(len(object.Encoded)) > bundleLimit {
+	if s.bundle.size+int64(len(object.Encoded)) > s.state.bundleLimit() {
 		if err := s.flush(); err != nil {
 			return err
 		}
@@ -344,7 +344,9 @@ func (s *sender) flush() error {
 	} else {
 		err = s.update(out, next)
 	}
-	if err != nil {
+	if errors.Is(err, git.ErrTooLarge) {
+		return s.state.shrinkBundles(unsigned, err)
+	} else if err != nil {
 		return err
 	}
 	s.bundlesSent++

@@ -43,6 +43,8 @@ type Options struct {
 	Patience time.Duration
 	// Progress, which may be nil, is told how far each step has come.
 	Progress func(step string, done, total int)
+	// Waiting, which may be nil, is told of each wait that the host asks for.
+	Waiting func(wait time.Duration, reason string)
 }
 
 // A Result is what a push or pull did, even one that failed part way.

@@ -34,6 +34,13 @@ type state struct {
 	// Damage is what was last found wrong with the repository, or nil.
 	Damage *knownDamage `json:"damage,omitempty"`
 
+	// Bytes is the size of all bundles on the remote.
+	Bytes int64 `json:"bytes,omitempty"`
+	// BundleLimit is the size to which bundles were cut after the server refused a larger one, or zero.
+	BundleLimit int64 `json:"bundle_limit,omitempty"`
+	// RecentPushes holds the times of the last few requests that pushed to GitHub.
+	RecentPushes []time.Time `json:"recent_pushes,omitempty"`
+
 	LastPush    time.Time `json:"last_push,omitzero"`
 	LastPull    time.Time `json:"last_pull,omitzero"`
 	LastFailure time.Time `json:"last_failure,omitzero"`

@@ -16,6 +16,11 @@ type Status struct {
 	Encrypted bool
 	Machines  int // that have pushed to it
 	Unpushed  int // commits
+	// Bytes is the size of the backup, as of the last push or pull that moved something.
+	Bytes int64
+	// SizeLimit is how large its host, or else the strictest of the well-known hosts,
+	// lets a repository grow. It is zero for a repository on this machine.
+	SizeLimit int64
 
 	LastPush, LastPull time.Time
 	LastFailure        time.Time // zero once a later try has succeeded
@@ -37,6 +42,8 @@ func StatusOf(dir string, heads map[string]uint64) (Status, error) {
 		URL:          git.Redact(s.URL),
 		Encrypted:    s.Key != noKey,
 		Machines:     len(s.Heads) - 1, // all but the root
+		Bytes:        s.Bytes,
+		SizeLimit:    sizeLimit(s.URL),
 		LastPush:     s.LastPush,
 		LastPull:     s.LastPull,
 		LastFailure:  s.LastFailure,

@@ -74,7 +74,13 @@ func (c *conn) compareAndSwap(updates []git.Update, out *git.Outgoing) error {
 	if err := c.dialForPush(updates); err != nil {
 		return err
 	}
+	if err := c.keepPace(updates); err != nil {
+		return err
+	}
 	err := c.session.Push(updates, out)
+	if c.session.IsGitHub() {
+		c.state.notePush()
+	}
 	if err == nil {
 		return nil
 	}

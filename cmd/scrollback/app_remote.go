@@ -49,6 +49,10 @@ func (a *app) withRemote(work func(context.Context, remote.Options) error) error
 		}
 		bar.Update(int64(done), int64(total))
 	}
+	options.Waiting = func(wait time.Duration, reason string) {
+		bar.Clear()
+		warnf("waiting %v, since %s", max(wait.Round(time.Second), time.Second), reason)
+	}
 	err = work(ctx, options)
 	bar.Clear()
 	if err != nil && ctx.Err() != nil {

@@ -35,6 +35,7 @@ func (f *exchangeFlags) exchange(a *app, run exchangeFunc) error {
 	err := a.withRemote(func(ctx context.Context, options remote.Options) (err error) {
 		if f.Quiet {
 			options.Progress = nil
+			options.Waiting = nil
 		}
 		result, err = run(ctx, a.dir, options)
 		return err

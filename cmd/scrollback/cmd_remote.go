@@ -65,6 +65,7 @@ type remoteJSON struct {
 	Encrypted    bool      `json:"encrypted"`
 	Machines     int       `json:"machines"`
 	LastPull     time.Time `json:"last_pull,omitzero"`
+	Bytes        int64     `json:"bytes"`
 }
 
 func (c *remoteShowCmd) Run(a *app) error {
@@ -86,6 +87,7 @@ func (c *remoteShowCmd) Run(a *app) error {
 		Encrypted:    status.Encrypted,
 		Machines:     status.Machines,
 		LastPull:     status.LastPull,
+		Bytes:        status.Bytes,
 	})
 	return nil
 }
@@ -105,6 +107,9 @@ func printRemoteStatus(a *app, status remote.Status) {
 		row("encryption", "none: whoever can read the repository can read every transcript")
 	}
 	row("machines", strconv.Itoa(status.Machines))
+	if status.Bytes > 0 {
+		row("size", size(status.Bytes))
+	}
 	row("not pushed", count(status.Unpushed, "commit"))
 	row("last push", moment(status.LastPush))
 	row("last pull", moment(status.LastPull))

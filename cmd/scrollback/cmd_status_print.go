@@ -163,6 +163,9 @@ func (s statusSheet) printRemote() {
 	default:
 		s.row("", term.Plain, "all is pushed; %s", lastPush)
 	}
+	if remote.SizeWarning != "" {
+		s.row("", term.Yellow, "%s", remote.SizeWarning)
+	}
 	if remote.Failure != "" {
 		s.row("", term.Yellow, "failed %s: %s", ago(remote.LastFailure), term.Cut(remote.Failure, 200))
 		since := cmp.Or(remote.FailingSince, remote.LastFailure)

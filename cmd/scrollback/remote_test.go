@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -15,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -34,6 +36,7 @@ type gitHost struct {
 	largest  atomic.Int64 // request
 	// fault, if set, handles the requests that have the password.
 	fault atomic.Pointer[func(w http.ResponseWriter, r *http.Request, git http.Handler)]
+	agent atomic.Value // the string by which the server names itself
 	peers uint64
 }
 
@@ -42,10 +45,12 @@ func newGitHost(t *testing.T) *gitHost {
 	h.git("init", "--quiet", "--bare", ".")
 	program, err := exec.LookPath("git")
 	h.must(err)
-	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Stderr: io.Discard, Env: []string{
-		"HOME=" + h.home, "GIT_PROJECT_ROOT=" + h.home, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=ada",
-	}}
+	h.agent.Store("git/2")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Stderr: io.Discard, Env: []string{
+			"HOME=" + h.home, "GIT_PROJECT_ROOT=" + h.home, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=ada",
+			"GIT_USER_AGENT=" + h.agent.Load().(string),
+		}}
 		h.received.Add(r.ContentLength)
 		h.largest.Store(max(h.largest.Load(), r.ContentLength))
 		if _, password, _ := r.BasicAuth(); password != testPassword {
@@ -141,6 +146,15 @@ func (m *machine) write(name, content string) {
 	m.must(os.WriteFile(m.path(name), []byte(content), 0o600))
 }
 
+// oddName returns a file name that is not UTF-8, unless the disk refuses those, as APFS does.
+func (m *machine) oddName() string {
+	const name = "caf\xe9.md"
+	if err := os.WriteFile(filepath.Join(m.TempDir(), name), nil, 0o600); errors.Is(err, syscall.EILSEQ) {
+		return "café.md"
+	}
+	return name
+}
+
 func (p *peer) command(args ...string) *exec.Cmd {
 	cmd := p.machine.command(args...)
 	cmd.Env = append(append(cmd.Env, "PATH="+os.Getenv("PATH"), "SCROLLBACK_PASSPHRASE="+testPassphrase, "GIT_CONFIG_NOSYSTEM=1"), p.env...)
@@ -199,7 +213,7 @@ func TestACloneRestoresALostMachineAndTheHostLearnsNothing(t *testing.T) {
 	lost := h.founder()
 	lost.add("c0ffee-session", `{"type":"user","uuid":"u","cwd":"/src/orchard","message":{"content":"prune the quince"}}`+"\n")
 	lost.talk("c0ffee-session", 1500_000)
-	lost.write(".claude/plans/caf\xe9.md", "a name that is not UTF-8")
+	lost.write(".claude/plans/"+lost.oddName(), "a name that is not UTF-8")
 	lost.write(".claude/plans/empty.md", "")
 	lost.backUp()
 	lost.talk("c0ffee-session", 3000)

@@ -49,3 +49,11 @@ func MapFile(path string) (data []byte, unmap func(), err error) {
 	unmap = func() { _ = unix.Munmap(data) } // it fails only on a bad address
 	return data, unmap, nil
 }
+
+// CheckWritable fails if this user may not add files to dir, or its disk is read-only.
+func CheckWritable(dir string) error {
+	if err := unix.Access(dir, unix.W_OK); err != nil {
+		return &fs.PathError{Op: "write to", Path: dir, Err: err}
+	}
+	return nil
+}

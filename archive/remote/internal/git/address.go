@@ -86,6 +86,20 @@ func (a address) checkSSH() error {
 	return nil
 }
 
+// hostname returns the server's name in lower case, or "" for a repository on this machine.
+func (a address) hostname() string {
+	if a.httpURL != nil {
+		return strings.ToLower(a.httpURL.Hostname())
+	}
+	return strings.ToLower(a.host[strings.LastIndexByte(a.host, '@')+1:])
+}
+
+// Host returns the name of the server in a URL, or "" if it has none.
+func Host(raw string) string {
+	a, _ := parseAddress(raw) // a malformed one has none
+	return a.hostname()
+}
+
 // Normalize checks a URL, and makes a local path absolute.
 func Normalize(raw string) (string, error) {
 	raw = strings.TrimSpace(raw)

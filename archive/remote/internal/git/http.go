@@ -1,200 +1,273 @@
 package git
 
 import (
-	"cmp"
+	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
+	"time"
 
+	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
-	gittransport "github.com/go-git/go-git/v5/plumbing/transport"
-	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 )
 
-// An httpTransport talks to git's server over HTTP.
+// refsPath follows the repository's URL in the request that lists its refs.
+const refsPath = "/info/refs"
+
+// An httpTransport talks to git's server over HTTP. go-git's own will not do: it
+// hides the status, headers and final URL of an answer, on which logging in and waiting depend.
 type httpTransport struct {
-	client      *Client
-	watchdog    *watchdog
-	service     Service
-	url         url.URL // with no credentials, so that no error can repeat them
-	user        *url.Userinfo
-	connections *http.Transport
-	login       login
-	session     gittransport.Session
+	client   *Client
+	watchdog *watchdog
+	service  Service
+	url      url.URL // of the repository, after any redirects, and with no credentials
+	settings httpSettings
+	logins   logins
+	body     io.Closer // of the last answer, or nil
 }
 
 // dialHTTP returns a transport for service at u. It connects only when it is first used.
 func (c *Client) dialHTTP(watchdog *watchdog, u *url.URL, service Service) (transport, error) {
-	t := &httpTransport{client: c, watchdog: watchdog, service: service, url: *u, user: u.User}
+	t := &httpTransport{client: c, watchdog: watchdog, service: service}
+	return t, t.turnTo(u, givenLogins(u))
+}
+
+// turnTo makes u the repository's URL, with the settings for it and the logins to try there.
+func (t *httpTransport) turnTo(u *url.URL, given []login) (err error) {
+	t.hangUp()
+	t.url = *u
 	t.url.User = nil
-	t.connections = &http.Transport{
-		Proxy: http.ProxyFromEnvironment,
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return watchedConn{conn, watchdog}, nil
-		},
+	if known, ok := t.client.workingLogins[originOf(u)]; ok {
+		given = []login{known}
 	}
-	return t, t.configure()
+	t.logins = logins{url: t.url, user: u.User.Username(), untried: given, secrets: t.logins.secrets}
+	t.settings, err = readHTTPSettings(t.watchdog, &t.url)
+	_, headerValue, _ := strings.Cut(t.settings.extraHeader, ":")
+	t.logins.hide(strings.TrimSpace(headerValue))
+	t.logins.takeGiven()
+	return err
 }
 
-// configure applies those of the user's git settings that a private host is likely to need.
-func (t *httpTransport) configure() error {
-	config := map[string]string{}
-	for _, s := range settings(t.watchdog.ctx, "--type=path", "--get-urlmatch", "http", t.url.String()) {
-		config[s.name] = s.value
-	}
-	t.login.header = config["http.extraheader"]
-	if err := t.useProxy(config["http.proxy"]); err != nil {
-		return err
-	}
-	authorities := cmp.Or(os.Getenv("GIT_SSL_CAINFO"), config["http.sslcainfo"])
-	certificate := cmp.Or(os.Getenv("GIT_SSL_CERT"), config["http.sslcert"])
-	key := cmp.Or(os.Getenv("GIT_SSL_KEY"), config["http.sslkey"], certificate)
-	return t.useTLSFiles(authorities, certificate, key)
-}
+// originOf returns the part of a URL that decides who gets its credentials.
+func originOf(u *url.URL) string { return u.Scheme + "://" + strings.ToLower(u.Host) }
 
-// useProxy sends requests through proxy, unless that is empty.
-func (t *httpTransport) useProxy(proxy string) error {
-	if proxy == "" {
-		return nil
-	}
-	if !strings.Contains(proxy, "://") {
-		proxy = "http://" + proxy
-	}
-	u, err := url.Parse(proxy)
-	if err != nil {
-		return errors.New("git's setting http.proxy is not a URL")
-	}
-	t.connections.Proxy = http.ProxyURL(u)
-	return nil
-}
-
-// useTLSFiles trusts the authorities in one file, and shows the server the client
-// certificate in two others. An empty path keeps the default.
-func (t *httpTransport) useTLSFiles(authorities, certificate, key string) error {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if authorities != "" {
-		pem, err := os.ReadFile(authorities)
-		if err != nil {
-			return fmt.Errorf("http.sslCAInfo: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		config.RootCAs.AppendCertsFromPEM(pem)
-	}
-	if certificate != "" {
-		pair, err := tls.LoadX509KeyPair(certificate, key)
-		if err != nil {
-			return err
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	t.connections.TLSClientConfig = config
-	return nil
-}
-
-// A watchedConn shows its traffic to a watchdog.
-type watchedConn struct {
-	net.Conn
-	watchdog *watchdog
-}
-
-func (c watchedConn) Read(b []byte) (int, error)  { return c.watchdog.read(c.Conn, b) }
-func (c watchedConn) Write(b []byte) (int, error) { return c.watchdog.write(c.Conn, b) }
-
-// advertisement lists the refs. If the server wants a password and none was
-// given, it asks git's credential helpers for one, and tries again.
+// advertisement lists the refs. Like git, it follows redirects of this request only.
 func (t *httpTransport) advertisement() (*packp.AdvRefs, error) {
-	t.useGivenLogin()
-	advertised, err := t.list()
-	if !errors.Is(err, gittransport.ErrAuthenticationRequired) || t.login.password != "" {
-		return advertised, err
+	const mostRedirects = 10
+	for redirects := 0; ; redirects++ {
+		body, err := t.request(refsPath+"?service="+string(t.service), nil)
+		if err == nil {
+			advertised := packp.NewAdvRefs()
+			return advertised, advertised.Decode(body)
+		}
+		moved, ok := errors.AsType[*statusError](err)
+		if !ok || moved.location == nil || !t.settings.followRedirects || redirects == mostRedirects {
+			return nil, err
+		}
+		if err := t.follow(moved); err != nil {
+			return nil, err
+		}
 	}
-	if t.client.Interactive {
-		t.watchdog.stop() // a person may be typing
-	}
-	if !t.login.fill(t.watchdog.ctx, &t.url, t.client.Interactive) {
-		return nil, fmt.Errorf("the server wants a login, and git has none stored: "+
-			"set up a credential helper, or put a token in $%s", tokenVariable)
-	}
-	t.watchdog.start(t.client.Timeout)
-	advertised, err = t.list()
-	if err == nil || errors.Is(err, gittransport.ErrEmptyRemoteRepository) {
-		t.client.login = &t.login
-		t.login.approve(t.watchdog.ctx)
-	}
-	return advertised, err
 }
 
-// useGivenLogin takes the login from an earlier session, the URL or the environment, in that order.
-func (t *httpTransport) useGivenLogin() {
-	password, inURL := t.user.Password()
-	token := os.Getenv(tokenVariable)
+// follow turns to the place that a redirect names. A login goes along only within one server.
+func (t *httpTransport) follow(moved *statusError) error {
+	to := *moved.location
+	path, isRepository := strings.CutSuffix(to.Path, refsPath)
+	if !isRepository {
+		return fmt.Errorf("%w, which is not a git repository; if it is a page to sign in on, use a token or ssh", moved)
+	}
+	if to.Scheme != "https" && to.Scheme != t.url.Scheme {
+		return fmt.Errorf("%w, which is not encrypted", moved)
+	}
+	to = url.URL{Scheme: to.Scheme, Host: to.Host, Path: path}
 	switch {
-	case t.client.login != nil:
-		t.login = *t.client.login
-	case inURL:
-		t.login.user = t.user.Username()
-		t.login.password = password
-	case token != "":
-		t.login.user = cmp.Or(t.user.Username(), "x-access-token")
-		t.login.password = strings.TrimSpace(token)
-	default:
-		t.login.user = t.user.Username() // it may be a token
+	case originOf(&to) == originOf(&t.url):
+		t.url = to
+		return nil
+	case strings.EqualFold(to.Host, t.url.Host): // from http to https
+		return t.turnTo(&to, []login{t.logins.current})
 	}
-}
-
-// list opens go-git's session with the present login, and asks for the refs.
-func (t *httpTransport) list() (*packp.AdvRefs, error) {
-	endpoint, err := gittransport.NewEndpoint(t.url.String())
-	if err != nil {
-		return nil, err
-	}
-	client := githttp.NewClient(&http.Client{Transport: t.connections})
-	if t.service == Fetching {
-		t.session, err = client.NewUploadPackSession(endpoint, &t.login)
-	} else {
-		t.session, err = client.NewReceivePackSession(endpoint, &t.login)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return t.session.AdvertisedReferencesContext(t.watchdog.ctx)
+	err := t.turnTo(&to, nil)
+	t.logins.redirected = true
+	return err
 }
 
 func (t *httpTransport) upload(request *packp.UploadPackRequest) (io.Reader, error) {
-	return t.session.(gittransport.UploadPackSession).UploadPack(t.watchdog.ctx, request)
+	var encoded bytes.Buffer
+	if err := encodeFetch(&encoded, request); err != nil {
+		return nil, err
+	}
+	body, err := t.request("/"+string(Fetching), encoded.Bytes())
+	if err != nil {
+		return nil, err
+	}
+	return decodeFetchAnswer(body, request)
 }
 
 func (t *httpTransport) receive(request *packp.ReferenceUpdateRequest) (*packp.ReportStatus, error) {
-	return t.session.(gittransport.ReceivePackSession).ReceivePack(t.watchdog.ctx, request)
+	var encoded bytes.Buffer
+	if err := request.Encode(&encoded); err != nil {
+		return nil, err
+	}
+	body, err := t.request("/"+string(Pushing), encoded.Bytes())
+	if err != nil {
+		return nil, err
+	}
+	return decodePushAnswer(body, request)
+}
+
+// probe sends a push that asks for nothing, as git does before a large one, since
+// some servers list their refs for anyone and check the right to write only then.
+func (t *httpTransport) probe() error {
+	// A host that creates a repository at its first push would take this for that push.
+	_, err := t.request(refsPath+"?service="+string(Fetching), nil)
+	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.code == http.StatusNotFound {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	_, err = t.request("/"+string(Pushing), pktline.FlushPkt)
+	return err
+}
+
+// request makes a request under the repository's URL, a POST if it has content, and returns
+// the answer's body. It repeats the request for as long as another login or a wait may help.
+func (t *httpTransport) request(path string, content []byte) (io.Reader, error) {
+	var waits backoff
+	for {
+		body, err := t.requestOnce(path, content)
+		refusal, refused := errors.AsType[*statusError](err)
+		switch {
+		case err == nil:
+			t.noteWorkingLogin()
+			return body, nil
+		case refused && refusal.code == http.StatusUnauthorized:
+			err = t.changeLogin(refusal)
+		case refused && refusal.asksToWait():
+			err = t.waitOut(refusal, &waits)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// requestOnce is one try of request. An answer that is not a success is a *statusError.
+func (t *httpTransport) requestOnce(path string, content []byte) (io.Reader, error) {
+	t.closeBody()
+	method := http.MethodGet
+	if content != nil {
+		method = http.MethodPost
+	}
+	request, err := http.NewRequestWithContext(t.watchdog.ctx, method, t.url.String()+path, bytes.NewReader(content))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("User-Agent", capability.DefaultAgent())
+	request.Header.Set("Accept", "*/*")
+	if content != nil {
+		request.Header.Set("Content-Type", fmt.Sprintf("application/x-%s-request", t.service))
+		request.Header.Set("Accept", fmt.Sprintf("application/x-%s-result", t.service))
+	}
+	if current := t.logins.current; current.user != "" || current.password != "" {
+		request.SetBasicAuth(current.user, current.password)
+	}
+	if name, value, ok := strings.Cut(t.settings.extraHeader, ":"); ok {
+		request.Header.Set(name, strings.TrimSpace(value))
+	}
+	response, err := t.settings.connections.RoundTrip(request) //nolint:bodyclose // closeBody does
+	if err != nil {
+		return nil, err
+	}
+	t.body = response.Body
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return nil, newStatusError(response, t.logins.conceal)
+	}
+	return response.Body, nil
+}
+
+// changeLogin finds another login after the server has refused the present one, or says why there is none.
+func (t *httpTransport) changeLogin(refusal *statusError) error {
+	if t.client.Interactive {
+		resume := t.watchdog.suspend() // a person may be typing
+		defer resume()
+	}
+	if t.logins.takeNext(t.watchdog.ctx, refusal.challenges, t.client.Interactive) {
+		return nil
+	}
+	refusal.meaning = t.logins.explainRefusal()
+	return refusal
+}
+
+// noteWorkingLogin keeps a login from git's helpers for later sessions, and lets the helpers store it.
+func (t *httpTransport) noteWorkingLogin() {
+	current := t.logins.current
+	if current.helperAnswer == "" || t.client.workingLogins[originOf(&t.url)] == current {
+		return
+	}
+	if t.client.workingLogins == nil {
+		t.client.workingLogins = map[string]login{}
+	}
+	t.client.workingLogins[originOf(&t.url)] = current
+	current.tellHelpers(t.watchdog.ctx, "approve")
+}
+
+// waitOut waits as long as a busy server asks. It returns the refusal if that is too long, or has not helped before.
+func (t *httpTransport) waitOut(refusal *statusError, waits *backoff) error {
+	ctx := t.watchdog.ctx
+	wait, worthIt := waits.next(refusal.retryAfter)
+	if deadline, limited := ctx.Deadline(); !worthIt || limited && time.Until(deadline) < wait {
+		return refusal
+	}
+	if t.client.Waiting != nil {
+		t.client.Waiting(wait, fmt.Sprintf("the server is busy (HTTP %d)", refusal.code))
+	}
+	resume := t.watchdog.suspend()
+	defer resume()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(wait):
+		return nil
+	}
 }
 
 func (t *httpTransport) finish(err error) error {
-	t.connections.CloseIdleConnections()
-	// go-git's errors quote the server's page, which may be long or repeat the password.
-	switch {
-	case err == nil:
+	t.hangUp()
+	if err == nil {
 		return nil
-	case errors.Is(err, gittransport.ErrAuthenticationRequired):
-		return errors.New("the server refused the login (HTTP 401): check the password or token")
-	case errors.Is(err, gittransport.ErrAuthorizationFailed):
-		return errors.New("the server denies access (HTTP 403): check that the login may write to the repository")
-	case errors.Is(err, gittransport.ErrRepositoryNotFound):
-		return errors.New("there is no such repository, or the login may not see it (HTTP 404): " +
-			"create it first, private and empty")
-	case t.login.password != "" && strings.Contains(err.Error(), t.login.password):
-		return errors.New(strings.ReplaceAll(err.Error(), t.login.password, "***"))
+	}
+	if concealed := t.logins.conceal(err.Error()); concealed != err.Error() {
+		return rewordedError{concealed, err}
 	}
 	return err
+}
+
+// A rewordedError is another error under new words.
+type rewordedError struct {
+	text  string
+	cause error
+}
+
+func (e rewordedError) Error() string { return e.text }
+func (e rewordedError) Unwrap() error { return e.cause }
+
+func (t *httpTransport) hangUp() {
+	t.closeBody()
+	if t.settings.connections != nil {
+		t.settings.connections.CloseIdleConnections()
+	}
+}
+
+func (t *httpTransport) closeBody() {
+	if t.body != nil {
+		t.body.Close()
+		t.body = nil
+	}
 }

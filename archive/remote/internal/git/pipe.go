@@ -11,8 +11,6 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
-	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
-	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 
 	"scrollback/internal/osutil"
 )
@@ -106,41 +104,25 @@ func (p *pipeTransport) advertisement() (*packp.AdvRefs, error) {
 func (p *pipeTransport) upload(request *packp.UploadPackRequest) (io.Reader, error) {
 	p.asked = true
 	w := bufio.NewWriter(p)
-	if err := request.UploadRequest.Encode(w); err != nil {
+	if err := errors.Join(encodeFetch(w, request), w.Flush()); err != nil {
 		return nil, err
 	}
-	if err := request.UploadHaves.Encode(w, false); err != nil {
-		return nil, err
-	}
-	if err := pktline.NewEncoder(w).EncodeString("done\n"); err != nil {
-		return nil, err
-	}
-	if err := w.Flush(); err != nil {
-		return nil, err
-	}
-	response := packp.NewUploadPackResponse(request)
-	return response, response.Decode(io.NopCloser(p))
+	return decodeFetchAnswer(p, request)
 }
 
 func (p *pipeTransport) receive(request *packp.ReferenceUpdateRequest) (*packp.ReportStatus, error) {
 	p.asked = true
 	// A server that stops reading may still say why.
 	sendErr := errors.Join(request.Encode(p), p.in.Close())
-	var stream io.Reader = p
-	if request.Capabilities.Supports(capability.Sideband64k) {
-		demuxer := sideband.NewDemuxer(sideband.Sideband64k, p)
-		demuxer.Progress = request.Progress
-		stream = demuxer
+	report, err := decodePushAnswer(p, request)
+	if err != nil && sendErr != nil {
+		err = errors.New("the connection was closed")
 	}
-	report := packp.NewReportStatus()
-	if err := report.Decode(stream); err != nil {
-		if sendErr != nil {
-			err = errors.New("the connection was closed")
-		}
-		return nil, err
-	}
-	return report, nil
+	return report, err
 }
+
+// probe has nothing to do: a host that is reached by ssh checks the right to write before it lists the refs.
+func (p *pipeTransport) probe() error { return nil }
 
 func (p *pipeTransport) finish(err error) error {
 	if !p.asked {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"scrollback/internal/durable"
+	"scrollback/internal/osutil"
 )
 
 // bareConfig is the configuration of a new repository. Whatever git's defaults
@@ -17,26 +18,56 @@ const bareConfig = "[core]\n\trepositoryformatversion = 0\n\tbare = true\n"
 // CreateIfLocal makes a bare repository at a local path that is an empty
 // directory, or is missing from a directory that exists. It writes HEAD last,
 // without which git sees no repository, and finishes one that a crash cut short.
-func CreateIfLocal(path string) error {
+//
+// Even with an error it returns undo, which takes away what was made, unless something has been pushed to it.
+func CreateIfLocal(path string) (undo func() error, err error) {
+	nothing := func() error { return nil }
 	if !filepath.IsAbs(path) {
-		return nil
+		return nothing, nil
 	}
-	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
+	err = os.Mkdir(path, 0o700)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return nothing, err
 	}
+	madeDir := err == nil
 	dir := gitDir(path)
+	undo = func() error { return dir.removeIfUnused(madeDir) }
 	if vacant, err := dir.isVacant(); !vacant || err != nil {
+		return nothing, err
+	}
+	return undo, dir.create()
+}
+
+// removeIfUnused removes the files of a repository that has no branch and, if asked, its directory.
+func (d gitDir) removeIfUnused(dirToo bool) error {
+	if refs, err := d.readRefs(); len(refs) > 0 || err != nil {
 		return err
 	}
-	for _, name := range []string{"objects/pack", "objects/info", "refs/heads", "refs/tags"} {
-		if err := durable.MkdirAll(dir.path(name)); err != nil {
+	for _, name := range append([]string{"HEAD"}, unfinishedNames...) {
+		if err := os.RemoveAll(d.path(name)); err != nil {
 			return err
 		}
 	}
-	if err := durable.WriteFile(dir.path("config"), []byte(bareConfig)); err != nil {
+	if dirToo {
+		return os.Remove(d.path())
+	}
+	return nil
+}
+
+// unfinishedNames are what a new repository may hold before it has its HEAD.
+var unfinishedNames = []string{"objects", "refs", "config", "config.tmp", "HEAD.tmp"}
+
+// create writes the files of an empty repository.
+func (d gitDir) create() error {
+	for _, name := range []string{"objects/pack", "objects/info", "refs/heads", "refs/tags"} {
+		if err := durable.MkdirAll(d.path(name)); err != nil {
+			return err
+		}
+	}
+	if err := durable.WriteFile(d.path("config"), []byte(bareConfig)); err != nil {
 		return err
 	}
-	return durable.WriteFile(dir.path("HEAD"), []byte("ref: refs/heads/main\n"))
+	return durable.WriteFile(d.path("HEAD"), []byte("ref: refs/heads/main\n"))
 }
 
 // isVacant reports whether the directory is empty, or holds only the start of CreateIfLocal's work.
@@ -45,9 +76,8 @@ func (d gitDir) isVacant() (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	ours := []string{".DS_Store", "objects", "refs", "config", "config.tmp", "HEAD.tmp"}
 	for _, entry := range entries {
-		if !slices.Contains(ours, entry.Name()) {
+		if !slices.Contains(unfinishedNames, entry.Name()) && !osutil.IsFinderFile(entry.Name()) {
 			return false, nil
 		}
 	}
@@ -58,7 +88,7 @@ func (d gitDir) isVacant() (bool, error) {
 	vacant := true
 	for _, name := range []string{"objects", "refs"} {
 		err := filepath.WalkDir(d.path(name), func(_ string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
+			if err == nil && !entry.IsDir() && !osutil.IsFinderFile(entry.Name()) {
 				vacant = false
 				return fs.SkipAll
 			}

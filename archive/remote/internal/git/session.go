@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,12 +11,15 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 	gittransport "github.com/go-git/go-git/v5/plumbing/transport"
+
+	"scrollback/internal/osutil"
 )
 
 // A Service is what a session is for.
@@ -27,17 +31,26 @@ const (
 	Pushing  Service = gittransport.ReceivePackServiceName
 )
 
-// ErrRejected means that the server took in a push and declined it.
-var ErrRejected = errors.New("the push was rejected")
+var (
+	// ErrRejected means that the server took in a push and declined it.
+	ErrRejected = errors.New("the push was rejected")
+	// ErrTooLarge means that the server refused a request for its size.
+	ErrTooLarge = errors.New("the request is too large for the server")
+
+	errNotAtomic = errors.New("the server does not offer atomic pushes, without which machines could undo " +
+		"each other's work: use another host, such as GitHub, GitLab or Gitea")
+)
 
 // A Client reaches one repository.
 type Client struct {
 	URL         string
 	Interactive bool          // ssh and credential helpers may prompt
 	Timeout     time.Duration // how long the server may be silent
+	// Waiting, which may be nil, is told of each wait that the server asks for.
+	Waiting func(wait time.Duration, reason string)
 
-	login       *login // the one that worked, so that a person is asked once
-	isElsewhere bool   // a session has shown that the repository is not on this machine
+	workingLogins map[string]login // from git's helpers, by server, so that a person is asked once
+	isElsewhere   bool             // a session has shown that the repository is not on this machine
 }
 
 // A transport takes git's protocol to a server, for one exchange.
@@ -48,6 +61,8 @@ type transport interface {
 	upload(*packp.UploadPackRequest) (io.Reader, error)
 	// receive sends a push, and returns the server's report.
 	receive(*packp.ReferenceUpdateRequest) (*packp.ReportStatus, error)
+	// probe finds out, without changing anything, whether the server would let a push begin.
+	probe() error
 	// finish hangs up, and rewords err, which may be nil, with what it knows.
 	finish(err error) error
 }
@@ -58,6 +73,7 @@ type Session struct {
 
 	transport transport
 	localPath string // of the repository, if it is on this machine
+	host      string // if it is not
 	offered   *capability.List
 	timeout   time.Duration
 	watchdog  *watchdog
@@ -72,6 +88,7 @@ func (c *Client) Dial(ctx context.Context, service Service) (*Session, error) {
 	}
 	c.isElsewhere = a.dir == ""
 	s := &Session{localPath: a.dir, timeout: c.Timeout, watchdog: newWatchdog(ctx), offered: capability.NewList()}
+	s.host = a.hostname()
 	s.watchdog.start(c.Timeout)
 	defer s.watchdog.stop()
 	if a.httpURL != nil {
@@ -86,7 +103,7 @@ func (c *Client) Dial(ctx context.Context, service Service) (*Session, error) {
 	advertised, err := s.transport.advertisement()
 	_, garbled := errors.AsType[*packp.ErrUnexpectedData](err)
 	switch {
-	case errors.Is(err, gittransport.ErrEmptyRemoteRepository), errors.Is(err, packp.ErrEmptyAdvRefs):
+	case errors.Is(err, packp.ErrEmptyAdvRefs):
 		return s, nil
 	case garbled:
 		return nil, s.end(errors.New("the answer is not that of a git repository with SHA-1 ids"))
@@ -97,6 +114,15 @@ func (c *Client) Dial(ctx context.Context, service Service) (*Session, error) {
 	s.offered = advertised.Capabilities
 	delete(s.Refs, ".have") // an object of another repository on the same host
 	return s, nil
+}
+
+// IsLocal reports whether the repository is on this machine.
+func (s *Session) IsLocal() bool { return s.localPath != "" }
+
+// IsGitHub reports whether the server is GitHub's. It names itself, which also tells it behind an ssh alias.
+func (s *Session) IsGitHub() bool {
+	agent := strings.Join(s.offered.Get(capability.Agent), " ")
+	return s.host == "github.com" || strings.HasSuffix(s.host, ".github.com") || strings.Contains(agent, "github")
 }
 
 // Close ends the session. It may be called more than once.
@@ -169,7 +195,7 @@ type Update struct {
 // Push ends the session by sending objects, and making all updates or none.
 // If the repository is on this machine, they are on disk when it returns.
 func (s *Session) Push(updates []Update, objects *Outgoing) error {
-	if s.localPath == "" {
+	if !s.IsLocal() {
 		return s.send(updates, objects)
 	}
 	dir, err := findGitDir(s.localPath)
@@ -193,6 +219,23 @@ func (s *Session) Push(updates []Update, objects *Outgoing) error {
 	return dir.syncPush(updates, objects)
 }
 
+// CheckPushable ends a session for pushing, having changed nothing. It fails if no push could succeed.
+func (s *Session) CheckPushable() error {
+	if !s.offered.Supports(capability.Atomic) || !s.offered.Supports(capability.ReportStatus) {
+		return s.end(errNotAtomic)
+	}
+	if s.IsLocal() {
+		dir, err := findGitDir(s.localPath)
+		if err == nil && dir != "" {
+			err = cmp.Or(osutil.CheckWritable(dir.path("objects")), osutil.CheckWritable(dir.path("refs")))
+		}
+		return s.end(err)
+	}
+	s.watchdog.start(s.timeout)
+	defer s.watchdog.stop()
+	return s.end(s.transport.probe())
+}
+
 // send makes the push request, and ends the session.
 func (s *Session) send(updates []Update, objects *Outgoing) error {
 	request := packp.NewReferenceUpdateRequest()
@@ -200,8 +243,7 @@ func (s *Session) send(updates []Update, objects *Outgoing) error {
 		capability.ReportStatus, capability.Sideband64k, capability.Atomic, capability.Quiet)
 	atomic := len(updates) <= 1 || s.offered.Supports(capability.Atomic)
 	if !atomic || !s.offered.Supports(capability.ReportStatus) {
-		return s.end(errors.New(
-			"the server does not offer atomic pushes, without which machines could undo each other's work"))
+		return s.end(errNotAtomic)
 	}
 	for _, update := range updates {
 		command := packp.Command{Name: plumbing.ReferenceName(update.Ref), Old: update.Old, New: update.New}
@@ -217,7 +259,9 @@ func (s *Session) send(updates []Update, objects *Outgoing) error {
 	s.watchdog.start(s.timeout + draining)
 	defer s.watchdog.stop()
 	report, err := s.transport.receive(request)
+	_, refused := errors.AsType[*statusError](err)
 	switch {
+	case refused:
 	case report != nil && report.Error() != nil:
 		err = fmt.Errorf("%w: %w", ErrRejected, report.Error())
 	case err != nil:
@@ -225,7 +269,11 @@ func (s *Session) send(updates []Update, objects *Outgoing) error {
 	case report == nil || len(report.CommandStatuses) != len(updates):
 		err = errors.New("the push broke off before the server confirmed it")
 	}
-	return s.end(err)
+	err = s.end(err)
+	if err != nil && strings.Contains(err.Error(), "pack exceeds maximum allowed size") { // git's receive.maxInputSize
+		return fmt.Errorf("%w: %w", ErrTooLarge, err)
+	}
+	return err
 }
 
 // A messageBuffer keeps the start of what another program says, for an error message.
@@ -246,5 +294,11 @@ func (m *messageBuffer) Write(p []byte) (int, error) {
 func (m *messageBuffer) String() string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return strings.Join(strings.Fields(string(m.text)), " ")
+	return oneLine(string(m.text))
+}
+
+// oneLine joins the words of another program's text, and so drops any control characters.
+func oneLine(text string) string {
+	isGap := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	return strings.Join(strings.FieldsFunc(text, isGap), " ")
 }

@@ -45,6 +45,15 @@ func (d *watchdog) start(limit time.Duration) {
 // stop allows any silence, until the next call of start.
 func (d *watchdog) stop() { d.start(0) }
 
+// suspend allows any silence, until resume is called.
+func (d *watchdog) suspend() (resume func()) {
+	d.mu.Lock()
+	limit := d.limit
+	d.mu.Unlock()
+	d.stop()
+	return func() { d.start(limit) }
+}
+
 // read reads from r, and counts any bytes as a sign of life.
 func (d *watchdog) read(r io.Reader, b []byte) (int, error) {
 	n, err := r.Read(b)

@@ -178,8 +178,21 @@ func (c *checker) checkRemote() {
 	c.Remote = &Remote{
 		URL: status.URL, Unpushed: status.Unpushed, LastPush: status.LastPush,
 		LastFailure: status.LastFailure, Failure: status.Failure, FailingSince: status.FailingSince,
-		Damaged: status.Damaged,
+		Damaged: status.Damaged, Bytes: status.Bytes, SizeWarning: c.sizeWarning(status),
 	}
+}
+
+// sizeWarning returns a warning once the remote has, or is about to have, three quarters of what its host may allow.
+func (c *checker) sizeWarning(status remote.Status) string {
+	size := status.Bytes
+	if status.LastPush.IsZero() {
+		size = max(size, c.BytesStored)
+	}
+	if status.SizeLimit == 0 || size < status.SizeLimit/4*3 {
+		return ""
+	}
+	return fmt.Sprintf("the backup comes to about %s, and its host may allow no more than %s: "+
+		"check its limit, or make room with `scrollback prune`", wording.Size(size), wording.Size(status.SizeLimit))
 }
 
 const damagedRemoteProblem = "The backup on the remote is damaged. Run `scrollback verify --remote --repair`."

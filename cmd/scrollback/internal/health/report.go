@@ -134,6 +134,9 @@ type Remote struct {
 	Failure      string    `json:"failure,omitempty"`
 	FailingSince time.Time `json:"failing_since,omitzero"`
 	Damaged      bool      `json:"damaged,omitempty"` // a new machine could not recover everything from it
+	Bytes        int64     `json:"bytes"`
+	// SizeWarning says that the repository is near what its host allows, or is empty.
+	SizeWarning string `json:"size_warning,omitempty"`
 }
 
 // A Client is how one client's own directory is protected.

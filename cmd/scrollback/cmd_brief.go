@@ -21,7 +21,7 @@ func (briefCmd) Help() string {
 }
 
 type maskFlag struct {
-	NoMask bool `help:"Leave tokens, private keys and URLs' passwords as they are."`
+	NoMask bool `help:"Leave tokens, private keys and passwords as they are."`
 }
 
 // filter returns the function that makes a transcript's text fit to pass on.

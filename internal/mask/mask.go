@@ -1,90 +1,83 @@
-// Package mask hides secrets of well-known shapes. It cannot know a password
-// that has no shape, so masked text still needs a look before it is shared.
+// Package mask finds secrets of well-known shapes, for masking and for `scrollback secrets` alike. It goes by prefixes
+// and names, and never by how random a text looks. So it cannot know a password that has no shape, and masked text
+// still needs a look before it is shared.
+//
+// vendors.go lists the tokens, names.go finds credentials by what stands before them, and keys.go finds private keys.
 package mask
 
 import (
+	"bytes"
 	"cmp"
-	"regexp"
+	"iter"
 	"slices"
 	"strings"
-	"sync"
+
+	"scrollback/internal/escapes"
 )
 
 // Masked stands where a secret was.
 const Masked = "[masked]"
 
-// A shape is a kind of secret.
-type shape struct {
-	start   string // literal, so that text without it costs one scan
-	pattern *regexp.Regexp
-	// alone requires that the secret does not continue a word. It is set where start is so short
-	// that ordinary words contain it.
-	alone bool
-}
-
-// shapes returns the known kinds of secret. They are compiled on first use, to keep start-up fast.
-var shapes = sync.OnceValue(func() []shape {
-	// of makes a shape. The secret is the pattern's group if it has one, or else the whole match.
-	of := func(start, rest string) shape {
-		return shape{start: start, pattern: regexp.MustCompile(regexp.QuoteMeta(start) + rest)}
-	}
-	// token makes a shape of a prefix and at least so many characters of a class. It also matches
-	// a token that an ellipsis cuts short, as happens in a title.
-	token := func(start, kind, class, least string) shape {
-		return of(start, kind+"(?:"+class+"{"+least+",}|"+class+"{4,}…)")
-	}
-	alone := func(s shape) shape {
-		s.alone = true
-		return s
-	}
-	const alnum, word = `[A-Za-z0-9]`, `[\w-]`
-	return []shape{
-		token("sk-", `(?:ant|proj|svcacct|admin|or)-`, word, "20"), // Anthropic, OpenAI, OpenRouter
-		alone(token("sk-", "", alnum, "20")),
-		token("sk_", `(?:live|test)_`, alnum, "16"), // Stripe
-		token("rk_", `(?:live|test)_`, alnum, "16"),
-		token("whsec_", "", alnum, "24"),
-		token("gh", `[pousr]_`, alnum, "30"),
-		token("github_pat_", "", `\w`, "30"),
-		token("glpat-", "", word, "20"),
-		token("xox", `[abeprs]-`, word, "10"), // Slack
-		token("xapp-", `\d-`, word, "10"),
-		of("hooks.slack.com/services/", `([\w/]{20,})`),
-		token("AKIA", "", `[A-Z0-9]`, "16"), // Amazon
-		alone(token("ASIA", "", `[A-Z0-9]`, "16")),
-		of("secret_access_key", `["']?\s*[=:]\s*["']?([\w/+]{40})`),
-		of("SECRET_ACCESS_KEY", `["']?\s*[=:]\s*["']?([\w/+]{40})`),
-		token("AIza", "", word, "35"), // Google
-		token("ya29.", "", word, "20"),
-		token("GOCSPX-", "", word, "20"),
-		token("npm_", "", alnum, "36"),
-		token("pypi-AgE", "", word, "30"),
-		alone(token("hf_", "", alnum, "30")),
-		token("dckr_pat_", "", word, "20"),
-		token("dop_v1_", "", alnum, "40"),
-		alone(of("SG.", word+`{20,}\.`+word+`{20,}`)),
-		token("AGE-SECRET-KEY-1", "", alnum, "50"),
-		of("eyJ", word+`{8,}(?:\.eyJ`+word+`*(?:\.`+word+`*)?|…)`), // JSON web tokens
-		of("Bearer ", `([\w.~+/-]{20,}=*)`),
-		of("uthorization: Basic ", `([A-Za-z0-9+/]{8,}=*)`),
-		of("://", `[^\s:/@"'<>\[]*:([^\s/"<>]+)@`),
-		of("://", `[^\s:/@"'<>\[]*:([^\s/"<>@]+)…$`),
-	}
-})
-
 // A Span is where a secret lies in a text: text[Start:End].
 type Span struct{ Start, End int }
 
-// Find returns the spans of the tokens, private keys and URLs' passwords in text. They are in order
-// and do not overlap. A colour code can split a token, so drop those first from a terminal's output.
+// A Secret is one occurrence of a secret in a text.
+type Secret struct {
+	Span
+	Kind string // such as "github-token"
+	// Label is the part that gives nothing away: a token's prefix, or the name that a password was given.
+	Label string
+	// Value is the secret without any colour codes. That of a private key is its lines of base64, joined by line feeds.
+	Value string
+
+	byName bool // it is known only by what stands before it
+	// doubtful marks what is worth masking but is no finding: a token that was cut short, or a likely placeholder.
+	doubtful bool
+}
+
+// Find returns the spans of all that is to be masked in text. They are in order and do not overlap.
 func Find(text string) []Span {
-	spans := findPrivateKeys(text)
-	for _, s := range shapes() {
-		if strings.Contains(text, s.start) {
-			spans = append(spans, s.find(text)...)
-		}
+	var spans []Span
+	for _, secret := range detect([]byte(text)) {
+		spans = append(spans, secret.Span)
 	}
 	return merge(spans)
+}
+
+// Secrets returns the whole secrets in text, in order. Where two overlap, it keeps the one
+// that has a vendor's shape, or else the one that starts first, or else the longer.
+func Secrets(text []byte) []Secret {
+	found := slices.DeleteFunc(detect(text), func(s Secret) bool { return s.doubtful })
+	slices.SortStableFunc(found, func(a, b Secret) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
+	var kept []Secret
+	for _, secret := range found {
+		last := len(kept) - 1
+		switch {
+		case last < 0 || kept[last].End <= secret.Start:
+			kept = append(kept, secret)
+		case kept[last].byName && !secret.byName:
+			kept[last] = secret
+		}
+	}
+	return kept
+}
+
+// detect returns every secret in text, in no order, and some more than once. A colour code may divide a token from
+// the word before it, or lie inside one, so a text that has any is read both with and without them.
+func detect(text []byte) []Secret {
+	found := slices.Concat(findTokens(text), findByName(text), findPrivateKeys(text))
+	colours := escapes.Scheme(escapes.Colours)
+	plain, coloured := colours.Decode(nil, text)
+	if !coloured {
+		return found
+	}
+	found = slices.DeleteFunc(found, func(s Secret) bool { return s.byName }) // their values would take in the codes
+	mapper := colours.Mapper(text)
+	for _, secret := range slices.Concat(findTokens(plain), findByName(plain), findPrivateKeys(plain)) {
+		secret.Span = Span(mapper.Raw(escapes.Span(secret.Span)))
+		found = append(found, secret)
+	}
+	return found
 }
 
 // Text returns text with Masked in place of each secret that Find finds. The line feeds within a
@@ -122,62 +115,42 @@ func merge(spans []Span) []Span {
 	return merged
 }
 
-// find returns the spans of the secrets in text that have this shape.
-func (s shape) find(text string) []Span {
-	var spans []Span
-	for _, match := range s.pattern.FindAllStringSubmatchIndex(text, -1) {
-		span := Span{Start: match[len(match)-2], End: match[len(match)-1]}
-		if !s.alone || !endsInWord(text[:span.Start]) {
-			spans = append(spans, span)
-		}
-	}
-	return spans
-}
-
-// endsInWord reports whether text ends in an ASCII letter or digit. The n of an escaped \n and the
-// 0 of %20 do not count.
-func endsInWord(text string) bool {
-	n := len(text)
-	if n == 0 || n >= 2 && text[n-2] == '\\' || n >= 3 && text[n-3] == '%' {
-		return false
-	}
-	c := text[n-1]
-	return c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'
-}
-
-var (
-	keyArmour = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`-----(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----`)
-	})
-	keyLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[A-Za-z0-9+/]{40,}=*`) })
-)
-
-// findPrivateKeys returns the spans between each key's BEGIN and END lines. Where only one of those
-// lines is there, as in the output of head or tail, it returns the runs of base64 beside it.
-func findPrivateKeys(text string) []Span {
-	const longestKey = 16 << 10
-	if !strings.Contains(text, "PRIVATE KEY") {
-		return nil
-	}
-	var spans []Span
-	add := func(stretch Span, afterBegin, beforeEnd bool) {
-		switch {
-		case afterBegin && beforeEnd && stretch.End-stretch.Start <= longestKey:
-			spans = append(spans, stretch)
-		case afterBegin || beforeEnd:
-			for _, run := range keyLine().FindAllStringIndex(text[stretch.Start:stretch.End], -1) {
-				spans = append(spans, Span{Start: stretch.Start + run[0], End: stretch.Start + run[1]})
+// occurrences yields each position of mark in text.
+func occurrences(text []byte, mark string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for at := 0; ; at++ {
+			next := bytes.Index(text[at:], []byte(mark))
+			if at += next; next < 0 || !yield(at) {
+				return
 			}
 		}
 	}
-	start := 0
-	afterBegin := false
-	for _, match := range keyArmour().FindAllStringSubmatchIndex(text, -1) {
-		isEnd := text[match[2]:match[3]] == "END"
-		add(Span{Start: start, End: match[0]}, afterBegin, isEnd)
-		start = match[1]
-		afterBegin = !isEnd
+}
+
+func isDigit(c byte) bool  { return c >= '0' && c <= '9' }
+func isUpper(c byte) bool  { return c >= 'A' && c <= 'Z' }
+func isLower(c byte) bool  { return c >= 'a' && c <= 'z' }
+func isLetter(c byte) bool { return isLower(c | 0x20) }
+func isAlnum(c byte) bool  { return isLetter(c) || isDigit(c) }
+func isBlank(c byte) bool  { return c == ' ' || c == '\t' }
+
+// isBase64 reports whether c is in either of base64's alphabets.
+func isBase64(c byte) bool { return isAlnum(c) || c == '+' || c == '/' || c == '-' || c == '_' }
+
+// runEnd returns the end of the run of bytes in a class that starts at from, or from+most if it is longer.
+func runEnd(text []byte, from, most int, inClass func(byte) bool) int {
+	end := from
+	for end < len(text) && end-from < most && inClass(text[end]) {
+		end++
 	}
-	add(Span{Start: start, End: len(text)}, afterBegin, false)
-	return spans
+	return end
+}
+
+// runStart returns the start of the run of bytes in a class that ends at to, or to-most if it is longer.
+func runStart(text []byte, to, most int, inClass func(byte) bool) int {
+	start := to
+	for start > 0 && to-start < most && inClass(text[start-1]) {
+		start--
+	}
+	return start
 }

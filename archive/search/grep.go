@@ -33,6 +33,9 @@ type Query struct {
 	MaxPerFile    int // 0 means no limit
 	Before, After int // lines of context, from the same message
 
+	// Mask, if set, is given the whole of each message that has a hit, and must keep its line feeds.
+	Mask func(string) string
+
 	// Proceed, if set, is called between blocks, and may end the search. It is the moment to flush output.
 	Proceed func() bool
 }
@@ -46,6 +49,8 @@ type Hit struct {
 	Kind    transcript.Kind
 	Time    time.Time // of the record, or else of the session or file; may be zero
 	Text    string
+	// Masked is Text as the Query's Mask leaves it. It is not set in a Raw search.
+	Masked string
 
 	// Before and After are the context. They never repeat a line that another hit gives.
 	Before, After []string

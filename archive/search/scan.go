@@ -174,11 +174,27 @@ func (s *scan) record(r *transcript.Record) bool {
 			s.add(r.Line, e.Kind, at, line, identity+uint64(offset)).moment = moment
 		})
 		s.addContext(e.Text, numbers)
+		s.addMasked(e.Text, numbers)
 		if e.Kind == transcript.Prompt {
 			s.trackPrompt(e, len(s.hits)-len(numbers))
 		}
 	}
 	return true
+}
+
+// addMasked sets Masked in the latest hits, which are the lines of text with these numbers.
+// The text is masked before it is cut, since one line of a private key has no shape.
+func (s *scan) addMasked(text string, numbers []int) {
+	if len(numbers) == 0 || s.query.Mask == nil {
+		return
+	}
+	lines := strings.Split(s.query.Mask(text), "\n")
+	hits := s.hits[len(s.hits)-len(numbers):]
+	for i, number := range numbers {
+		if number < len(lines) {
+			hits[i].Masked = strings.Clone(trimLineEnd(lines[number]))
+		}
+	}
 }
 
 // addContext fills in the context of the latest hits, which are the lines of text with these numbers.

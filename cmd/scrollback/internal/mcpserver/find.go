@@ -13,6 +13,7 @@ import (
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
 	"scrollback/internal/conversation"
+	"scrollback/internal/mask"
 )
 
 // filterInput holds the arguments that select sessions.
@@ -128,6 +129,7 @@ func (r *request) search(in searchInput) (_ string, err error) {
 func (r *request) grep(q search.Query, page *page, notes ...string) (string, error) {
 	perFile := q.MaxPerFile
 	q.MaxPerFile++ // one more shows that there are more
+	q.Mask = r.Filter
 	var last search.Hit
 	inFile := 0
 	gaps, err := search.Grep(r.ctx, r.reader.Archive, q, func(hit *search.Hit) bool {
@@ -151,9 +153,12 @@ func (r *request) grep(q search.Query, page *page, notes ...string) (string, err
 	return page.finish(err, "No match.", append(gapNotes(gaps), notes...)...)
 }
 
-// excerpt filters the line before it cuts it, since half a secret has no shape.
+// excerpt cuts the masked line, since half a secret has no shape.
 func (r *request) excerpt(hit *search.Hit) string {
-	line, match := r.Filter(hit.Text), append(hit.Spans(1), [2]int{})[0]
+	if hit.Masked == "" && hit.Text != "" { // it lies within a private key
+		return mask.Masked
+	}
+	line, match := hit.Masked, append(hit.Spans(1), [2]int{})[0]
 	if line != hit.Text {
 		text := hit.Text[match[0]:match[1]]
 		if at := strings.Index(line, text); at >= 0 {

@@ -27,6 +27,7 @@ test:
 # The real clients, servers, shells and a browser. docs/development.md lists what it needs.
 e2e:
 	go test -tags e2e $(TESTFLAGS) ./cmd/scrollback -run FullDisk
+	go test -tags e2e $(TESTFLAGS) ./cmd/scrollback/internal/secrets
 	go test -tags e2e -timeout 30m $(TESTFLAGS) ./cmd/e2e
 
 # A sample of file errors, and one round of power cuts. It needs Linux, and root for the cuts.

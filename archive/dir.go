@@ -89,7 +89,7 @@ var (
 	// archiveNames are an archive's own. Other programs use such names too, so
 	// they pass only where there is other evidence of an archive.
 	archiveNames = []string{
-		"format", "machine", "commits", "commits.damaged-*", "store", "store.*", "cache", "locks", "log", "remote",
+		"format", "machine", "commits", "commits.damaged-*", "store", "store.*", "cache", "locks", "log", "remote", "harmless",
 		findings.FileName, "*.tmp",
 	}
 )

@@ -3,9 +3,12 @@ package archive
 import (
 	"errors"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"scrollback/archive/internal/index"
 	"scrollback/internal/durable"
 	"scrollback/internal/findings"
 	"scrollback/objects"
@@ -43,6 +46,9 @@ func (gc *collector) purge() error {
 	if err := gc.builder.save(); err != nil {
 		return err
 	}
+	if err := removeOtherCaches(a.dir); err != nil {
+		return err
+	}
 	// Caches are not synced as a rule, but a power cut must not bring the old ones back.
 	if err := durable.SyncDir(cacheDir(a.dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -55,6 +61,26 @@ func (gc *collector) purge() error {
 	}
 	a.catalog.purgeDue = false
 	return gc.builder.save()
+}
+
+// removeOtherCaches deletes every cache but those that purge has just written afresh, and the list of excluded files,
+// which holds only paths. So no cache, nor a temporary file that a crash left, keeps a trace of what was removed.
+func removeOtherCaches(dir string) error {
+	entries, err := os.ReadDir(cacheDir(dir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	kept := []string{catalogPath(dir), index.Path(dir), wordIndexPath(dir), filepath.Join(cacheDir(dir), "excluded")}
+	for _, entry := range entries {
+		path := filepath.Join(cacheDir(dir), entry.Name())
+		if slices.Contains(kept, path) {
+			continue
+		}
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // rewriteStore replaces the store with one that holds just what the commits need.

@@ -58,6 +58,7 @@ func verbs() []verb {
 		{"pull", share, &pullCmd{}, "Bring in other machines' snapshots."},
 		{"clone", share, &cloneCmd{}, "Rebuild the archive from a remote."},
 
+		{"secrets", remove, &secretsCmd{}, "List the tokens, keys and passwords that the archive holds."},
 		{"forget", remove, &forgetCmd{}, "Remove sessions or files for good, and keep them out."},
 		{"prune", remove, &pruneCmd{}, "Remove old sessions that the client no longer has."},
 		{"exclude", remove, &excludeCmd{}, "Keep project directories out of future snapshots."},

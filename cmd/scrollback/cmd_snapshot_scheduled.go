@@ -15,7 +15,7 @@ import (
 )
 
 // runScheduled is the hourly run, `snapshot --push --quiet`. It takes a snapshot
-// and pushes, and then checks a slice of the archive and repairs what it finds.
+// and pushes, checks a slice of the archive and repairs what it finds, and scans what is new for secrets.
 func (c *snapshotCmd) runScheduled(a *app) error {
 	switch err := archive.Exists(a.dir); {
 	case errors.Is(err, objects.ErrDamaged):
@@ -37,6 +37,7 @@ func (c *snapshotCmd) runScheduled(a *app) error {
 		return snapshotErr
 	}
 	osutil.LowerOwnPriority()
+	defer a.scanUnattended()
 	return cmp.Or(snapshotErr, a.checkAndRepair(archive.CheckSlice))
 }
 

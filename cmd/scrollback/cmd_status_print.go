@@ -39,6 +39,7 @@ func (s statusSheet) print() {
 	s.app.say("")
 	s.printArchive()
 	s.printRetention()
+	s.printSecrets()
 	if len(r.CutOff)+len(r.Damaged)+len(r.Forgotten)+len(r.SetAside) > 0 {
 		s.app.say("")
 	}

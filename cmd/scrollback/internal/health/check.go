@@ -11,6 +11,7 @@ import (
 	"scrollback/archive/remote"
 	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/runlog"
+	"scrollback/cmd/scrollback/internal/secrets"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
 	"scrollback/internal/findings"
@@ -56,6 +57,7 @@ func Check(subject Subject) *Report {
 		c.ArchiveError = err.Error()
 		c.problemf("%s", openProblem(err))
 	}
+	c.Secrets = secrets.LastSummary(subject.Archive)
 	c.Protected = len(c.Problems) == 0
 	return &c.Report
 }

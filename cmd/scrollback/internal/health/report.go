@@ -12,6 +12,7 @@ import (
 	"scrollback/archive"
 	"scrollback/archive/clients"
 	"scrollback/cmd/scrollback/internal/runlog"
+	"scrollback/cmd/scrollback/internal/secrets"
 	"scrollback/cmd/scrollback/internal/setup"
 	"scrollback/internal/findings"
 )
@@ -90,6 +91,8 @@ type Report struct {
 	RetentionSetting string `json:"-"`              // empty if the client's default applies
 	Expiring         int    `json:"expiring"`
 	ExpiringPending  int    `json:"expiring_pending"`
+
+	Secrets *secrets.Summary `json:"secrets"` // nil until there has been a scan
 
 	Losses       []findings.Loss `json:"losses"`
 	Damaged      []Mention       `json:"damaged"`

@@ -21,7 +21,7 @@ type workspace struct {
 func newWorkspace(dir, program string) *workspace {
 	w := &workspace{dir: dir}
 	check(os.MkdirAll(w.path("bin"), 0o700))
-	for _, name := range []string{"crontab", "systemctl", "claude"} {
+	for _, name := range []string{"crontab", "launchctl", "systemctl", "claude"} {
 		check(os.WriteFile(w.path("bin", name), []byte("#!/bin/sh\nexit 1\n"), 0o700))
 	}
 	check(os.Symlink(program, w.path("bin", "scrollback")))

@@ -18,7 +18,7 @@ import (
 type installFlags struct {
 	DryRun     bool   `help:"Say what would change, and change nothing."`
 	NoHooks    bool   `help:"Leave the clients' hooks alone."`
-	NoSchedule bool   `help:"Leave the crontab and systemd alone."`
+	NoSchedule bool   `help:"Leave the hourly run alone."`
 	Client     string `placeholder:"NAME" help:"Only this client's hooks, and not the hourly run."`
 }
 
@@ -33,8 +33,9 @@ func (f installFlags) did(past, present string) string {
 type installCmd struct{ installFlags }
 
 func (installCmd) Help() string {
-	return "It adds hooks to each client that is on this machine, and an hourly run to your crontab, or a systemd user timer " +
-		"where there is no cron. The hourly run covers every client, and pushes once there is a remote. " +
+	return "It adds hooks to each client that is on this machine, and an hourly run: a LaunchAgent on macOS, " +
+		"and otherwise a line in your crontab, or a systemd user timer where there is no cron. " +
+		"The hourly run covers every client, and pushes once there is a remote. " +
 		"Run it again after getting another client, moving or upgrading the program, or moving the archive."
 }
 
@@ -129,18 +130,12 @@ func (c *installCmd) markInstalled(a *app, part runlog.Part, job setup.Job, chan
 func (c *installCmd) addSchedule(a *app, job setup.Job) error {
 	schedulers, err := setup.Schedulers()
 	if len(schedulers) == 0 {
-		a.say("found neither cron nor systemd to use; have your scheduler run this every hour:")
+		a.say("found no launchd, cron or systemd to use; have your scheduler run this every hour:")
 		a.say("  %s", job.ScheduledCommand())
 		c.markInstalled(a, runlog.ManualSchedule, job, false)
 		return err
 	}
-	scheduler := schedulers[0]
-	for _, other := range schedulers {
-		if _, present := setup.Scheduled(other, job.ClientDir); present {
-			scheduler = other
-			break
-		}
-	}
+	scheduler := setup.Choose(schedulers, job.ClientDir)
 	old, present := setup.Scheduled(scheduler, job.ClientDir)
 	current := present && old.ScheduledCommand() == job.ScheduledCommand() && scheduler.Running(job)
 	if !current && !c.DryRun {
@@ -157,5 +152,22 @@ func (c *installCmd) addSchedule(a *app, job setup.Job) error {
 		a.say("%s an hourly run to %s", c.did("added", "add"), scheduler.Name())
 	}
 	c.markInstalled(a, runlog.Schedule, job, !current)
+	return c.removeFromOthers(a, job, schedulers, scheduler)
+}
+
+// removeFromOthers takes job out of all schedulers but the chosen one, such as the crontab of a Mac.
+func (c *installCmd) removeFromOthers(a *app, job setup.Job, schedulers []setup.Scheduler, chosen setup.Scheduler) error {
+	for _, other := range schedulers {
+		old, present := setup.Scheduled(other, job.ClientDir)
+		if other == chosen || !present {
+			continue
+		}
+		if !c.DryRun {
+			if err := other.Remove(old); err != nil {
+				return fmt.Errorf("the earlier hourly run is still in %s too: %w", other.Name(), err)
+			}
+		}
+		a.say("%s the earlier one from %s", c.did("removed", "remove"), other.Name())
+	}
 	return nil
 }

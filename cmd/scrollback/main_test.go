@@ -24,6 +24,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"scrollback": main,
 		"crontab":    standInCrontab,
+		"launchctl":  standInLaunchctl,
 		"systemctl":  standInRecorder("systemctl"),
 		"claude":     standInRecorder("claude"),
 		"codex":      standInRecorder("codex"),

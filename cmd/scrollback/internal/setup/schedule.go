@@ -29,6 +29,9 @@ type Scheduler interface {
 // Schedulers returns those that this system has, best first. The error says
 // why one that it has cannot be used; the others are returned all the same.
 func Schedulers() (found []Scheduler, err error) {
+	if agents := readLaunchAgents(); len(agents.jobs) > 0 || agents.available() {
+		found = append(found, agents)
+	}
 	if _, missing := exec.LookPath("crontab"); missing == nil {
 		var table *crontab
 		table, err = readCrontab()
@@ -44,6 +47,18 @@ func Schedulers() (found []Scheduler, err error) {
 	return found, err
 }
 
+// Choose returns the one of schedulers, which are as Schedulers gave them, that should run the job for a client
+// directory. That is launchd if it is there, and otherwise the one that has the job already, or else the best.
+func Choose(schedulers []Scheduler, clientDir string) Scheduler {
+	for _, scheduler := range schedulers {
+		_, isLaunchd := scheduler.(*launchAgents)
+		if _, present := Scheduled(scheduler, clientDir); present || isLaunchd {
+			return scheduler
+		}
+	}
+	return schedulers[0]
+}
+
 // Scheduled returns a scheduler's entry for a client directory.
 func Scheduled(s Scheduler, clientDir string) (Job, bool) {
 	jobs := s.Jobs()
@@ -57,7 +72,7 @@ func Scheduled(s Scheduler, clientDir string) (Job, bool) {
 // jobs, so that everyone's pushes do not reach a host at once.
 func (j Job) minute() uint32 { return j.hash() % 60 }
 
-// A toolError is the failure of crontab or systemctl.
+// A toolError is the failure of crontab, launchctl or systemctl.
 type toolError struct {
 	command string
 	said    string // on standard error

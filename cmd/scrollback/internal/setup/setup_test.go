@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
+	"unicode/utf8"
 
 	"scrollback/archive"
 )
@@ -61,6 +63,26 @@ func commentsIn(text string) []string {
 		comments = append(comments, text[at.start:at.end])
 	}
 	return comments
+}
+
+func FuzzPlist(f *testing.F) {
+	for _, seed := range []string{"plain", "a b", `'"`, "<&>]]>", "a=b", "한글\t\r\n", "\x01", "\xff", "<plist><dict><key/></dict></plist>"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		parsePlist([]byte(name)) // must not panic
+		want := Job{Program: "/" + name, Archive: "/a" + name, ClientDir: "/c" + name, Env: []string{"X=" + name}}
+		plist, err := formatPlist(want)
+		if err != nil {
+			if utf8.ValidString(name) && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+				t.Fatal(err)
+			}
+			return
+		}
+		if got, ours := parsePlist([]byte(plist)); !ours || !reflect.DeepEqual(got, want) {
+			t.Fatalf("read %q, want %q", got, want)
+		}
+	})
 }
 
 func FuzzCronLine(f *testing.F) {

@@ -11,7 +11,7 @@ RELEASED        := 002cedd
 APIDIFF_VERSION := v0.0.0-20260410095643-746e56fc9e2f
 APIDIFF         ?= bin/apidiff-$(APIDIFF_VERSION)
 
-.PHONY: build install test e2e faults lint apidiff soak fuzz bench dist $(PLATFORMS) empty-dist clean
+.PHONY: build install test e2e faults lint vet-macos apidiff soak fuzz bench dist $(PLATFORMS) empty-dist clean
 
 build:
 	$(BUILD) -o bin/scrollback ./cmd/scrollback
@@ -38,6 +38,10 @@ lint: $(LINTER)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
 	go vet -tags e2e,sessions,faults ./...
 	$(LINTER) run
+
+# No Mac is at hand, so this is all that checks the code and tests for one.
+vet-macos:
+	GOOS=darwin GOARCH=arm64 go vet -trimpath ./...
 
 bin/golangci-lint-$(LINT_VERSION):
 	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

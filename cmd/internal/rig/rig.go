@@ -2,7 +2,7 @@
 // that tests can see what they write and what they send when they resume.
 //
 // A test package calls [Main] from TestMain, and each test makes a [Home].
-// It needs Linux, npm, root or user namespaces, and either Node 22 or micromamba.
+// It needs Linux, npm, root or user namespaces, micromamba and apt-get.
 package rig
 
 import (
@@ -73,7 +73,7 @@ func prepareAndRerun() error {
 	return runIsolated(tests)
 }
 
-// fillBin puts node, the clients, the stand-ins and scrollback in bin, which is first on a Home's PATH.
+// fillBin puts node, the clients, the servers, the stand-ins and scrollback in bin, which is first on a Home's PATH.
 func fillBin(bin string) error {
 	node, err := findNode()
 	if err != nil {
@@ -90,6 +90,9 @@ func fillBin(bin string) error {
 		if err := os.Symlink(executable, filepath.Join(bin, p.command)); err != nil {
 			return err
 		}
+	}
+	if err := linkServers(bin); err != nil {
+		return err
 	}
 	for name, script := range standIns {
 		if err := os.WriteFile(filepath.Join(bin, name), []byte(script), 0o700); err != nil {

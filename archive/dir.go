@@ -90,7 +90,7 @@ var (
 	// they pass only where there is other evidence of an archive.
 	archiveNames = []string{
 		"format", "machine", "commits", "commits.damaged-*", "store", "store.*", "cache", "locks", "log", "remote", "harmless",
-		findings.FileName, "*.tmp",
+		findings.FileName, "paths.json", "*.tmp",
 	}
 )
 

@@ -264,8 +264,10 @@ func (a *Archive) applyRefilings(byID map[sessionKey]*Session) {
 			if client == nil || madeHere != (r.machine == a.machine) {
 				continue
 			}
+			// Another machine's choice says nothing of a folder that this one has too.
 			_, folderNamesVary := client.(clients.Filer)
-			if folderNamesVary || s.Folder == "" || s.Folder == client.Folder(r.Project) {
+			hasOwnFolder := !madeHere && s.Transcript != nil && slices.ContainsFunc(s.Transcript.Places, a.Here)
+			if folderNamesVary && !hasOwnFolder || s.Folder == "" || s.Folder == client.Folder(r.Project) {
 				s.Project = r.Project
 			}
 		}

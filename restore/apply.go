@@ -66,7 +66,7 @@ func (r *run) apply() error {
 	if err := r.setAside(rewrites); err != nil {
 		return err
 	}
-	r.writeAll(r.jobs(Create, Extend, Replace, Mend))
+	r.writeFiles()
 	// The new files must be durable before the copies that they supersede go.
 	if err := r.syncTargets(); err != nil {
 		return err
@@ -77,7 +77,7 @@ func (r *run) apply() error {
 	if err := r.syncTargets(); err != nil {
 		return err
 	}
-	if len(rewrites) == 0 && r.ProjectDir == "" {
+	if len(rewrites) == 0 && !slices.ContainsFunc(r.outcomes, func(o *Outcome) bool { return o.moved }) {
 		return nil // the next snapshot notes that the files are back
 	}
 	return r.commit(r.record)
@@ -90,6 +90,20 @@ func (r *run) syncTargets() error {
 		}
 	}
 	return nil
+}
+
+// writeFiles carries out the steps that write. A session that is being moved or recovered has its
+// transcripts written first, and if that fails, the rest of it stays as it is.
+func (r *run) writeFiles() {
+	isWhole := func(o *Outcome) bool { return o.moved || r.Recover }
+	goesFirst := func(j job) bool { return isWhole(j.outcome) && j.isTranscript() }
+	r.writeAll(slices.DeleteFunc(r.jobs(Create, Extend, Replace, Mend), func(j job) bool { return !goesFirst(j) }))
+	for _, o := range r.outcomes {
+		if isWhole(o) && o.transcriptFailed() {
+			o.Steps = slices.DeleteFunc(o.Steps, func(step *Step) bool { return !step.isTranscript() })
+		}
+	}
+	r.writeAll(slices.DeleteFunc(r.jobs(Create, Extend, Replace, Mend), goesFirst))
 }
 
 // writeAll writes the jobs' files. They get fresh mtimes, or the client's next sweep would delete them again, in their
@@ -126,7 +140,9 @@ func (r *run) write(j job, mtime time.Time) error {
 		Path:       j.Path,
 		Executable: j.version.Mode&0o100 != 0,
 		ModTime:    mtime,
-		Fill:       func(w io.Writer) error { return r.writeContent(w, j.Step) },
+		Fill: func(w io.Writer) error {
+			return j.writeMoved(w, func(w io.Writer) error { return r.writeContent(w, j.Step) })
+		},
 	}
 	return j.describe(j.target.writer.Write(file, j.plannedStamp()))
 }

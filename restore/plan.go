@@ -48,6 +48,9 @@ func (r *run) planAll() error {
 		return err
 	}
 	r.point = point
+	if r.mapping, err = loadMapping(r.archive.Dir(), r.Map); err != nil {
+		return err
+	}
 	sessions, err := r.chooseSessions()
 	if err != nil {
 		return err
@@ -57,13 +60,16 @@ func (r *run) planAll() error {
 			r.outcomes = append(r.outcomes, outcome)
 		}
 	}
-	if r.All && !r.Gone {
+	if r.withLoose() {
 		r.planLoose()
 	} else {
 		r.planSessionLogs()
 	}
 	return nil
 }
+
+// withLoose reports whether the files that belong to no session are restored too.
+func (r *run) withLoose() bool { return r.All && !r.Gone }
 
 // chooseSessions returns the sessions that IDs names, followed by any without which those do not resume. With no IDs
 // it returns all.
@@ -100,7 +106,7 @@ func (r *run) chooseSessions() ([]*archive.Session, error) {
 // to restore.
 func (r *run) planSession(s *archive.Session) *Outcome {
 	named := len(r.IDs) > 0
-	outcome := &Outcome{Session: s, Client: s.Client, Project: cmp.Or(r.ProjectDir, s.Project)}
+	outcome := &Outcome{Session: s, Client: s.Client, Project: cmp.Or(r.ProjectDir, r.mapping.Apply(s.Project))}
 	nothingToRestore := func(why error) *Outcome {
 		if !named {
 			return nil
@@ -108,7 +114,7 @@ func (r *run) planSession(s *archive.Session) *Outcome {
 		outcome.Err = why
 		return outcome
 	}
-	files := slices.DeleteFunc(slices.Clone(s.Files), isPrompts)
+	files := newestFirst(s.Files)
 	if len(files) == 0 {
 		return nothingToRestore(errOnlyPrompts)
 	}
@@ -124,28 +130,37 @@ func (r *run) planSession(s *archive.Session) *Outcome {
 			return nil
 		}
 	}
-	refile := r.refiler(t, s)
-	// Where two files would land on one path, the newer wins.
-	slices.SortStableFunc(files, func(a, b *archive.File) int { return b.Best().Time.Compare(a.Best().Time) })
+	place := r.placementOf(t, s)
+	outcome.moved = place.moved
 	for _, f := range files {
-		r.planFile(outcome, t, f, refile)
+		r.planFile(outcome, t, f, place)
 	}
 	for _, f := range s.Shared {
 		// A project's label names the old directory, so it does not move with the session.
-		if f.Role != transcript.Label || r.ProjectDir == "" {
-			r.planFile(outcome, t, f, samePath)
+		if f.Role != transcript.Label || !place.moved {
+			r.planFile(outcome, t, f, placement{})
 		}
 	}
 	if len(outcome.Steps) == 0 {
 		return nothingToRestore(fmt.Errorf("it had not been archived yet at version %s", r.At))
 	}
 	outcome.Err = cmp.Or(r.refusal(t, outcome, named), r.protectUnarchivable(t, outcome))
+	// A restore of everything brings the memory with the other loose files.
+	if place.moved && outcome.Err == nil && !r.withLoose() && (r.ProjectDir != "" || r.isNewIn(s, place)) {
+		r.planMemory(outcome, t)
+	}
 	return outcome
 }
 
-func isPrompts(f *archive.File) bool { return f.Role == transcript.Prompts }
+// newestFirst returns files without the parts of prompt logs, in the order in which to plan them: where
+// two would land on one path, the newer wins.
+func newestFirst(files []*archive.File) []*archive.File {
+	files = slices.DeleteFunc(slices.Clone(files), isPrompts)
+	slices.SortStableFunc(files, func(a, b *archive.File) int { return b.Best().Time.Compare(a.Best().Time) })
+	return files
+}
 
-func samePath(path string) string { return path }
+func isPrompts(f *archive.File) bool { return f.Role == transcript.Prompts }
 
 // noteLost marks the transcripts of s that are to be recovered, and reports whether the client has lost the session.
 // One with no transcript is lost if none of its files is on disk.
@@ -189,35 +204,6 @@ func (r *run) refusal(t *target, outcome *Outcome, named bool) error {
 	return nil
 }
 
-// refiler returns a function that says where each of a session's paths belongs now: under the project asked for, or
-// else with the transcript.
-func (r *run) refiler(t *target, s *archive.Session) func(string) string {
-	if r.ProjectDir != "" {
-		folder := t.client.Folder(r.ProjectDir)
-		if filer, ok := t.client.(clients.Filer); ok {
-			folder = filer.FolderIn(t.Dir, r.ProjectDir)
-		}
-		return func(path string) string { return t.client.Refile(path, folder) }
-	}
-	folder := s.Folder
-	former := map[string]bool{} // the folders in which the transcript has lain
-	if s.Transcript != nil {
-		for _, p := range s.Transcript.Places {
-			former[t.folderOf(p.Path)] = true
-		}
-		copies := t.copiesOf(s.Transcript)
-		if len(copies) > 0 && !slices.ContainsFunc(copies, func(f archive.Found) bool { return f.Folder == folder }) {
-			folder = copies[0].Folder // the client has moved it
-		}
-	}
-	return func(path string) string {
-		if folder == "" || !former[t.folderOf(path)] {
-			return path
-		}
-		return t.client.Refile(path, folder)
-	}
-}
-
 // planLoose plans the files that belong to no session, and all prompt logs, with one outcome for each target.
 func (r *run) planLoose() {
 	outcomes := map[*target]*Outcome{}
@@ -232,12 +218,9 @@ func (r *run) planLoose() {
 		}
 		return outcomes[t]
 	}
-	for _, f := range r.archive.Loose() {
-		if isPrompts(f) {
-			continue
-		}
+	for _, f := range newestFirst(r.archive.Loose()) {
 		if outcome := outcomeFor(f); outcome.Err == nil {
-			r.planFile(outcome, r.targetOf(outcome), f, samePath)
+			r.planLooseFile(outcome, r.targetOf(outcome), f)
 		}
 	}
 	var logs logPlanner

@@ -10,16 +10,18 @@ import (
 )
 
 // planFile adds to outcome the step that restores f, and those that remove the copies which it supersedes.
-// Refile says where an archived path belongs now.
-func (r *run) planFile(outcome *Outcome, t *target, f *archive.File, refile func(string) string) {
+func (r *run) planFile(outcome *Outcome, t *target, f *archive.File, place placement) {
 	v, err := r.point.Version(f)
 	if v == nil && err == nil {
 		return
 	}
-	step := &Step{Path: refile(r.pathOf(t, f, v)), Action: Create, Err: err, file: f, version: v}
+	step := &Step{Path: place.path(r.pathOf(t, f, v)), Action: Create, Err: err, file: f, version: v}
 	at, allowed := t.locate(step.Path)
 	if !allowed {
 		step.Err = fmt.Errorf("%q is not a path that %s uses", step.Path, t.client.Title())
+	}
+	if mover, ok := t.client.(source.Mover); ok && place.moved {
+		step.moveLine = func(line []byte) []byte { return mover.MoveLine(at, line, place.moveDir) }
 	}
 	var superseded []archive.Found
 	for _, found := range t.copiesWithKeys(at.Key, f.Key) {
@@ -31,7 +33,7 @@ func (r *run) planFile(outcome *Outcome, t *target, f *archive.File, refile func
 		case step.existing == nil && (found.Path == step.Path || sameTranscript):
 			step.existing = &found
 			step.Path = found.Path
-		case r.ProjectDir != "" && found.Folder != at.Folder:
+		case place.moved && found.Folder != at.Folder:
 			superseded = append(superseded, found)
 		}
 	}
@@ -97,6 +99,14 @@ func (r *run) decide(t *target, step *Step) error {
 	if err != nil {
 		return err
 	}
+	// The disk may have the same records with their old directories, and to replace those loses nothing.
+	isUnmoved := false
+	if step.moveLine != nil && step.existing != nil {
+		isUnmoved = relation == archive.Same || relation == archive.Shorter
+		if relation, err = r.relationWhenMoved(step); err != nil {
+			return err
+		}
+	}
 	repairing := joining || r.Repair && step.file.Role.IsTranscript() && !step.version.Whole
 	if repairing {
 		step.repair, err = r.planRepair(step.file, step.version, joining)
@@ -105,7 +115,7 @@ func (r *run) decide(t *target, step *Step) error {
 		}
 	}
 	// A recovery, or a repair of the whole history, takes in the transcript on disk, so replacing that loses nothing.
-	mayReplace := r.Force || r.lost[step.file] || repairing && r.point == nil
+	mayReplace := r.Force || isUnmoved || r.lost[step.file] || repairing && r.point == nil
 	switch {
 	case step.repair != nil && (mayReplace || relation == archive.Same || relation == archive.Shorter):
 		step.Action = Mend

@@ -26,7 +26,7 @@ func isRestorablePrompts(f *archive.File) bool {
 	return isDocument
 }
 
-// planSessionLogs plans to put back the prompts of the sessions that are being restored, unless they are being moved.
+// planSessionLogs plans to put back the prompts of the sessions that are being restored, unless ProjectDir moves them.
 func (r *run) planSessionLogs() {
 	if r.ProjectDir != "" {
 		return
@@ -64,6 +64,9 @@ func (p *logPlanner) add(r *run, outcome *Outcome, f *archive.File) {
 	path := source.LogOf(clients.Named(f.Client), r.archive.Latest(f).Path)
 	if v == nil && err == nil || !isPlain(path) {
 		return
+	}
+	if s := r.archive.SessionOf(f); s != nil && len(r.mapping) > 0 {
+		path = r.placementOf(r.targetOf(outcome), s).path(path)
 	}
 	key := placeKey{outcome.ConfigDir, path}
 	log := p.byPlace[key]

@@ -12,8 +12,10 @@ import (
 
 	"scrollback/archive"
 	"scrollback/archive/clients"
+	"scrollback/archive/transcript"
 	"scrollback/internal/admission"
 	"scrollback/internal/osutil"
+	"scrollback/internal/pathmap"
 )
 
 // Options says what to restore, and how.
@@ -28,6 +30,8 @@ type Options struct {
 	Sources    []archive.Source
 	To         string // an absolute config directory to use instead
 	ProjectDir string // an absolute project directory to file the sessions under
+	// Map is added to the mapping that is kept with the archive, and that every restore follows.
+	Map []Mapping
 
 	DryRun bool
 	Force  bool // replace diverged files, once they are archived or else set aside
@@ -36,6 +40,8 @@ type Options struct {
 	// archived first, and any new turns in it are kept after the old ones. It has no effect together with At.
 	Recover bool
 
+	// Check, if set, is shown the plan. If it fails, so does the restore, and nothing has been changed.
+	Check func([]*Outcome) error
 	// Progress, if set, is told how many of the bytes to be written have been.
 	Progress func(done, total int64)
 }
@@ -53,6 +59,13 @@ type Outcome struct {
 	Loss string
 	// Caveat is anything else that stands between the files and a resume.
 	Caveat string
+
+	moved bool // the session goes to another project
+}
+
+// transcriptFailed reports whether a step for one of the session's transcripts has failed.
+func (o *Outcome) transcriptFailed() bool {
+	return slices.ContainsFunc(o.Steps, func(step *Step) bool { return step.Err != nil && step.isTranscript() })
 }
 
 // A Step is what happens to one file.
@@ -66,13 +79,19 @@ type Step struct {
 	// SetAside is where the replaced file's bytes are kept instead of in the archive, which may not take them. It is a
 	// path within the config directory, and is set only with Force.
 	SetAside string
+	// LeftOut is the key of the archived memory that did not follow its project, because the disk has another at Path.
+	LeftOut string
 
 	file     *archive.File
 	version  *archive.Version
 	existing *archive.Found // what the disk has at Path, or nil
 	repair   *repair        // if set, it is written in place of version
 	log      *mergedLog     // likewise
+	// moveLine, if set, changes the directories in each line that is written.
+	moveLine func(line []byte) []byte
 }
+
+func (s *Step) isTranscript() bool { return s.file.Role == transcript.Main }
 
 // destroys reports whether the step does away with bytes on disk that its own content may lack.
 func (s *Step) destroys() bool {
@@ -105,15 +124,26 @@ func Run(dir string, options Options) ([]*Outcome, error) {
 		return nil, err
 	}
 	defer func() { _ = r.archive.Close() }() // it was only read
+	if options.Check != nil {
+		if err := options.Check(r.outcomes); err != nil {
+			return nil, err
+		}
+	}
 	if !options.DryRun {
 		if err := r.checkOwners(); err != nil {
 			return nil, err
+		}
+		if len(options.Map) > 0 {
+			if err := r.mapping.Save(dir); err != nil {
+				return nil, err
+			}
 		}
 		// What is on disk may be newer than the archive, and must be part of what is merged or moved.
 		if copies := r.copiesToTakeIn(); len(copies) > 0 {
 			if err := r.archiveCopies(copies); err != nil {
 				return nil, err
 			}
+			options.Map = nil // it has been saved
 			replanned, err := plan(dir, options, r)
 			if err != nil {
 				return nil, err
@@ -136,11 +166,13 @@ type run struct {
 	archive  *archive.Archive
 	point    *archive.Point // nil unless At is set
 	policy   *admission.Policy
+	mapping  pathmap.Map
 	targets  map[archive.Source]*target
 	outcomes []*Outcome
-	planned  map[placeKey]bool        // the paths that have a step
-	lost     map[*archive.File]bool   // the transcripts to recover
-	wasLost  map[archive.FileKey]bool // those that an earlier plan of this Run was to recover
+	planned  map[placeKey]bool             // the paths that have a step
+	lost     map[*archive.File]bool        // the transcripts to recover
+	wasLost  map[archive.FileKey]bool      // those that an earlier plan of this Run was to recover
+	memory   map[folderKey][]*archive.File // made when first needed
 }
 
 type placeKey struct{ dir, path string }

@@ -104,7 +104,8 @@ func (r *run) takesIn(step *Step) bool {
 	if step.existing == nil || step.log != nil {
 		return false
 	}
-	return step.Action == Remove || r.Repair && step.file.Role.IsTranscript() || r.lost[step.file] && step.destroys()
+	isRewritten := r.lost[step.file] || step.moveLine != nil
+	return step.Action == Remove || r.Repair && step.file.Role.IsTranscript() || isRewritten && step.destroys()
 }
 
 // copiesToTakeIn lists the files on disk for which takesIn holds.
@@ -189,13 +190,9 @@ func (r *run) record(w *guardedWriter) error {
 			return err
 		}
 	}
-	if r.ProjectDir == "" {
-		return nil
-	}
 	for _, o := range r.outcomes {
-		inSource := slices.Contains(r.Sources, archive.Source{Client: o.Client, Dir: o.ConfigDir})
-		if o.Err == nil && o.Session != nil && inSource && o.Session.Project != r.ProjectDir {
-			w.Refile(o.Session, r.ProjectDir)
+		if r.needsRefiling(o) {
+			w.Refile(o.Session, o.Project)
 		}
 	}
 	return nil

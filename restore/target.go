@@ -19,6 +19,7 @@ type target struct {
 	writer  source.Writer
 	onDisk  map[string][]archive.Found    // by key
 	running map[string]transcript.Process // those that are or may be, by session
+	folders map[string]string             // by project directory, as far as they have been needed
 	checker *admission.Checker            // made when first needed
 }
 
@@ -28,6 +29,7 @@ func newTarget(a *archive.Archive, client clients.Client, dir archive.Source) *t
 		client:  client,
 		writer:  source.Open(client, dir.Dir).Writer(linkedDirs(a, dir.Dir)),
 		onDisk:  map[string][]archive.Found{},
+		folders: map[string]string{},
 		running: map[string]transcript.Process{},
 	}
 	files, _ := dir.Scan() // a write checks again that its place is free

@@ -97,11 +97,15 @@ func (m Map) Apply(recorded string) string {
 // below returns what follows dir in a path that is within it.
 func below(path, dir string) string { return path[len(strings.TrimRight(dir, `/\`)):] }
 
-// WithFormer returns paths, and after them the other paths under which transcripts may have recorded
-// those or something below them.
-func (m Map) WithFormer(paths []string) []string {
+// WithOthers returns paths, and after them the other paths under which transcripts may have recorded
+// those or something below them. Each may be this machine's name or another's.
+func (m Map) WithOthers(paths []string) []string {
 	all := slices.Clone(paths)
-	for _, local := range paths {
+	for _, given := range paths {
+		local := m.Apply(given)
+		if !slices.Contains(all, local) {
+			all = append(all, local)
+		}
 		for _, rule := range m {
 			former := rule.Old
 			if anypath.Within(local, rule.New) {

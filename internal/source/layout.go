@@ -71,3 +71,16 @@ type Numberer interface {
 	// A record that needs no change keeps its bytes.
 	Renumber(record []byte, least int64) (renumbered []byte, next int64, err error)
 }
+
+// A Mover is a client that finds a session by a directory that its records name, so that a move must change them.
+type Mover interface {
+	// MoveLine returns a line of one of a session's own files, with each such directory passed through
+	// move. The line has no line end. All its other bytes stay as they are.
+	MoveLine(at transcript.Location, line []byte, move func(dir string) string) []byte
+}
+
+// A RepositoryMemory is a client that has one memory for all of a git repository, in the folder of its main checkout.
+type RepositoryMemory interface {
+	// SharesMemoryInRepository only marks the client.
+	SharesMemoryInRepository()
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"scrollback/archive/clients"
+	"scrollback/internal/anypath"
 )
 
 // A Maker is a client that makes worktrees of its own, and removes them again.
@@ -104,4 +105,34 @@ func InMain(path string) string {
 		}
 	}
 	return path
+}
+
+// MainOfGone returns the main checkout's counterpart of a directory that lay in a worktree and has gone, or
+// "" if none is known. Once git has dropped its record of a worktree, only one inside the checkout is known.
+// Here is a directory whose repository is asked too.
+func MainOfGone(gone, here string) string {
+	if main := InMain(gone); main != gone {
+		return main
+	}
+	// Worktrees are usually made beside their main checkout.
+	places := []string{here, gone}
+	neighbours, _ := os.ReadDir(filepath.Dir(gone)) // that may have gone too
+	for _, neighbour := range neighbours {
+		places = append(places, filepath.Join(filepath.Dir(gone), neighbour.Name()))
+	}
+	for _, place := range places {
+		checkout, found := Find(place)
+		if !found {
+			continue
+		}
+		for _, root := range checkout.Roots() {
+			if _, err := os.Stat(root); err != nil && anypath.Within(gone, root) {
+				return filepath.Join(checkout.Main(), strings.TrimPrefix(gone, root))
+			}
+		}
+	}
+	if checkout, found := Find(gone); found && strings.HasSuffix(filepath.Dir(gone), "worktrees") {
+		return checkout.Main()
+	}
+	return ""
 }

@@ -68,6 +68,9 @@ func (Client) SessionPaths(transcript string) []string {
 // WorktreesDir implements worktree.Maker.
 func (Client) WorktreesDir() string { return ".claude/worktrees" }
 
+// SharesMemoryInRepository implements source.RepositoryMemory.
+func (Client) SharesMemoryInRepository() {}
+
 // LogOf implements source.LogLayout.
 func (Client) LogOf(string) string { return promptLog }
 

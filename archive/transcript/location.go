@@ -49,6 +49,8 @@ type Process struct {
 	Unknown bool
 	// Entry is the path of the file in which the client noted the process.
 	Entry string
+	// Booted is about when the system that ran the process started, if the entry tells.
+	Booted time.Time
 }
 
 // Dead reports whether the process is known to have ended.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 
 	"scrollback/archive"
@@ -14,6 +15,7 @@ import (
 	"scrollback/cmd/scrollback/internal/health"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/internal/osutil"
+	"scrollback/internal/pathmap"
 	"scrollback/objects"
 )
 
@@ -32,7 +34,8 @@ type app struct {
 	claudeDirGiven bool             // clientDir came from --claude-dir
 
 	inheritedUmask int
-	opened         *archive.Archive // finish closes it
+	opened         *archive.Archive   // finish closes it
+	mapping        func() pathmap.Map // the paths that `restore --map` gave, read on first use
 	closingNotes   []string
 }
 
@@ -55,6 +58,7 @@ func (a *app) configure(flags globals) error {
 	if err != nil {
 		return err
 	}
+	a.mapping = sync.OnceValue(a.loadMapping)
 	for _, client := range clients.All() {
 		isDefault := client.Name() == clients.Default().Name()
 		dir := client.Dir(cmp.Or(home, os.DevNull)) // without a home, a directory that cannot exist

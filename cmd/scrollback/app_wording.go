@@ -33,7 +33,7 @@ func agentOf(f *archive.File) string {
 // describe gives a session's title, project and date in about width columns.
 func (a *app) describe(s *archive.Session, width int) string {
 	date, _, _ := strings.Cut(when.Minute(s.Ended), " ")
-	project := term.CutStart(term.Line(a.tilde(s.Project)), max(12, width/3))
+	project := term.CutStart(term.Line(a.tilde(a.projectOf(s))), max(12, width/3))
 	heading := term.Cut(term.Line(title(s)), max(12, width-term.Width(project+date)-4))
 	return fmt.Sprintf("%s  %s  %s",
 		a.out.Paint(term.Bold, heading), a.out.Paint(term.Blue, project), a.out.Paint(term.Dim, date))
@@ -51,7 +51,7 @@ func (a *app) listCandidates(e *archive.AmbiguousError) string {
 		if t.Agent != nil {
 			id = handle(t.Session, t.Agent)
 		}
-		project := term.CutStart(term.Line(cmp.Or(a.tilde(t.Session.Project), "-")), 20)
+		project := term.CutStart(term.Line(cmp.Or(a.tilde(a.projectOf(t.Session)), "-")), 20)
 		line := fmt.Sprintf("  %s  %s  %s  %s", id, when.Minute(t.Session.Ended), project, title(t.Session))
 		lines = append(lines, term.Cut(term.Line(line), max(a.out.Columns, len(id)+44, 80)))
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	"scrollback/archive"
 	"scrollback/archive/remote"
 )
 
@@ -25,7 +26,18 @@ func (c *cloneCmd) Run(a *app) error {
 		if err == nil && !c.Quiet && !c.JSON {
 			a.notef("`scrollback log --all` lists the sessions, `restore --all` puts them back, " +
 				"and `install` keeps this machine backed up")
+			a.noteMissingAfterClone()
 		}
 		return result, err
 	})
+}
+
+// noteMissingAfterClone says which of the archive's projects do not exist here.
+func (a *app) noteMissingAfterClone() {
+	opened, err := archive.Open(a.dir)
+	if err != nil {
+		return // the clone has succeeded, and this is only advice
+	}
+	a.noteMissingProjects(opened.Sessions())
+	_ = opened.Close() // it was only read
 }

@@ -49,7 +49,7 @@ func (c *forgetCmd) selection(a *app) (archive.Selection, error) {
 		if err != nil {
 			return selection, err
 		}
-		selection.Projects = append(selection.Projects, spellings...)
+		selection.Projects = append(selection.Projects, a.mapping().WithOthers(spellings)...)
 	}
 	return selection, nil
 }

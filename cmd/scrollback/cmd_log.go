@@ -3,11 +3,13 @@ package main
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
 
 	"scrollback/archive"
+	"scrollback/cmd/scrollback/internal/cutoff"
 	"scrollback/cmd/scrollback/internal/query"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
@@ -15,19 +17,21 @@ import (
 )
 
 type logCmd struct {
-	Dir       string `arg:"" optional:"" name:"project" help:"A directory, which includes those below it, or a project's name. The default is the current directory."`
-	All       bool   `short:"a" help:"List the sessions of every project."`
-	Gone      bool   `help:"Only sessions that the client no longer has."`
-	Empty     bool   `help:"Also list the sessions in which nobody worked: empty ones, warm-ups and reviewers."`
-	MaxCount  uint   `short:"n" placeholder:"N" help:"List at most N."`
-	Snapshots bool   `help:"List the archive's commits instead."`
+	Dir         string `arg:"" optional:"" name:"project" help:"A directory, which includes those below it, or a project's name. The default is the current directory, with its other git worktrees."`
+	All         bool   `short:"a" help:"List the sessions of every project."`
+	Gone        bool   `help:"Only sessions that the client no longer has."`
+	Interrupted bool   `help:"Only sessions that were open at the latest crash, in all projects. With --since, at any since then."`
+	Empty       bool   `help:"Also list the sessions in which nobody worked: empty ones, warm-ups and reviewers."`
+	MaxCount    uint   `short:"n" placeholder:"N" help:"List at most N."`
+	Snapshots   bool   `help:"List the archive's commits instead."`
 	filterFlags
 	jsonFlag
 }
 
 func (logCmd) Help() string {
 	return `The last column is empty while the client has the session. ` +
-		`"gone" means that only the archive has it, and "history" that only its prompts survive.`
+		`"gone" means that only the archive has it, and "history" that only its prompts survive. ` +
+		`"interrupted" means that it was open at the latest crash.`
 }
 
 type sessionJSON struct {
@@ -44,6 +48,7 @@ type sessionJSON struct {
 	OnDisk      bool       `json:"on_disk"`
 	HistoryOnly bool       `json:"history_only"`
 	Empty       bool       `json:"empty"`
+	Interrupted bool       `json:"interrupted"`
 }
 
 func (c *logCmd) Run(a *app) error {
@@ -51,8 +56,8 @@ func (c *logCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	if c.Snapshots && (c.Gone || c.Client != "") {
-		return errors.New("--snapshots lists whole commits, so --gone and --client do not apply")
+	if c.Snapshots && (c.Gone || c.Interrupted || c.Client != "") {
+		return errors.New("--snapshots lists whole commits, so --gone, --interrupted and --client do not apply")
 	}
 	if c.All && c.Dir != "" {
 		return errors.New("give a directory or --all, not both")
@@ -69,6 +74,7 @@ func (c *logCmd) Run(a *app) error {
 		a.notef("the archive holds no sessions yet, here or with --all")
 		return nil
 	}
+	c.All = c.All || c.Interrupted && c.Dir == "" // a crash is not of one project
 	byName := c.Dir != "" && query.IsName(c.Dir) && !isDir(c.Dir)
 	if !c.All {
 		if filter.Projects, err = a.projects(opened, cmp.Or(c.Dir, ".")); err != nil {
@@ -79,10 +85,10 @@ func (c *logCmd) Run(a *app) error {
 	switch {
 	case c.JSON:
 		for _, s := range list.sessions {
-			a.out.JSON(newSessionJSON(s, list.onDisk[s]))
+			a.out.JSON(a.newSessionJSON(s, list))
 		}
 	case len(list.sessions) > 0:
-		a.printSessions(list.sessions, list.onDisk, c.All || byName)
+		a.printSessions(list, c.All || byName)
 	}
 	if list.folded > 0 {
 		a.notef("%s not shown; --empty lists them too", wording.Folded(list.folded))
@@ -104,15 +110,27 @@ func holdsSessions(opened *archive.Archive) bool {
 
 // A sessionList is what log has to print.
 type sessionList struct {
-	sessions []*archive.Session
-	onDisk   map[*archive.Session]bool
-	folded   int // how many empty sessions were left out from among these
+	sessions    []*archive.Session
+	onDisk      map[*archive.Session]bool
+	interrupted map[*archive.Session]bool
+	folded      int // how many empty sessions were left out from among these
 }
 
 // list returns the sessions that the filter and the other flags select. Only a table folds any away.
 func (c *logCmd) list(a *app, opened *archive.Archive, filter archive.Filter) sessionList {
-	list := sessionList{onDisk: map[*archive.Session]bool{}}
-	for s := range opened.NewestSessions() {
+	finder := cutoff.Read(opened, a.sources, nil)
+	interrupted := finder.Interrupted()
+	if c.Interrupted && c.Since != "" {
+		interrupted = finder.LeftOpen()
+	}
+	list := sessionList{onDisk: map[*archive.Session]bool{}, interrupted: archivedAmong(interrupted)}
+	candidates := opened.NewestSessions()
+	if c.Interrupted {
+		candidates = slices.Values(slices.SortedFunc(maps.Keys(list.interrupted), func(a, b *archive.Session) int {
+			return cmp.Or(b.Ended.Compare(a.Ended), cmp.Compare(a.ID, b.ID))
+		}))
+	}
+	for s := range candidates {
 		if c.MaxCount > 0 && uint(len(list.sessions)) == c.MaxCount {
 			break
 		}
@@ -131,11 +149,20 @@ func (c *logCmd) list(a *app, opened *archive.Archive, filter archive.Filter) se
 	return list
 }
 
-func newSessionJSON(s *archive.Session, onDisk bool) sessionJSON {
+// archivedAmong returns the archived sessions among some whose clients died.
+func archivedAmong(sessions []cutoff.Session) map[*archive.Session]bool {
+	set := map[*archive.Session]bool{}
+	for _, s := range sessions {
+		set[s.Archived] = true
+	}
+	return set
+}
+
+func (a *app) newSessionJSON(s *archive.Session, list sessionList) sessionJSON {
 	return sessionJSON{
-		ID: s.ID, Client: s.Client, Host: s.Host, Project: s.Project, Title: s.Title, Branch: s.Branch,
+		ID: s.ID, Client: s.Client, Host: s.Host, Project: a.projectOf(s), Title: s.Title, Branch: s.Branch,
 		Started: jsonTime(s.Started), Ended: jsonTime(s.Ended), Bytes: s.Bytes, Subagents: s.AgentCount(),
-		OnDisk: onDisk, HistoryOnly: historyOnly(s), Empty: s.Empty,
+		OnDisk: list.onDisk[s], HistoryOnly: historyOnly(s), Empty: s.Empty, Interrupted: list.interrupted[s],
 	}
 }
 
@@ -167,10 +194,11 @@ func (c *logCmd) explainNoProject(a *app, opened *archive.Archive, err error) er
 
 // printSessions prints the table of sessions. The client and the host get a column
 // only if they differ between rows, and so does the project unless withProject is set.
-func (a *app) printSessions(sessions []*archive.Session, onDisk map[*archive.Session]bool, withProject bool) {
+func (a *app) printSessions(list sessionList, withProject bool) {
+	sessions := list.sessions
 	client := ifVarying(sessions, func(s *archive.Session) string { return s.Client })
 	host := ifVarying(sessions, func(s *archive.Session) string { return s.Host })
-	project := func(s *archive.Session) string { return cmp.Or(a.tilde(s.Project), s.Folder) }
+	project := func(s *archive.Session) string { return cmp.Or(a.tilde(a.projectOf(s)), s.Folder) }
 	if !withProject {
 		project = ifVarying(sessions, project)
 	}
@@ -178,7 +206,7 @@ func (a *app) printSessions(sessions []*archive.Session, onDisk map[*archive.Ses
 	for _, s := range sessions {
 		rows = append(rows, []string{
 			s.ShortID, when.Minute(s.Ended), client(s), host(s), project(s), term.Cut(title(s), 80),
-			s.Branch, size(s.Bytes), a.agentsCell(s.AgentCount()), sessionState(s, onDisk[s]),
+			s.Branch, size(s.Bytes), a.agentsCell(s.AgentCount()), sessionState(s, list.onDisk[s], list.interrupted[s]),
 		})
 	}
 	a.out.Table([]term.Column{
@@ -206,13 +234,15 @@ func (a *app) agentsCell(agents int) string {
 	return count(agents, "agent")
 }
 
-// sessionState returns the word for a session that the client no longer has, or "".
-func sessionState(s *archive.Session, onDisk bool) string {
+// sessionState returns the word for a session that needs care, or "".
+func sessionState(s *archive.Session, onDisk, interrupted bool) string {
 	switch {
 	case historyOnly(s):
 		return "history"
 	case !onDisk:
 		return "gone"
+	case interrupted:
+		return "interrupted"
 	}
 	return ""
 }

@@ -9,7 +9,7 @@ import (
 	"scrollback/archive"
 	"scrollback/cmd/scrollback/internal/cutoff"
 	"scrollback/cmd/scrollback/internal/picker"
-	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/cmd/scrollback/internal/query"
 )
 
 type pickCmd struct {
@@ -37,11 +37,11 @@ func (a *app) withoutVerb(printHelp func() error) error {
 }
 
 func (a *app) canPick() bool {
-	return a.out.Terminal && term.IsTerminal(os.Stdin) && os.Getenv("TERM") != "dumb"
+	return a.canAsk() && os.Getenv("TERM") != "dumb"
 }
 
-// pick opens the picker with a query, and resumes the session that is chosen. If there are no sessions, it calls ifEmpty.
-func (a *app) pick(query string, ifEmpty func() error) error {
+// pick opens the picker with some words typed, and resumes the session that is chosen. If there are no sessions, it calls ifEmpty.
+func (a *app) pick(words string, ifEmpty func() error) error {
 	opened, err := a.open()
 	if err != nil && !errors.Is(err, archive.ErrNoArchive) {
 		return err
@@ -54,22 +54,27 @@ func (a *app) pick(query string, ifEmpty func() error) error {
 	if err != nil {
 		return err
 	}
-	cutOff := map[*archive.Session]bool{}
-	for _, s := range cutoff.Find(opened, a.sources, nil, len(opened.Sessions())) {
-		cutOff[s.Archived] = true
+	if here, err = query.Dirs(opened, ".", here); err != nil {
+		return err
 	}
+	finder := cutoff.Read(opened, a.sources, nil)
+	cutOff := archivedAmong(finder.CutOff(len(opened.Sessions())))
+	interrupted := archivedAmong(finder.Interrupted())
 	state := func(s *archive.Session) string {
 		if cutOff[s] {
 			return "cut off"
 		}
-		return sessionState(s, opened.OnDisk(s, a.sources))
+		return sessionState(s, opened.OnDisk(s, a.sources), interrupted[s])
 	}
 	ranker, err := openRanker(opened)
 	if err != nil {
 		return err
 	}
 	defer ranker.Close()
-	options := picker.Options{Archive: opened, Ranker: ranker, Query: query, Here: here, State: state, Tilde: a.tilde, Paint: a.out.Paint}
+	options := picker.Options{
+		Archive: opened, Ranker: ranker, Query: words, Here: here, State: state, Paint: a.out.Paint,
+		Tilde: func(path string) string { return a.tilde(a.mapping().Apply(path)) },
+	}
 	chosen, err := picker.Run(options)
 	if err != nil || chosen == nil {
 		return err

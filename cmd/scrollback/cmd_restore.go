@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/restore"
@@ -12,7 +13,8 @@ type restoreCmd struct {
 	All        bool     `short:"a" help:"Restore everything, memory and plans included."`
 	Gone       bool     `help:"Restore every session that the client has lost, even if a stub remains."`
 	At         string   `placeholder:"VERSION" help:"Restore this version, from \"scrollback versions\"."`
-	ProjectDir string   `placeholder:"DIR" help:"File the sessions under this directory, to which their project has moved."`
+	ProjectDir string   `placeholder:"DIR" help:"File the sessions and their memory under this directory, to which their project has moved."`
+	Map        []string `placeholder:"OLD=NEW" sep:"none" help:"File all that was under OLD under NEW, now and from now on. Alone, it implies --all."`
 	To         string   `placeholder:"CONFIG_DIR" help:"Write to this config directory instead of the client's."`
 	DryRun     bool     `help:"List what would be done, and change nothing."`
 	Force      bool     `help:"Replace a file that has diverged, after archiving it."`
@@ -29,7 +31,7 @@ func (restoreCmd) Help() string {
 func (c *restoreCmd) options(a *app) (restore.Options, error) {
 	options := restore.Options{
 		IDs:     c.IDs,
-		All:     c.All,
+		All:     c.All || len(c.Map) > 0 && len(c.IDs) == 0 && !c.Gone,
 		Gone:    c.Gone,
 		At:      c.At,
 		Sources: a.sources,
@@ -37,13 +39,20 @@ func (c *restoreCmd) options(a *app) (restore.Options, error) {
 		Force:   c.Force,
 		Repair:  c.Repair,
 	}
-	unnamed := c.All || c.Gone
+	unnamed := options.All || c.Gone
 	if unnamed == (len(c.IDs) > 0) {
 		return options, errors.New("give the ids of sessions, or else --all or --gone; " +
 			"`scrollback log --gone` lists those that the client has lost")
 	}
 	if unnamed && c.ProjectDir != "" {
-		return options, errors.New("--project-dir would move every project's sessions into one; give their ids")
+		return options, errors.New("--project-dir would move every project's sessions into one; give their ids, or use --map")
+	}
+	for _, typed := range c.Map {
+		mapping, err := a.parseMapping(typed)
+		if err != nil {
+			return options, fmt.Errorf("--map %s: %w", typed, err)
+		}
+		options.Map = append(options.Map, mapping)
 	}
 	if c.To != "" {
 		to, err := a.absolute(c.To)
@@ -67,7 +76,7 @@ func (c *restoreCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	if c.ProjectDir != "" && !c.DryRun { // a side file that was never archived would stay behind
+	if (c.ProjectDir != "" || len(c.Map) > 0) && !c.DryRun { // a side file that was never archived would stay behind
 		a.snapshotFirst()
 	} else if !c.DryRun {
 		a.catchUp()
@@ -85,6 +94,7 @@ func (c *restoreCmd) Run(a *app) error {
 		all.add(c.report(a, outcome))
 		succeeded = succeeded || outcome.Err == nil && !transcriptFailed(outcome)
 	}
+	c.noteProjects(a, options.Map, outcomes)
 	if len(c.IDs) == 0 && !c.JSON {
 		a.out.Printf("%s %s: %s\n", c.verb(), count(all.sessions, "session"), all)
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -21,6 +20,7 @@ type restoredJSON struct {
 	Bytes    int64          `json:"bytes"`
 	Error    string         `json:"error,omitempty"`
 	SetAside string         `json:"set_aside,omitempty"`
+	LeftOut  string         `json:"left_out,omitempty"`
 }
 
 // A tally counts what a restore did.
@@ -106,7 +106,7 @@ func (c *restoreCmd) report(a *app, outcome *restore.Outcome) tally {
 	var t tally
 	for _, step := range outcome.Steps {
 		path := filepath.Join(outcome.ConfigDir, step.Path)
-		row := restoredJSON{Session: id, Path: path, Action: step.Action, Bytes: step.Size}
+		row := restoredJSON{Session: id, Path: path, Action: step.Action, Bytes: step.Size, LeftOut: step.LeftOut}
 		failure := step.Err
 		if failure != nil {
 			row.Action = restore.Keep
@@ -134,6 +134,7 @@ func (c *restoreCmd) report(a *app, outcome *restore.Outcome) tally {
 	if outcome.Session != nil && t.written > 0 {
 		t.sessions = 1
 	}
+	a.warnMemoryLeftOut(outcome)
 	if outcome.Loss != "" {
 		warnLoss(outcome)
 	}
@@ -150,6 +151,16 @@ func (c *restoreCmd) warnSetAside(a *app, row restoredJSON) {
 		kept = "would be kept"
 	}
 	warnf("%s may not be archived, so what it held %s in %s", a.tilde(row.Path), kept, a.tilde(row.SetAside))
+}
+
+// warnMemoryLeftOut names the memory that did not follow its project.
+func (a *app) warnMemoryLeftOut(outcome *restore.Outcome) {
+	for _, step := range outcome.Steps {
+		if step.LeftOut != "" {
+			warnf("%s stays as it is; `scrollback show %s` prints the old project's, which differs",
+				a.tilde(filepath.Join(outcome.ConfigDir, step.Path)), quote(step.LeftOut))
+		}
+	}
 }
 
 // warnRestoreFailed prints an error of the outcome, with what to try.
@@ -182,7 +193,7 @@ func warnLoss(outcome *restore.Outcome) {
 // conclude sums up a session that was asked for by name, and says how to resume it.
 func (c *restoreCmd) conclude(a *app, outcome *restore.Outcome, t tally) {
 	s := outcome.Session
-	name := term.Line(fmt.Sprintf("%s (%s)", s.ShortID, term.Cut(title(s), 40)))
+	name := nameOf(s)
 	if t.written+t.removed+t.failures == 0 {
 		a.out.Printf("%s is already on disk\n", name)
 	} else {
@@ -196,9 +207,12 @@ func (c *restoreCmd) conclude(a *app, outcome *restore.Outcome, t tally) {
 		return
 	}
 	_ = a.out.Flush() // so that the warnings follow the summary; finish reports a failure
-	if _, err := os.Stat(outcome.Project); outcome.Project != "" && err != nil {
+	if outcome.Project != "" && !isDir(outcome.Project) {
 		warnf("its directory %s does not exist; create it, or if the project has moved, restore with --project-dir DIR",
 			outcome.Project)
+		if home := a.otherHome(s); home != "" && c.ProjectDir == "" {
+			warnf("this files another home's projects under yours:\n  %s", a.mapCommand(home))
+		}
 	}
 	if outcome.Caveat != "" {
 		warnf("%s", outcome.Caveat)

@@ -54,7 +54,7 @@ func (c *searchCmd) print(a *app, ranking *rank.Ranking) (unread []search.Gap, e
 		place := wording.PlaceOf(hit.Session, &excerpt)
 		switch {
 		case c.JSON:
-			a.out.JSON(rankedAsJSON(hit, &excerpt, place))
+			a.out.JSON(a.rankedAsJSON(hit, &excerpt, place))
 		case a.out.Terminal:
 			if i > 0 {
 				a.out.Printf("\n")
@@ -67,11 +67,11 @@ func (c *searchCmd) print(a *app, ranking *rank.Ranking) (unread []search.Gap, e
 	return unread, nil
 }
 
-func rankedAsJSON(hit *rank.Hit, excerpt *rank.Excerpt, place wording.Place) rankedJSON {
+func (a *app) rankedAsJSON(hit *rank.Hit, excerpt *rank.Excerpt, place wording.Place) rankedJSON {
 	s := hit.Session
 	row := rankedJSON{
 		Session: s.ID, Line: excerpt.Line, Score: math.Round(hit.Score*1e4) / 1e4,
-		Title: s.Title, Project: s.Project, Client: s.Client, Time: jsonTime(excerpt.Time),
+		Title: s.Title, Project: a.projectOf(s), Client: s.Client, Time: jsonTime(excerpt.Time),
 		Text: excerpt.Text, Marks: append([][2]int{}, excerpt.Marks...), Kind: excerpt.Kind, Host: s.Host,
 		ID: place.ID, Version: place.Version, Part: place.Part,
 	}
@@ -84,7 +84,7 @@ func rankedAsJSON(hit *rank.Hit, excerpt *rank.Excerpt, place wording.Place) ran
 // printRankedPlain prints a hit for a pipe, as one line of fields between tabs.
 func (a *app) printRankedPlain(hit *rank.Hit, excerpt *rank.Excerpt, place wording.Place) {
 	s := hit.Session
-	fields := []string{place.String(), when.Minute(excerpt.Time), cmp.Or(s.Project, s.Folder), title(s), excerpt.Text}
+	fields := []string{place.String(), when.Minute(excerpt.Time), cmp.Or(a.projectOf(s), s.Folder), title(s), excerpt.Text}
 	for i, field := range fields {
 		fields[i] = term.Line(field)
 	}

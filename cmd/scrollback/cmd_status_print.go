@@ -40,10 +40,10 @@ func (s statusSheet) print() {
 	s.printArchive()
 	s.printRetention()
 	s.printSecrets()
-	if len(r.CutOff)+len(r.Damaged)+len(r.Forgotten)+len(r.SetAside) > 0 {
+	if len(r.Interrupted)+len(r.CutOff)+len(r.Damaged)+len(r.Forgotten)+len(r.SetAside) > 0 {
 		s.app.say("")
 	}
-	s.mentions("cut off", r.CutOff, "in mid-turn; continue with `scrollback resume ID`")
+	s.printInterrupted()
 	s.mentions("damaged", r.Damaged, "before being archived; try `scrollback restore --repair ID`")
 	s.mentions("forgotten", r.Forgotten, "but still growing, unarchived; see `scrollback forget --undo`")
 	for _, dir := range r.SetAside {
@@ -250,11 +250,26 @@ func (s statusSheet) wrapped(lead string, style term.Style, text string) {
 
 // mentions prints the first few of all, each on one line, under a row that says what to do.
 func (s statusSheet) mentions(label string, all []health.Mention, advice string) {
+	s.mentionsUpTo(maxMentions, label, all, advice)
+}
+
+// printInterrupted lists the sessions of the latest crash, and then any that earlier ones cut off.
+func (s statusSheet) printInterrupted() {
+	const most = 20 // more than people have open, since each is wanted
+	r := s.report
+	s.mentionsUpTo(most, "interrupted", r.Interrupted, "by the latest crash; use `scrollback resume --interrupted`")
+	earlier := slices.DeleteFunc(slices.Clone(r.CutOff), func(cutOff health.Mention) bool {
+		return slices.ContainsFunc(r.Interrupted, func(other health.Mention) bool { return other.ID == cutOff.ID })
+	})
+	s.mentions("cut off", earlier, "in mid-turn; continue with `scrollback resume ID`")
+}
+
+func (s statusSheet) mentionsUpTo(most int, label string, all []health.Mention, advice string) {
 	if len(all) == 0 {
 		return
 	}
 	s.row(label, term.Yellow, "%s", advice)
-	for _, mention := range all[:min(maxMentions, len(all))] {
+	for _, mention := range all[:min(most, len(all))] {
 		at := "-"
 		if mention.Time != nil {
 			at = when.Minute(*mention.Time)
@@ -263,8 +278,8 @@ func (s statusSheet) mentions(label string, all []health.Mention, advice string)
 		line = strings.TrimRight(term.Line(line), " ")
 		s.app.out.Printf("%s\n", term.Cut(line, s.app.out.Columns))
 	}
-	if len(all) > maxMentions {
-		s.row("", term.Plain, "  and %d more, which --json lists", len(all)-maxMentions)
+	if len(all) > most {
+		s.row("", term.Plain, "  and %d more, which --json lists", len(all)-most)
 	}
 }
 

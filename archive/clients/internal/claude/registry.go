@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"time"
 
@@ -51,6 +52,10 @@ func (Client) Processes(configDir string) []transcript.Process {
 		}
 		if field := v.Get("procStart"); field != nil {
 			noted.start = strings.Trim(field.String(), `"`)
+		}
+		if ticks, err := strconv.ParseUint(noted.start, 10, 40); err == nil && !process.Started.IsZero() {
+			const tick = 10 * time.Millisecond
+			process.Booted = process.Started.Add(-time.Duration(ticks) * tick)
 		}
 		state := here.stateOf(noted)
 		process.Alive = state == alive

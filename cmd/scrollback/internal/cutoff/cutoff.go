@@ -1,4 +1,5 @@
-// Package cutoff finds the sessions whose client died in the middle of a turn.
+// Package cutoff finds the sessions whose client died without closing them: those that were in the
+// middle of a turn, and all that were open at the latest crash.
 package cutoff
 
 import (
@@ -7,7 +8,6 @@ import (
 	"time"
 
 	"scrollback/archive"
-	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/tail"
 )
@@ -15,82 +15,89 @@ import (
 // promptLag is how long after the registry says "busy" the turn's own prompt may be dated.
 const promptLag = 5 * time.Second
 
-// A Session is one that was cut off, and has not been resumed since.
+// A Session is one whose client died, and that has not been resumed since.
 type Session struct {
 	ID, Client string
-	Time       time.Time        // when it was last known to be working
+	Time       time.Time        // when it was last known to be open
 	Archived   *archive.Session // nil if its transcript is only among the pending files
 }
 
 type sessionKey struct{ client, id string }
 
-// Find returns the newest sessions that were cut off, up to limit. Pending lists
-// the files that have changed since the last snapshot, and may be nil.
-func Find(a *archive.Archive, sources []archive.Source, pending []archive.Found, limit int) []Session {
-	changed := map[sessionKey]archive.Found{}
-	for _, f := range pending {
-		if f.Role == transcript.Main {
-			changed[sessionKey{f.Client, f.Session}] = f
+// A Finder knows the entries that dead clients have left in their registries.
+type Finder struct {
+	archive *archive.Archive
+	changed map[sessionKey]archive.Found // the transcripts that are pending
+	entries []entry                      // the last of each session that no client has open, newest first
+	latest  entry                        // the newest of all, even if its session is open again
+}
+
+// Read reads the clients' registries. Pending lists the files that have changed since the last snapshot, and may be nil.
+func Read(a *archive.Archive, sources []archive.Source, pending []archive.Found) *Finder {
+	f := &Finder{archive: a, changed: map[sessionKey]archive.Found{}}
+	for _, file := range pending {
+		if file.Role == transcript.Main {
+			f.changed[sessionKey{file.Client, file.Session}] = file
 		}
 	}
+	f.readRegistries(sources)
+	return f
+}
+
+// CutOff returns the newest sessions, up to limit, whose client died in the middle of a turn.
+func (f *Finder) CutOff(limit int) []Session {
+	return f.find(limit, func(e entry) bool { return e.Busy })
+}
+
+// Interrupted returns the sessions that were open at the latest crash, newest first.
+func (f *Finder) Interrupted() []Session {
+	return f.find(len(f.entries), func(e entry) bool { return e.diedWith(f.latest) })
+}
+
+// LeftOpen returns the sessions that any crash has left open, newest first.
+func (f *Finder) LeftOpen() []Session {
+	return f.find(len(f.entries), func(entry) bool { return true })
+}
+
+// find returns the sessions of the newest entries that are wanted, up to limit.
+func (f *Finder) find(limit int, wanted func(entry) bool) []Session {
 	var found []Session
-	for _, s := range diedBusy(sources) {
+	for _, e := range f.entries {
 		if len(found) == limit {
 			break
 		}
-		if archived := a.Session(s.Client, s.ID); archived != nil && archived.Transcript != nil {
-			s.Archived = archived
-		}
-		file, isPending := changed[sessionKey{s.Client, s.ID}]
-		if s.Archived == nil && !isPending {
+		if !wanted(e) {
 			continue
 		}
-		// A client that resumed it and then exited leaves no registry entry, so only a later prompt tells.
-		after := s.Time.Add(promptLag)
-		if isPending && hasPromptAfter(tail.OnDisk(file), after) {
-			continue
+		if s, waiting := f.sessionOf(e); waiting {
+			found = append(found, s)
 		}
-		if s.Archived != nil && s.Archived.Ended.After(after) {
-			if archivedPromptAfter(a, s.Archived.Transcript, after) {
-				continue
-			}
-			s.Time = s.Archived.Ended
-		}
-		found = append(found, s)
 	}
-	slices.SortStableFunc(found, newestFirst)
+	slices.SortStableFunc(found, func(a, b Session) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.ID, b.ID)) })
 	return found
 }
 
-func newestFirst(a, b Session) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.ID, b.ID)) }
-
-// diedBusy lists the sessions that no client has open, and whose last client never finished its turn.
-func diedBusy(sources []archive.Source) []Session {
-	latest := map[sessionKey]transcript.Process{} // one that may be running, or else the one seen last
-	for _, source := range sources {
-		registry, ok := clients.Named(source.Client).(clients.Registry)
-		if !ok {
-			continue
-		}
-		for _, process := range registry.Processes(source.Dir) {
-			key := sessionKey{source.Client, process.Session}
-			other, known := latest[key]
-			if !known || !process.Dead() || other.Dead() && lastSeen(process).After(lastSeen(other)) {
-				latest[key] = process
-			}
-		}
+// sessionOf returns the session of an entry, and reports whether it has a transcript and is still waiting to be resumed.
+func (f *Finder) sessionOf(e entry) (s Session, waiting bool) {
+	s = Session{ID: e.Session, Client: e.client, Time: e.seen}
+	if archived := f.archive.Session(s.Client, s.ID); archived != nil && archived.Transcript != nil {
+		s.Archived = archived
 	}
-	var sessions []Session
-	for key, process := range latest {
-		if process.Busy && process.Dead() {
-			sessions = append(sessions, Session{ID: key.id, Client: key.client, Time: lastSeen(process)})
-		}
+	file, isPending := f.changed[sessionKey{s.Client, s.ID}]
+	if e.written.IsZero() { // it is a lock, which a client that resumed the session would have removed
+		return s, s.Archived != nil || isPending
 	}
-	slices.SortFunc(sessions, newestFirst)
-	return sessions
+	// A client that resumed it and then exited leaves no registry entry, so only a later prompt tells.
+	after := e.written.Add(promptLag)
+	if isPending && hasPromptAfter(tail.OnDisk(file), after) {
+		return s, false
+	}
+	if s.Archived != nil && s.Archived.Ended.After(after) {
+		s.Time = s.Archived.Ended
+		return s, !archivedPromptAfter(f.archive, s.Archived.Transcript, after)
+	}
+	return s, s.Archived != nil || isPending
 }
-
-func lastSeen(process transcript.Process) time.Time { return cmp.Or(process.Updated, process.Started) }
 
 func archivedPromptAfter(a *archive.Archive, f *archive.File, after time.Time) bool {
 	for block := range tail.Archived(a, f, after) {

@@ -37,7 +37,7 @@ func Check(subject Subject) *Report {
 	c.Report = Report{ // lists that are empty are [] in JSON
 		Archive: subject.Archive, Problems: []string{}, Clients: []Client{}, Sources: []Source{}, MissingSources: []Source{},
 		Losses: []findings.Loss{}, Damaged: []Mention{}, CutOff: []Mention{}, Forgotten: []Mention{},
-		SetAside: []string{}, SafeToDelete: []string{},
+		Interrupted: []Mention{}, SetAside: []string{}, SafeToDelete: []string{},
 	}
 	if subject.ConfigErr != nil {
 		c.ConfigError = subject.ConfigErr.Error()

@@ -97,6 +97,7 @@ type Report struct {
 	Losses       []findings.Loss `json:"losses"`
 	Damaged      []Mention       `json:"damaged"`
 	CutOff       []Mention       `json:"cut_off"`
+	Interrupted  []Mention       `json:"interrupted"`
 	Forgotten    []Mention       `json:"forgotten_growing"`
 	SetAside     []string        `json:"set_aside"`
 	SafeToDelete []string        `json:"safe_to_delete"` // those of SetAside that hold nothing that the archive lacks

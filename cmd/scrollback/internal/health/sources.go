@@ -93,14 +93,23 @@ func (c *checker) isMissing(source archive.Source) bool {
 	return slices.ContainsFunc(c.census.Sources, func(archived archive.Source) bool { return archived.Dir == source.Dir })
 }
 
+// findCutOff lists the sessions whose clients died.
 func (c *checker) findCutOff() {
-	for _, s := range cutoff.Find(c.opened, c.subject.Sources, c.pending.Changed, maxCutOff) {
+	finder := cutoff.Read(c.opened, c.subject.Sources, c.pending.Changed)
+	c.CutOff = append(c.CutOff, mentionsOf(finder.CutOff(maxCutOff))...)
+	c.Interrupted = append(c.Interrupted, mentionsOf(finder.Interrupted())...)
+}
+
+func mentionsOf(sessions []cutoff.Session) []Mention {
+	var mentions []Mention
+	for _, s := range sessions {
 		mention := Mention{ID: s.ID, ShortID: shortID(s.ID), Title: "(not archived yet)", Time: when.ForJSON(s.Time)}
 		if s.Archived != nil {
 			mention = mentionOf(s.Archived, s.Time)
 		}
-		c.CutOff = append(c.CutOff, mention)
+		mentions = append(mentions, mention)
 	}
+	return mentions
 }
 
 // findForgottenButGrowing lists what has changed since it was forgotten, and is therefore not being archived.

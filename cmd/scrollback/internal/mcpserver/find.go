@@ -39,7 +39,7 @@ func (r *request) filter(in filterInput) (archive.Filter, error) {
 
 // describe returns one line about a session.
 func (r *request) describe(s *archive.Session) string {
-	project := r.Filter(cmp.Or(s.Project, s.Folder, "-"))
+	project := r.Filter(cmp.Or(r.mapping.Apply(s.Project), s.Folder, "-"))
 	fields := []string{s.ShortID, when.Minute(s.Ended), s.Client, project, r.Filter(wording.Title(s))}
 	return term.Line(strings.Join(fields, "  "))
 }

@@ -10,6 +10,7 @@ import (
 
 	"scrollback/archive"
 	"scrollback/internal/conversation"
+	"scrollback/internal/pathmap"
 	"scrollback/internal/textutil"
 )
 
@@ -64,8 +65,9 @@ func New(options Options) *mcp.Server {
 // A request is one call's view of the archive.
 type request struct {
 	Options
-	ctx    context.Context
-	reader conversation.Reader
+	ctx     context.Context
+	reader  conversation.Reader
+	mapping pathmap.Map
 }
 
 // addTool registers a read-only tool. An error from answer goes to the agent as text, with what to try.
@@ -80,7 +82,8 @@ func addTool[In any](m *mcp.Server, s *server, name string, answer func(*request
 		if err == nil {
 			defer func() { _ = opened.Close() }() // it was only read
 			reader := conversation.Reader{Archive: opened, Filter: s.Filter}
-			text, err = answer(&request{Options: s.Options, ctx: ctx, reader: reader}, in)
+			mapping, _ := pathmap.Load(s.Dir) // a tool that selects by path reports the error
+			text, err = answer(&request{Options: s.Options, ctx: ctx, reader: reader, mapping: mapping}, in)
 		}
 		if err != nil {
 			text, _ = textutil.Clip(s.Filter(s.Explain(err)), defaultChars)

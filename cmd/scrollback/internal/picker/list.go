@@ -89,6 +89,7 @@ func (m *model) listSessions() *list {
 		}
 		e.names = strings.ToLower(strings.Join([]string{e.place, s.Branch, e.state, s.Client}, "\n"))
 		l.entries = append(l.entries, e)
+		m.stateWidth = max(m.stateWidth, len(e.state))
 		m.manyClients = m.manyClients || s.Client != l.entries[0].session.Client
 	}
 	return l

@@ -20,9 +20,10 @@ type Options struct {
 	Archive *archive.Archive
 	Ranker  *rank.Ranker
 	Query   string   // to start with
-	Here    []string // the spellings of the current directory
+	Here    []string // the current directory, and then its other names
 	// State returns a word or two on a session that needs care, or "".
 	State func(*archive.Session) string
+	// Tilde returns a recorded path as it is shown.
 	Tilde func(path string) string
 	Paint func(term.Style, string) string
 }
@@ -46,6 +47,7 @@ type model struct {
 	agents      *list  // of one session, while they are open
 	page        *pager // while something is being read
 	manyClients bool   // the sessions are not all from one
+	stateWidth  int    // of the column that has the sessions' states
 	onlyHere    bool
 	showEmpty   bool // sessions in which nobody worked are listed too
 
@@ -57,10 +59,11 @@ type model struct {
 
 func newModel(options Options) *model {
 	m := &model{
-		Options: options,
-		reader:  conversation.Reader{Archive: options.Archive},
-		digests: map[*entry]digestMsg{},
-		measure: ansi.WcWidth,
+		Options:    options,
+		reader:     conversation.Reader{Archive: options.Archive},
+		digests:    map[*entry]digestMsg{},
+		measure:    ansi.WcWidth,
+		stateWidth: len("history"),
 	}
 	m.sessions = m.listSessions()
 	m.refilter() // with no query, it starts no search

@@ -124,7 +124,7 @@ func (m *model) listRows() []string {
 }
 
 func (m *model) entryRow(e *entry, selected bool) string {
-	const clientWidth, stateWidth, agentsWidth = 6, 7, 3
+	const clientWidth, agentsWidth = 6, 3
 	pointer, titleStyle := "  ", term.Plain
 	if selected {
 		pointer, titleStyle = m.Paint(term.Bold, "> "), term.Bold+";7"
@@ -149,7 +149,7 @@ func (m *model) entryRow(e *entry, selected bool) string {
 	columns := pointer + strings.Join([]string{
 		m.Paint(term.Dim, fmt.Sprintf("%-*.*s", dateWidth, dateWidth, when.Minute(e.time))),
 		m.Paint(term.Dim, client) + m.Paint(term.Blue, m.pad(fit(e.place, placeWidth, term.CutStart), placeWidth)),
-		m.Paint(stateStyle, m.pad(e.state, stateWidth)), m.Paint(term.Dim, fmt.Sprintf("%*s ", agentsWidth, agents)),
+		m.Paint(stateStyle, m.pad(e.state, m.stateWidth)), m.Paint(term.Dim, fmt.Sprintf("%*s ", agentsWidth, agents)),
 	}, " ")
 	return columns + m.Paint(titleStyle, cut(e.title, m.width-m.measure.StringWidth(columns)))
 }

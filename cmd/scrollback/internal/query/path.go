@@ -29,9 +29,8 @@ func NewPath(a *archive.Archive, typed string, spellings []string) (Path, error)
 // Query returns the search for the calls that touched the path. One that was typed as a relative path
 // also means the same file in the checkout's other worktrees.
 func (p Path) Query() search.BlameQuery {
-	q := search.BlameQuery{Paths: withMapped(p.mapping, p.spellings), Suffix: Suffix(p.Typed)}
-	if !anypath.IsAbs(p.Typed) && !strings.HasPrefix(p.Typed, "~") {
-		q.Paths = withMapped(p.mapping, withWorktrees(p.spellings))
+	q := search.BlameQuery{Paths: withOtherNames(p.mapping, p.Typed, p.spellings), Suffix: Suffix(p.Typed)}
+	if isRelative(p.Typed) {
 		q.Alias = worktree.InMain
 	}
 	return q
@@ -60,25 +59,4 @@ func (p Path) normalize(recorded string) string {
 		local = strings.ToLower(strings.ReplaceAll(local, `\`, "/"))
 	}
 	return path.Clean(local)
-}
-
-// withWorktrees returns the spellings of a path, followed by the same path in the other checkouts of its repository.
-func withWorktrees(spellings []string) []string {
-	resolved := spellings[len(spellings)-1] // git records paths with their symlinks resolved
-	checkout, found := worktree.Find(resolved)
-	if !found {
-		return spellings
-	}
-	return slices.Concat(spellings, checkout.Counterparts(resolved))
-}
-
-// withMapped returns paths, followed by what else they are called here or were called on other machines.
-func withMapped(mapping pathmap.Map, paths []string) []string {
-	all := slices.Clone(paths)
-	for _, typed := range paths {
-		if local := mapping.Apply(typed); !slices.Contains(all, local) {
-			all = append(all, local)
-		}
-	}
-	return mapping.WithFormer(all)
 }

@@ -9,6 +9,7 @@ import (
 
 	"scrollback/archive"
 	"scrollback/internal/anypath"
+	"scrollback/internal/pathmap"
 )
 
 // A NoProjectError says that nothing in the archive is in the project that was asked for.
@@ -35,24 +36,33 @@ func (e *NoProjectError) Suggestion() string {
 }
 
 // Projects returns the value of Filter.Projects for a project as it was typed.
-// Paths are its absolute spellings, and are returned if the archive has anything
-// there. Otherwise it is taken as a name, such as "shop" or "work/shop". If that
-// matches nothing either, the error is a *NoProjectError.
-func Projects(a *archive.Archive, typed string, paths []string) ([]string, error) {
+// Spellings are its absolute forms, and are returned with their other names if the
+// archive has anything there. Otherwise it is taken as a name, such as "shop" or
+// "work/shop". If that matches nothing either, the error is a *NoProjectError.
+func Projects(a *archive.Archive, typed string, spellings []string) ([]string, error) {
+	mapping, err := pathmap.Load(a.Dir())
+	if err != nil {
+		return nil, err
+	}
+	paths := withOtherNames(mapping, typed, spellings)
 	atPath := archive.Filter{Projects: paths}
 	for s := range a.NewestSessions() {
 		if atPath.MatchPlace(s.Project, s.Files) {
 			return paths, nil
 		}
 	}
-	known := knownProjects(a)
+	known := knownProjects(a, mapping)
 	for _, project := range known {
 		if atPath.MatchPlace(project, nil) { // it has no sessions, but has files such as memory
 			return paths, nil
 		}
 	}
 	if IsName(typed) {
-		if dirs := named(a, known, typed); len(dirs) > 0 {
+		var dirs []string
+		for _, dir := range named(a, known, typed) {
+			dirs = append(dirs, withOtherNames(mapping, typed, []string{dir})...)
+		}
+		if len(dirs) > 0 {
 			return dirs, nil
 		}
 	}
@@ -65,15 +75,15 @@ func IsName(typed string) bool {
 	return !anypath.IsAbs(typed) && first != "." && first != ".." && first != "~"
 }
 
-// knownProjects lists, in order, the directory of each project in the archive.
+// knownProjects lists, in order, the directory that each project in the archive has here.
 // For one whose directory is unknown it gives the client's folder.
-func knownProjects(a *archive.Archive) []string {
+func knownProjects(a *archive.Archive, mapping pathmap.Map) []string {
 	known := map[string]bool{}
 	for _, s := range a.Sessions() {
-		known[cmp.Or(s.Project, s.Folder)] = true
+		known[cmp.Or(mapping.Apply(s.Project), s.Folder)] = true
 	}
 	for _, f := range a.Loose() {
-		known[a.ProjectOf(f)] = true
+		known[mapping.Apply(a.ProjectOf(f))] = true
 	}
 	delete(known, "")
 	return slices.Sorted(maps.Keys(known))

@@ -10,9 +10,19 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"scrollback/archive/clients"
 )
 
-func init() { scriptCommands["calls"] = cmdCalls }
+func init() {
+	scriptCommands["calls"] = cmdCalls
+	scriptCommands["folder"] = cmdFolder
+}
+
+// folder NAME DIR sets $NAME to Claude Code's folder for a project.
+func cmdFolder(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], clients.Default().Folder(args[1]))
+}
 
 // calls TRANSCRIPT TIME FILE writes a Claude Code transcript in the project /src, from the lines of
 // FILE, which it takes to be a minute apart from TIME on. A line is a record as JSON, or else
@@ -26,7 +36,10 @@ func cmdCalls(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	var out strings.Builder
 	record := func(at time.Time, fields string) {
-		fmt.Fprintf(&out, `{"uuid":"%s-%d","cwd":"/src","timestamp":%q,%s}`+"\n", args[1], out.Len(), at.Format(time.RFC3339), fields)
+		if !strings.Contains(fields, `"cwd":`) {
+			fields = `"cwd":"/src",` + fields
+		}
+		fmt.Fprintf(&out, `{"uuid":"%s-%d","timestamp":%q,%s}`+"\n", args[1], out.Len(), at.Format(time.RFC3339), fields)
 	}
 	for line := range strings.Lines(os.Expand(ts.ReadFile(args[2]), ts.Getenv)) {
 		line = strings.TrimSpace(line)

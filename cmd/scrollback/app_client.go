@@ -13,26 +13,32 @@ import (
 	"scrollback/restore"
 )
 
-// A resumeCommand is how to start the client on a session.
-type resumeCommand struct {
+// A clientCommand is how to start a client.
+type clientCommand struct {
 	dir  string
 	env  []string // NAME=value, only if the client would not look in the right place by itself
 	args []string // the program's name comes first
 }
 
 // resumeCommand returns the command for a session that has been restored.
-func (a *app) resumeCommand(outcome *restore.Outcome) resumeCommand {
+func (a *app) resumeCommand(outcome *restore.Outcome) clientCommand {
 	client := clients.Named(outcome.Client)
-	args, env := client.Resume(outcome.Session.ID, outcome.ConfigDir)
+	args, _ := client.Resume(outcome.Session.ID, outcome.ConfigDir)
+	return clientCommand{dir: outcome.Project, env: a.clientEnv(client, outcome.ConfigDir), args: args}
+}
+
+// clientEnv returns the variables that make a client use configDir, or none if it would anyway.
+func (a *app) clientEnv(client clients.Client, configDir string) []string {
 	usualDir, err := a.absolute(client.Dir(cmp.Or(a.home, os.DevNull)))
-	if err == nil && usualDir == outcome.ConfigDir {
-		env = nil
+	if err == nil && usualDir == configDir {
+		return nil
 	}
-	return resumeCommand{dir: outcome.Project, env: env, args: args}
+	_, env := client.Resume("", configDir)
+	return env
 }
 
 // String returns a line to paste into a shell.
-func (c resumeCommand) String() string {
+func (c clientCommand) String() string {
 	var words []string
 	if strings.HasPrefix(c.dir, "-") {
 		words = append(words, "cd", "--", quote(c.dir), "&&")
@@ -49,11 +55,20 @@ func (c resumeCommand) String() string {
 	return strings.Join(words, " ")
 }
 
-// exec replaces this process with the client, which gets umask. It returns only if it fails.
-func (c resumeCommand) exec(umask int) error {
+// program returns the path of the client's program.
+func (c clientCommand) program() (string, error) {
 	program, err := exec.LookPath(c.args[0])
 	if err != nil {
-		return fmt.Errorf("%s is not on PATH. The session is on disk; resume it with:\n  %s", c.args[0], c)
+		return "", fmt.Errorf("%s is not on PATH", c.args[0])
+	}
+	return program, nil
+}
+
+// exec replaces this process with the client, which gets umask. It returns only if it fails.
+func (c clientCommand) exec(umask int) error {
+	program, err := c.program()
+	if err != nil {
+		return err
 	}
 	if c.dir != "" {
 		if err := errors.Join(os.Chdir(c.dir), os.Setenv("PWD", c.dir)); err != nil {

@@ -120,6 +120,7 @@ func (r *run) decide(t *target, step *Step) error {
 	case step.repair != nil && (mayReplace || relation == archive.Same || relation == archive.Shorter):
 		step.Action = Mend
 		step.Lost = step.repair.lost
+		step.Repairs = step.repair.changes
 	case step.existing == nil:
 		step.Action = Create
 	case relation == archive.Same || relation == archive.Longer:

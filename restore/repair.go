@@ -16,7 +16,8 @@ import (
 )
 
 // A repair joins the records of a transcript's versions, oldest first, one on each line, and gives a new parent to each
-// record whose own is missing. A record that needs no new parent keeps its bytes.
+// record whose own is missing. It puts a note in place of each image that is too large. Any other record
+// keeps its bytes.
 type repair struct {
 	archive  *archive.Archive
 	file     *archive.File
@@ -27,11 +28,20 @@ type repair struct {
 	converter source.LineConverter
 	resetter  source.HistoryResetter
 	numberer  source.Numberer
+	limiter   source.ImageLimiter
 
-	seed     maphash.Seed
-	ids      []uint64 // the hashes of all the records' ids, sorted
-	relinked int      // records that got a new parent
-	lost     int      // bytes that the archive cannot read
+	seed    maphash.Seed
+	ids     []uint64 // the hashes of all the records' ids, sorted
+	lost    int      // bytes that the archive cannot read
+	changes Repairs  // as counted by the last writing
+}
+
+// Repairs says what a repair changes in a transcript.
+type Repairs struct {
+	Damage   bool // NULs or torn fragments are dropped, or joined records split
+	Joined   int  // versions, if there are several
+	Relinked int  // records that get a new parent
+	Images   int  // that a note replaces
 }
 
 // planRepair plans a repaired transcript from version v of f. It returns nil if v is fit to be restored as it is.
@@ -42,6 +52,9 @@ func (r *run) planRepair(f *archive.File, v *archive.Version, recovering bool) (
 	p.chainer, _ = client.(clients.Chainer)
 	p.resetter, _ = client.(source.HistoryResetter)
 	p.numberer, _ = client.(source.Numberer)
+	if r.Repair {
+		p.limiter, _ = client.(source.ImageLimiter)
+	}
 	if recovering {
 		p.converter, _ = client.(source.LineConverter)
 	}
@@ -58,11 +71,13 @@ func (r *run) planRepair(f *archive.File, v *archive.Version, recovering bool) (
 		return nil, fmt.Errorf("%s has a line of over %d MiB, which a repair would drop; restore it without --repair",
 			v.Path, transcript.MaxLine>>20)
 	}
-	if damage == 0 && p.lost == 0 && len(p.versions) == 1 && !v.Whole {
-		// Only a broken link is left to repair, which a trial run shows.
-		if err := p.write(io.Discard); err != nil || p.relinked == 0 {
-			return nil, err
-		}
+	p.changes.Damage = damage != 0
+	if len(p.versions) > 1 {
+		p.changes.Joined = len(p.versions)
+	}
+	// A trial run counts the other changes.
+	if err := p.write(io.Discard); err != nil || p.changes == (Repairs{}) && p.lost == 0 && !v.Whole {
+		return nil, err
 	}
 	return p, nil
 }
@@ -119,6 +134,8 @@ type chain struct {
 
 // write writes the repaired transcript.
 func (p *repair) write(w io.Writer) error {
+	p.changes.Relinked = 0
+	p.changes.Images = 0
 	j := joiner{
 		repair:      p,
 		chain:       chain{ancestors: map[uint64]uint64{}, relinks: map[uint64]string{}, last: map[bool]string{}},
@@ -177,11 +194,16 @@ func (j *joiner) writeRecord(w io.Writer, r *transcript.Record) (err error) {
 	if j.versions[j.version].Whole {
 		line = j.converter.AsLine(r)
 	}
+	if j.limiter != nil {
+		var images int
+		line, images = j.limiter.ReplaceLargeImages(line)
+		j.changes.Images += images
+	}
 	if j.chainer != nil && r.ID != "" {
 		parent := j.link(&j.chain, r, j.atSeam)
 		j.atSeam = false
 		if parent != r.Parent {
-			j.relinked++
+			j.changes.Relinked++
 			line, err = j.chainer.Relink(line, parent)
 		}
 	}

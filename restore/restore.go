@@ -76,6 +76,8 @@ type Step struct {
 	Err    error
 	// Lost is how many bytes a repair had to leave out, because the archive's copy is damaged.
 	Lost int
+	// Repairs is what a step of action Mend changes.
+	Repairs Repairs
 	// SetAside is where the replaced file's bytes are kept instead of in the archive, which may not take them. It is a
 	// path within the config directory, and is set only with Force.
 	SetAside string

@@ -18,7 +18,7 @@ type restoreCmd struct {
 	To         string   `placeholder:"CONFIG_DIR" help:"Write to this config directory instead of the client's."`
 	DryRun     bool     `help:"List what would be done, and change nothing."`
 	Force      bool     `help:"Replace a file that has diverged, after archiving it."`
-	Repair     bool     `help:"Write a transcript that resumes whole: damage dropped, versions joined, links restored."`
+	Repair     bool     `help:"Write a transcript that resumes whole: damage dropped, versions joined, links restored, oversized images replaced."`
 	jsonFlag
 }
 
@@ -96,6 +96,9 @@ func (c *restoreCmd) Run(a *app) error {
 	}
 	c.noteProjects(a, options.Map, outcomes)
 	if len(c.IDs) == 0 && !c.JSON {
+		if c.Repair && all.mended+all.failures == 0 {
+			a.say("found nothing to mend")
+		}
 		a.out.Printf("%s %s: %s\n", c.verb(), count(all.sessions, "session"), all)
 	}
 	switch {

@@ -21,6 +21,7 @@ type restoredJSON struct {
 	Error    string         `json:"error,omitempty"`
 	SetAside string         `json:"set_aside,omitempty"`
 	LeftOut  string         `json:"left_out,omitempty"`
+	Repairs  []string       `json:"repairs,omitempty"`
 }
 
 // A tally counts what a restore did.
@@ -30,6 +31,7 @@ type tally struct {
 	kept     int
 	replaced int // of those written
 	removed  int
+	mended   int
 	failures int
 	bytes    int64
 }
@@ -40,6 +42,7 @@ func (t *tally) add(other tally) {
 	t.kept += other.kept
 	t.replaced += other.replaced
 	t.removed += other.removed
+	t.mended += other.mended
 	t.failures += other.failures
 	t.bytes += other.bytes
 }
@@ -107,6 +110,7 @@ func (c *restoreCmd) report(a *app, outcome *restore.Outcome) tally {
 	for _, step := range outcome.Steps {
 		path := filepath.Join(outcome.ConfigDir, step.Path)
 		row := restoredJSON{Session: id, Path: path, Action: step.Action, Bytes: step.Size, LeftOut: step.LeftOut}
+		row.Repairs = describeRepairs(step)
 		failure := step.Err
 		if failure != nil {
 			row.Action = restore.Keep
@@ -133,6 +137,9 @@ func (c *restoreCmd) report(a *app, outcome *restore.Outcome) tally {
 	}
 	if outcome.Session != nil && t.written > 0 {
 		t.sessions = 1
+	}
+	if c.Repair && !c.JSON {
+		t.mended = c.reportRepairs(a, outcome)
 	}
 	a.warnMemoryLeftOut(outcome)
 	if outcome.Loss != "" {

@@ -84,3 +84,17 @@ type RepositoryMemory interface {
 	// SharesMemoryInRepository only marks the client.
 	SharesMemoryInRepository()
 }
+
+// A Starter is a client that can be started with a first prompt.
+type Starter interface {
+	// Start returns the command that opens a new interactive session and sends prompt, which starts with
+	// a letter. It escapes whatever the client would take for more than text, such as a file to attach.
+	Start(prompt string) (command []string)
+}
+
+// An ImageLimiter is a client that cannot resume a session with an image which its model's API refuses.
+type ImageLimiter interface {
+	// ReplaceLargeImages returns record with a note in place of each such image, and how many there were.
+	// Every other byte stays.
+	ReplaceLargeImages(record []byte) (replaced []byte, images int)
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"scrollback/archive/clients"
+	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/internal/osutil"
 	"scrollback/restore"
 )
@@ -50,9 +51,18 @@ func (c clientCommand) String() string {
 		words = append(words, name+"="+quote(value))
 	}
 	for _, arg := range c.args {
-		words = append(words, quote(arg))
+		words = append(words, quoteArgument(arg))
 	}
 	return strings.Join(words, " ")
+}
+
+// quoteArgument is quote for an argument that may be many lines of text. Those stay readable, between
+// single quotes. Fish reads a backslash there differently from other shells, so it goes outside them.
+func quoteArgument(text string) string {
+	if !strings.Contains(text, "\n") || term.Safe(text) != text {
+		return quote(text)
+	}
+	return "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`).Replace(text) + "'"
 }
 
 // program returns the path of the client's program.
@@ -81,5 +91,5 @@ func (c clientCommand) exec(umask int) error {
 			return err
 		}
 	}
-	return osutil.Exec(program, c.args, umask)
+	return fmt.Errorf("start %s: %w", c.args[0], osutil.Exec(program, c.args, umask))
 }

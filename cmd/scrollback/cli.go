@@ -2,9 +2,12 @@ package main
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/alecthomas/kong"
+
+	"scrollback/cmd/scrollback/internal/brief"
 )
 
 const description = "Keeps every Claude Code, Codex CLI and Gemini CLI transcript, finds anything in them, " +
@@ -44,6 +47,7 @@ func verbs() []verb {
 		{"export", read, &exportCmd{}, "Write sessions as web pages, Markdown or their exact files."},
 
 		{"resume", getBack, &resumeCmd{}, "Restore a session if need be, and continue it in its client."},
+		{"handoff", getBack, &handoffCmd{}, "Go on with a session in another client, from its brief."},
 		{"restore", getBack, &restoreCmd{}, "Put sessions back where the client looks for them."},
 		{"cat", getBack, &catCmd{}, "Print a file as a session last saw it, or as it was before then."},
 
@@ -91,7 +95,7 @@ func (c *commandLine) parser(args []string) *kong.Kong {
 	options := []kong.Option{
 		kong.Name("scrollback"),
 		kong.Description(description),
-		kong.Vars{"version": version()},
+		kong.Vars{"version": version(), "brief_chars": strconv.Itoa(brief.Usual)},
 		kong.ConfigureHelp(help),
 	}
 	for _, v := range known {

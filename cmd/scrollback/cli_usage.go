@@ -33,7 +33,7 @@ func usageError(err error, verb string) error {
 		hint = "A remote has no name: `scrollback remote add URL`"
 	case unexpected && verb == "remote show":
 		hint = "See `scrollback remote --help`"
-	case unknownFlag && verb == "resume":
+	case unknownFlag && (verb == "resume" || verb == "handoff"):
 		hint = "The client's own arguments go after --. " + hint
 	}
 	return errors.New(message + "\n" + hint)

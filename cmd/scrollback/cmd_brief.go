@@ -8,7 +8,7 @@ import (
 
 type briefCmd struct {
 	ID       string `arg:"" help:"A session or subagent: its id, the start of that, or a session's name."`
-	MaxChars int    `default:"12000" placeholder:"N" help:"Write at most N characters. The default is ${default}."`
+	MaxChars int    `default:"${brief_chars}" placeholder:"N" help:"Write at most N characters. The default is ${default}."`
 	atFlags
 	maskFlag
 	jsonFlag
@@ -17,7 +17,7 @@ type briefCmd struct {
 func (briefCmd) Help() string {
 	return "It holds what was typed and answered, the approved plan, the last compaction's summary, the files changed, " +
 		"open tasks, subagents' conclusions and the last exchange, and says what it left out. No model writes it. " +
-		`To go on in the session itself, use "scrollback resume".`
+		`To go on in the session itself, use "scrollback resume"; "scrollback handoff" starts another client with it.`
 }
 
 type maskFlag struct {

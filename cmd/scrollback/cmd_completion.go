@@ -158,7 +158,7 @@ func takesPath(value *kong.Value) bool {
 func fixedCandidates(value *kong.Value) []candidate {
 	var candidates []candidate
 	switch {
-	case value.Name == "client":
+	case value.Name == "client" || value.Tag.PlaceHolder == "CLIENT":
 		for _, client := range clients.All() {
 			candidates = append(candidates, candidate{client.Name(), client.Title()})
 		}

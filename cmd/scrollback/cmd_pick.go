@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"scrollback/archive"
+	"scrollback/cmd/scrollback/internal/brief"
 	"scrollback/cmd/scrollback/internal/cutoff"
 	"scrollback/cmd/scrollback/internal/picker"
 	"scrollback/cmd/scrollback/internal/query"
@@ -76,10 +77,13 @@ func (a *app) pick(words string, ifEmpty func() error) error {
 		Tilde: func(path string) string { return a.tilde(a.mapping().Apply(path)) },
 	}
 	chosen, err := picker.Run(options)
-	if err != nil || chosen == nil {
+	if err != nil || chosen.Session == nil {
 		return err
 	}
 	a.opened = nil
 	_ = opened.Close() // it was only read, and resuming writes
-	return resumeCmd{ID: chosen.ID}.Run(a)
+	if chosen.Handoff {
+		return handoffCmd{ID: chosen.Session.ID, MaxChars: brief.Usual}.Run(a)
+	}
+	return resumeCmd{ID: chosen.Session.ID}.Run(a)
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,6 +78,12 @@ func (Client) LogOf(string) string { return promptLog }
 // Resume implements clients.Client.
 func (Client) Resume(session, configDir string) (command, env []string) {
 	return []string{"claude", "--resume", session}, []string{dirVariable + "=" + configDir}
+}
+
+// Start implements source.Starter. The client attaches the file that a word which starts with @ names.
+func (Client) Start(prompt string) []string {
+	mention := regexp.MustCompile(`([^[:alnum:]])@`)
+	return []string{"claude", mention.ReplaceAllString(prompt, `$1\@`)}
 }
 
 // Locate implements clients.Client.

@@ -73,6 +73,9 @@ func (Client) Resume(session, configDir string) (command, env []string) {
 	return []string{"codex", "resume", session}, []string{dirVariable + "=" + configDir}
 }
 
+// Start implements source.Starter.
+func (Client) Start(prompt string) []string { return []string{"codex", prompt} }
+
 // Folder implements clients.Client. Sessions are filed by date, not by project.
 func (Client) Folder(string) string { return "" }
 

@@ -69,6 +69,11 @@ func (Client) Resume(session, configDir string) (command, env []string) {
 	return []string{"gemini", "--resume", session}, []string{homeVariable + "=" + filepath.Dir(configDir)}
 }
 
+// Start implements source.Starter. The client looks for a file to attach after any @ that is not escaped.
+func (Client) Start(prompt string) []string {
+	return []string{"gemini", "-i", strings.ReplaceAll(prompt, "@", `\@`)}
+}
+
 // Locate implements clients.Client.
 func (Client) Locate(name string) (transcript.Location, bool) {
 	folder, inFolder, ok := splitFolder(name)

@@ -15,9 +15,10 @@ import (
 	"scrollback/internal/conversation"
 )
 
-// The limits on a brief's length, in characters.
+// The lengths of a brief, in characters.
 const (
 	Shortest = 200
+	Usual    = 12_000
 	Longest  = 1_000_000
 )
 

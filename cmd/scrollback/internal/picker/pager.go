@@ -153,8 +153,8 @@ func (m *model) pageKey(key string) tea.Cmd {
 	case "f":
 		p.full = !p.full
 		return m.loadPage(p.topPlace())
-	case "enter":
-		m.chosen = p.entry.session
+	case "enter", "ctrl+g":
+		m.chosen = Choice{Session: p.entry.session, Handoff: key == "ctrl+g"}
 		return tea.Quit
 	case "up", "k", "ctrl+p":
 		top--

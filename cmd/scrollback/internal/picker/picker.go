@@ -28,8 +28,14 @@ type Options struct {
 	Paint func(term.Style, string) string
 }
 
-// Run shows the picker until a person leaves it. It returns the session to resume, or nil.
-func Run(options Options) (*archive.Session, error) {
+// A Choice is what a person has picked.
+type Choice struct {
+	Session *archive.Session // nil if nothing
+	Handoff bool             // it is to go on in another client, rather than be resumed
+}
+
+// Run shows the picker until a person leaves it.
+func Run(options Options) (Choice, error) {
 	m := newModel(options)
 	_, err := tea.NewProgram(m).Run()
 	m.sessions.stop()
@@ -54,7 +60,7 @@ type model struct {
 	digests  map[*entry]digestMsg
 	reading  bool              // a preview is being read
 	heldKeys []tea.KeyPressMsg // see mustHold
-	chosen   *archive.Session
+	chosen   Choice
 }
 
 func newModel(options Options) *model {
@@ -122,7 +128,7 @@ func (m *model) key(key tea.KeyPressMsg) tea.Cmd {
 	switch {
 	case key.String() == "ctrl+c":
 		return tea.Quit
-	case m.chosen != nil:
+	case m.chosen.Session != nil:
 		return nil
 	case m.page != nil:
 		return m.pageKey(key.String())
@@ -178,7 +184,12 @@ func (m *model) listKey(key tea.KeyPressMsg) tea.Cmd {
 		if m.agents != nil {
 			return m.openPage(selected)
 		} else if selected != nil {
-			m.chosen = selected.session
+			m.chosen = Choice{Session: selected.session}
+			return tea.Quit
+		}
+	case "ctrl+g":
+		if m.agents == nil && selected != nil {
+			m.chosen = Choice{Session: selected.session, Handoff: true}
 			return tea.Quit
 		}
 	case "esc":

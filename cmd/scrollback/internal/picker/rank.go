@@ -77,7 +77,9 @@ func (m *model) showRanked(msg rankedMsg) tea.Cmd {
 // mustHold reports whether a key has to wait for the ranking that is under way. One that
 // moves or chooses does, since it is meant for the rows that the query will give, and so does any after it.
 func (m *model) mustHold(key tea.KeyPressMsg) bool {
-	choosing := []string{"up", "ctrl+p", "down", "ctrl+n", "pgup", "pgdown", "home", "end", "tab", "right", "ctrl+o", "enter", "ctrl+j"}
+	choosing := []string{
+		"up", "ctrl+p", "down", "ctrl+n", "pgup", "pgdown", "home", "end", "tab", "right", "ctrl+o", "ctrl+g", "enter", "ctrl+j",
+	}
 	return m.top().stopRanking != nil && (len(m.heldKeys) > 0 || slices.Contains(choosing, key.String()))
 }
 

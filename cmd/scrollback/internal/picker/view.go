@@ -92,14 +92,14 @@ func (m *model) status() string {
 
 // keys returns the bottom row of a list, which names the keys.
 func (m *model) keys() string {
-	scope := "this project"
+	scope := "here"
 	if m.onlyHere {
-		scope = "all projects"
+		scope = "all"
 	}
 	if m.agents != nil {
 		return m.legend("enter", "read", "^U", "clear the search", "esc", "back to the sessions")
 	}
-	return m.legend("enter", "resume", "^O", "read", "tab", "subagents", "^T", scope, "^E", "empty", "esc", "quit")
+	return m.legend("enter", "resume", "^G", "handoff", "^O", "read", "tab", "subagents", "^T", scope, "^E", "empty", "esc", "quit")
 }
 
 func (m *model) legend(keysAndActions ...string) string {

@@ -8,12 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"scrollback/archive/clients"
+	"scrollback/internal/anypath"
 	"scrollback/internal/durable"
 	"scrollback/internal/homepath"
 )
@@ -107,6 +107,9 @@ func (c *Config) normalize() error {
 		if err != nil {
 			return err
 		}
+		if anypath.IsWindows(pattern) {
+			pattern = anypath.Slashed(pattern) // a backslash would escape what follows it
+		}
 		if _, err := filepath.Match(pattern, ""); err != nil {
 			return fmt.Errorf("exclude %q: %w", pattern, err)
 		}
@@ -138,55 +141,4 @@ func (w *Writer) WriteConfig(config Config) error {
 		return err
 	}
 	return durable.WriteFile(configPath(w.dir), data)
-}
-
-// Excluding returns the pattern that keeps a project directory out of
-// snapshots, or "". A pattern covers what it matches and all below. One that
-// is not absolute matches at any depth.
-func (c Config) Excluding(project string) string {
-	parts := strings.Split(strings.ReplaceAll(project, `\`, "/"), "/")
-	for _, pattern := range c.Exclude {
-		wanted := strings.Split(strings.TrimSuffix(pattern, "/"), "/")
-		if wanted[0] != "" {
-			wanted = append([]string{"**"}, wanted...)
-		}
-		if project != "" && pattern != "" && matchLeading(wanted, parts) {
-			return pattern
-		}
-	}
-	return ""
-}
-
-// matchLeading reports whether the elements of a pattern match the leading
-// elements of a path, one for one. The element ** matches any number.
-func matchLeading(patterns, parts []string) bool {
-	switch {
-	case len(patterns) == 0:
-		return true
-	case patterns[0] == "**":
-		return matchLeading(patterns[1:], parts) || (len(parts) > 0 && matchLeading(patterns, parts[1:]))
-	case len(parts) == 0:
-		return false
-	}
-	matched, _ := filepath.Match(patterns[0], parts[0]) // ReadConfig has checked the pattern
-	return (matched || patterns[0] == parts[0]) && matchLeading(patterns[1:], parts[1:])
-}
-
-// ExcludesFolder reports whether a pattern excludes a project that is known only
-// by the name of its folder in the client's directory. That name does not show
-// where the project's path had slashes, so a pattern must match all of it.
-func (c Config) ExcludesFolder(client clients.Client, folder string) bool {
-	return slices.ContainsFunc(c.Exclude, func(pattern string) bool {
-		glob := strings.TrimSuffix(pattern, "/")
-		if !filepath.IsAbs(pattern) {
-			glob = "*/" + glob
-		}
-		// Spell the text between the stars as the client would.
-		pieces := strings.Split(glob, "*")
-		for i := range pieces {
-			pieces[i] = client.Folder(pieces[i])
-		}
-		matched, _ := filepath.Match(strings.Join(pieces, "*"), folder) // a folder's name has no special characters
-		return matched
-	})
 }

@@ -47,17 +47,29 @@ func inFolderOf(dir, project string, files []*File) bool {
 		return true
 	}
 	client := clients.Named(files[at].Client)
-	return project == "" && client != nil && slices.Contains(foldersFor(client, dir), files[at].Folder)
+	return project == "" && client != nil && isFolderFor(client, files[at].Folder, dir)
 }
 
-// foldersFor returns the names that a client may give to the folder for a project.
-// A Windows path has two, since its drive letter comes in either case.
+// isFolderFor reports whether folder is a client's name for the project dir, in some spelling of that.
+func isFolderFor(client clients.Client, folder, dir string) bool {
+	return slices.ContainsFunc(foldersFor(client, dir), func(name string) bool {
+		return name == folder || strings.EqualFold(name, folder) && anypath.IgnoresCase(dir)
+	})
+}
+
+// foldersFor returns the names that a client may give to the folder for a project: one
+// for each Unicode form of dir, or for either case of a Windows path's drive letter.
 func foldersFor(client clients.Client, dir string) []string {
-	if !anypath.IsWindows(dir) {
-		return []string{client.Folder(dir)}
+	spellings := anypath.Forms(dir)
+	if anypath.IsWindows(dir) {
+		drive, rest := dir[:1], strings.TrimRight(dir[1:], `/\`)
+		spellings = []string{strings.ToLower(drive) + rest, strings.ToUpper(drive) + rest}
 	}
-	drive, rest := dir[:1], strings.TrimRight(dir[1:], `/\`)
-	return []string{client.Folder(strings.ToLower(drive) + rest), client.Folder(strings.ToUpper(drive) + rest)}
+	var folders []string
+	for _, spelling := range spellings {
+		folders = append(folders, client.Folder(spelling))
+	}
+	return folders
 }
 
 // Overlaps reports whether a span of time meets the filter's.
@@ -69,5 +81,6 @@ func (f Filter) Overlaps(started, ended time.Time) bool {
 }
 
 // Within reports whether path is dir or lies below it. Either may come from
-// another system, so both kinds of slash divide names, and the letter case of a Windows path is ignored.
+// another system, so both kinds of slash divide names. The Unicode form of a name
+// does not matter, and nor does its letter case on Windows or on a disk that ignores it.
 func Within(path, dir string) bool { return anypath.Within(path, dir) }

@@ -217,7 +217,7 @@ func (a *Archive) inProject(f *File, project string) bool {
 	own := a.ProjectOf(f)
 	if own == "" { // only the client's name for the project is known
 		client := clients.Named(f.Client)
-		return client != nil && f.Folder != "" && f.Folder == client.Folder(project)
+		return client != nil && f.Folder != "" && isFolderFor(client, f.Folder, project)
 	}
 	return (f.Role == transcript.Label || a.SessionOf(f) == nil) && Within(own, project)
 }

@@ -99,7 +99,9 @@ type blamer struct {
 	exact, bySuffix []Touch
 	gaps            []Gap
 
-	names []string // the last name of each path that is sought
+	names []string // the last name of each path that is sought, in each Unicode form
+	// foldsCase says that a path is sought where letter case makes no difference. The names are then in lower case.
+	foldsCase bool
 	// strayResults holds the failures whose calls lie in other blocks.
 	strayResults map[callInFile]index.Outcome
 }
@@ -111,18 +113,27 @@ type callInFile struct {
 
 func newBlamer(a *archive.Archive, q BlameQuery) *blamer {
 	b := &blamer{archive: a, query: q, strayResults: map[callInFile]index.Outcome{}}
+	b.foldsCase = slices.ContainsFunc(q.Paths, anypath.IgnoresCase)
 	for _, sought := range q.Paths {
-		name := path.Base(slashed(sought))
-		if name == "/" || anypath.IsWindows(sought) { // every touch may match, or may differ in case
+		name := path.Base(anypath.Slashed(sought))
+		if name == "/" { // every touch may match
 			name = ""
 		}
-		b.names = append(b.names, name)
+		b.names = append(b.names, anypath.Forms(b.fold(name))...)
 	}
 	if q.Suffix != "" {
-		b.suffix = "/" + strings.Trim(path.Clean("/"+slashed(q.Suffix)), "/") + "/"
-		b.names = append(b.names, path.Base(b.suffix))
+		b.suffix = b.fold(anypath.Composed("/" + strings.Trim(path.Clean("/"+anypath.Slashed(q.Suffix)), "/") + "/"))
+		b.names = append(b.names, anypath.Forms(path.Base(b.suffix))...)
 	}
 	return b
+}
+
+// fold returns text in the letter case of b.names.
+func (b *blamer) fold(text string) string {
+	if b.foldsCase {
+		return strings.ToLower(text)
+	}
+	return text
 }
 
 // listBlocks returns the blocks of the selected transcripts. Several files may have the same block, as forks do.
@@ -185,6 +196,7 @@ func (b *blamer) readBlock(jobs []blockJob) blockCalls {
 
 // isNamedIn reports whether text holds the last name of a path that is sought.
 func (b *blamer) isNamedIn(text string) bool {
+	text = b.fold(text)
 	return slices.ContainsFunc(b.names, func(name string) bool { return strings.Contains(text, name) })
 }
 
@@ -192,7 +204,11 @@ func (b *blamer) isNamedIn(text string) bool {
 func (b *blamer) takeEntry(entry index.Entry, jobs []blockJob) bool {
 	// Most entries need no decoding: a touch that matters holds the name that
 	// is sought, unless it is relative to a project whose path holds it.
-	inCalls := func(name string) bool { return bytes.Contains(entry.CallText(), []byte(name)) }
+	callText := entry.CallText()
+	if b.foldsCase {
+		callText = bytes.ToLower(callText)
+	}
+	inCalls := func(name string) bool { return bytes.Contains(callText, []byte(name)) }
 	inProject := func(job blockJob) bool { return b.isNamedIn(job.session.Project) }
 	mayMatter := slices.ContainsFunc(b.names, inCalls) || slices.ContainsFunc(jobs, inProject)
 	if !mayMatter && entry.OnlyTouches() {
@@ -219,21 +235,26 @@ func (b *blamer) take(calls index.Calls, jobs []blockJob) {
 				Time: t.Time, Action: t.Action, Path: t.Path, call: t.Call, outcome: t.Outcome,
 			}
 			if dir := cmp.Or(t.Dir, job.session.Project); !anypath.IsAbs(t.Path) && dir != "" {
-				touch.Path = path.Join(slashed(dir), slashed(t.Path))
+				touch.Path = path.Join(anypath.Slashed(dir), anypath.Slashed(t.Path))
 			}
-			cleaned := path.Clean(slashed(touch.Path))
+			cleaned := path.Clean(anypath.Slashed(touch.Path))
 			if b.isSought(cleaned) || b.query.Alias != nil && b.isSought(b.query.Alias(cleaned)) {
 				b.exact = append(b.exact, touch)
-			} else if b.query.Suffix != "" && len(b.exact) == 0 && strings.Contains("/"+cleaned+"/", b.suffix) {
+			} else if b.query.Suffix != "" && len(b.exact) == 0 && b.hasSuffix(cleaned) {
 				b.bySuffix = append(b.bySuffix, touch)
 			}
 		}
 	}
 }
 
+// hasSuffix reports whether a clean path, or a directory above it, ends in the query's Suffix.
+func (b *blamer) hasSuffix(path string) bool {
+	return strings.Contains(b.fold(anypath.Composed("/"+path+"/")), b.suffix)
+}
+
 // isSought reports whether a clean path is under the query's Paths.
 func (b *blamer) isSought(path string) bool {
-	return slices.ContainsFunc(b.query.Paths, func(dir string) bool { return archive.Within(path, slashed(dir)) })
+	return slices.ContainsFunc(b.query.Paths, func(dir string) bool { return archive.Within(path, anypath.Slashed(dir)) })
 }
 
 // answer returns the touches that were kept and lie in the query's times, in order and once each.
@@ -303,6 +324,3 @@ func withoutRepeats(touches []Touch) []Touch {
 	}
 	return kept
 }
-
-// slashed returns path with forward slashes, whichever system it comes from.
-func slashed(path string) string { return strings.ReplaceAll(path, `\`, "/") }

@@ -16,6 +16,7 @@ import (
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/internal/osutil"
 	"scrollback/internal/pathmap"
+	"scrollback/internal/source"
 	"scrollback/objects"
 )
 
@@ -74,6 +75,11 @@ func (a *app) configure(flags globals) error {
 		}
 		a.sources = append(a.sources, archive.Source{Client: client.Name(), Dir: dir})
 	}
+	for _, client := range clients.All() {
+		if dir := a.sandboxDir(client); dir != "" {
+			a.sources = append(a.sources, archive.Source{Client: client.Name(), Dir: dir})
+		}
+	}
 	a.config, a.configErr = archive.ReadConfig(a.dir)
 	for _, source := range a.config.Sources {
 		if !slices.Contains(a.sources, source) {
@@ -81,6 +87,16 @@ func (a *app) configure(flags globals) error {
 		}
 	}
 	return nil
+}
+
+// sandboxDir returns the directory in which a client keeps the sessions that it ran in a sandbox, or "" if it has none.
+func (a *app) sandboxDir(client clients.Client) string {
+	sandboxer, ok := client.(source.Sandboxer)
+	if !ok {
+		return ""
+	}
+	dir, _ := a.absolute(sandboxer.SandboxDir(cmp.Or(a.home, os.DevNull))) // the client's own directory would fail alike
+	return dir
 }
 
 // isRelocated reports whether an environment variable names a client's directory.

@@ -14,6 +14,7 @@ import (
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/internal/anypath"
 	"scrollback/internal/homepath"
+	"scrollback/internal/osutil"
 )
 
 // absolute makes a path that the user typed absolute. It expands ~, which a shell leaves alone in --flag=~/path.
@@ -26,8 +27,8 @@ func (a *app) absolute(path string) (string, error) {
 }
 
 // spellings returns the ways in which a transcript may spell a path that the
-// user typed: absolute, and then with symlinks resolved if that differs. A
-// Windows path is returned as typed, and with backslashes.
+// user typed: absolute, and then as the disk has it, with symlinks resolved, if that
+// differs. A Windows path is returned as typed, and with backslashes.
 func (a *app) spellings(typed string) ([]string, error) {
 	if anypath.IsWindows(typed) {
 		return []string{typed, strings.ReplaceAll(typed, "/", `\`)}, nil
@@ -38,9 +39,9 @@ func (a *app) spellings(typed string) ([]string, error) {
 	}
 	// The end of the path may no longer exist, so resolve as much of it as does.
 	var rest string
-	for dir := path; dir != "/"; dir = filepath.Dir(dir) {
+	for dir := osutil.Spelling(path); dir != "/"; dir = filepath.Dir(dir) {
 		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-			return slices.Compact([]string{path, filepath.Join(resolved, rest)}), nil
+			return slices.Compact([]string{path, filepath.Join(osutil.Spelling(resolved), rest)}), nil
 		}
 		rest = filepath.Join(filepath.Base(dir), rest)
 	}

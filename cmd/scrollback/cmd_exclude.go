@@ -9,7 +9,10 @@ import (
 	"strings"
 
 	"scrollback/archive"
+	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/term"
+	"scrollback/internal/admission"
+	"scrollback/internal/anypath"
 )
 
 type excludeCmd struct {
@@ -26,6 +29,7 @@ func (excludeCmd) Help() string {
 type exclusionJSON struct {
 	Pattern  string `json:"pattern"`
 	Archived int    `json:"sessions_archived"`
+	Matches  bool   `json:"matches_project"` // in the archive, or in a client's directory
 }
 
 func (c *excludeCmd) Run(a *app) (err error) {
@@ -47,6 +51,9 @@ func (c *excludeCmd) Run(a *app) (err error) {
 	pattern, err := c.pattern(a)
 	if err != nil {
 		return err
+	}
+	if at := slices.IndexFunc(a.config.Exclude, func(p string) bool { return anypath.Same(p, pattern) }); at >= 0 {
+		pattern = a.config.Exclude[at] // it was typed in another spelling before
 	}
 	if c.Undo && !slices.Contains(a.config.Exclude, pattern) {
 		return fmt.Errorf("%s is not one of the patterns; `scrollback exclude` lists them", pattern)
@@ -88,6 +95,9 @@ func (c *excludeCmd) save(w *archive.Writer, pattern string) error {
 // pattern returns the argument as it is kept in the settings. One that starts with /, ., .. or ~ is made absolute, and
 // any other matches at every depth.
 func (c *excludeCmd) pattern(a *app) (string, error) {
+	if anypath.IsWindows(c.Glob) {
+		c.Glob = anypath.Slashed(c.Glob) // a backslash would escape what follows it
+	}
 	if _, err := filepath.Match(c.Glob, ""); err != nil {
 		return "", fmt.Errorf("%q: %w", c.Glob, err)
 	}
@@ -113,8 +123,12 @@ func (c *excludeCmd) report(a *app, lead, pattern string) {
 			total++
 		}
 	}
+	matches := total > 0 || a.excludesAnyFile(only)
+	if !matches && !c.Undo {
+		a.notef("%s matches no project so far%s", pattern, a.hintAtCase(pattern))
+	}
 	if c.JSON {
-		a.out.JSON(exclusionJSON{pattern, total})
+		a.out.JSON(exclusionJSON{pattern, total, matches})
 		return
 	}
 	a.out.Printf("%s%s\n", lead, term.Line(pattern))
@@ -125,4 +139,33 @@ func (c *excludeCmd) report(a *app, lead, pattern string) {
 		a.out.Printf("  already archived: %s; to remove: scrollback forget --project %s\n",
 			count(archived[project], "session"), quote(project))
 	}
+}
+
+// excludesAnyFile reports whether the exclusions of config cover a file that a client has now.
+func (a *app) excludesAnyFile(config archive.Config) bool {
+	// With an empty archive, a project counts even if it was forgotten.
+	policy := admission.NewPolicy(archive.Empty(), config)
+	for _, source := range a.sources {
+		files, _ := source.Scan() // a snapshot names what cannot be read
+		checker := policy.Scan(source)
+		isExcluded := func(file archive.Found) bool {
+			// A paste counts as excluded for as long as no prompt names it.
+			return file.Role != transcript.Attachment && errors.Is(checker.Check(file), admission.ErrExcluded)
+		}
+		if slices.ContainsFunc(files, isExcluded) {
+			return true
+		}
+	}
+	return false
+}
+
+// hintAtCase returns a remark that names an archived project which pattern would match but for letter case, or "".
+func (a *app) hintAtCase(pattern string) string {
+	folded := archive.Config{Exclude: []string{strings.ToLower(pattern)}}
+	for _, s := range a.opened.Sessions() {
+		if folded.Excluding(strings.ToLower(s.Project)) != "" {
+			return "; " + s.Project + " differs in letter case, which matters on its disk"
+		}
+	}
+	return ""
 }

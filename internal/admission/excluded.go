@@ -21,7 +21,7 @@ type excludedProjects struct {
 
 func loadExcludedProjects(archiveDir string, config archive.Config) *excludedProjects {
 	e := &excludedProjects{path: filepath.Join(archiveDir, "cache", "excluded"), projects: map[string]string{}}
-	if len(config.Exclude) == 0 {
+	if len(config.Exclude) == 0 || archiveDir == "" {
 		return e
 	}
 	data, err := os.ReadFile(e.path)

@@ -65,15 +65,13 @@ func (m Map) Save(archiveDir string) error {
 func (m Map) With(added Rule) Map {
 	next := Map{}
 	for _, rule := range m {
-		if !sameDir(rule.Old, added.Old) {
+		if !anypath.Same(rule.Old, added.Old) {
 			next = append(next, Rule{rule.Old, Map{added}.Apply(rule.New)})
 		}
 	}
 	next = append(next, added)
-	return slices.DeleteFunc(next, func(rule Rule) bool { return sameDir(rule.Old, rule.New) })
+	return slices.DeleteFunc(next, func(rule Rule) bool { return anypath.Same(rule.Old, rule.New) })
 }
-
-func sameDir(a, b string) bool { return anypath.Within(a, b) && anypath.Within(b, a) }
 
 // Apply returns where a recorded path is on this machine. The rule with the longest Old decides.
 // Where New lies inside Old, a path that is in New already stays there.
@@ -87,15 +85,12 @@ func (m Map) Apply(recorded string) string {
 	if best.Old == "" || anypath.Within(best.New, best.Old) && anypath.Within(recorded, best.New) {
 		return recorded
 	}
-	rest := below(recorded, best.Old)
+	rest, _ := anypath.Below(recorded, best.Old)
 	if anypath.IsWindows(best.Old) {
 		rest = strings.ReplaceAll(rest, `\`, "/")
 	}
 	return path.Join(best.New, rest)
 }
-
-// below returns what follows dir in a path that is within it.
-func below(path, dir string) string { return path[len(strings.TrimRight(dir, `/\`)):] }
 
 // WithOthers returns paths, and after them the other paths under which transcripts may have recorded
 // those or something below them. Each may be this machine's name or another's.
@@ -109,7 +104,7 @@ func (m Map) WithOthers(paths []string) []string {
 		for _, rule := range m {
 			former := rule.Old
 			if anypath.Within(local, rule.New) {
-				rest := below(local, rule.New)
+				rest, _ := anypath.Below(local, rule.New)
 				if anypath.IsWindows(former) {
 					rest = strings.ReplaceAll(rest, "/", `\`)
 				}

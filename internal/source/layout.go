@@ -98,3 +98,9 @@ type ImageLimiter interface {
 	// Every other byte stays.
 	ReplaceLargeImages(record []byte) (replaced []byte, images int)
 }
+
+// A Sandboxer is a client that keeps the sessions which it ran in a sandbox in a second directory.
+type Sandboxer interface {
+	// SandboxDir is the client's Dir for those sessions.
+	SandboxDir(home string) string
+}

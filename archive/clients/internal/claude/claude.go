@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/tidwall/sjson"
 
 	"scrollback/archive/transcript"
+	"scrollback/internal/anypath"
 )
 
 // Client is Claude Code.
@@ -214,7 +216,13 @@ func (Client) PromptsPath(line []byte) string {
 
 // Folder implements clients.Client with the client's own rule, which works on
 // UTF-16 code units and shortens long names with a JavaScript string hash.
-func (Client) Folder(projectDir string) string {
+func (Client) Folder(projectDir string) string { return folderOn(runtime.GOOS, projectDir) }
+
+// folderOn is Folder for the client's build for one system. That for macOS composes the directory's name first.
+func folderOn(system, projectDir string) string {
+	if system == "darwin" {
+		projectDir = anypath.Composed(projectDir)
+	}
 	const longest = 200
 	var slug []byte
 	var hash int32

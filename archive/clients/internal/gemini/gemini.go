@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"scrollback/archive/transcript"
+	"scrollback/internal/anypath"
 )
 
 // Client is Gemini CLI.
@@ -25,6 +26,8 @@ type Client struct{}
 const (
 	homeVariable = "GEMINI_CLI_HOME" // the parent of .gemini
 	projects     = "tmp"
+	// sandboxParent lies between the home and .gemini when the client runs in macOS's sandbox.
+	sandboxParent = ".cache"
 	// marker holds a folder's project directory. The client rebuilds its
 	// projects.json from these.
 	marker = ".project_root"
@@ -39,6 +42,11 @@ func (Client) Title() string { return "Gemini CLI" }
 // Dir implements clients.Client.
 func (Client) Dir(home string) string {
 	return filepath.Join(cmp.Or(os.Getenv(homeVariable), home), ".gemini")
+}
+
+// SandboxDir implements source.Sandboxer.
+func (c Client) SandboxDir(home string) string {
+	return filepath.Join(filepath.Dir(c.Dir(home)), sandboxParent, ".gemini")
 }
 
 // DirVariables implements clients.Relocatable.
@@ -66,7 +74,11 @@ func (Client) WorktreesDir() string { return ".gemini/worktrees" }
 
 // Resume implements clients.Client.
 func (Client) Resume(session, configDir string) (command, env []string) {
-	return []string{"gemini", "--resume", session}, []string{homeVariable + "=" + filepath.Dir(configDir)}
+	home := filepath.Dir(configDir)
+	if filepath.Base(home) == sandboxParent {
+		return []string{"gemini", "--sandbox", "--resume", session}, []string{homeVariable + "=" + filepath.Dir(home)}
+	}
+	return []string{"gemini", "--resume", session}, []string{homeVariable + "=" + home}
 }
 
 // Start implements source.Starter. The client looks for a file to attach after any @ that is not escaped.
@@ -178,7 +190,7 @@ func (c Client) FolderIn(configDir, projectDir string) string {
 		if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		if owner, err := os.ReadFile(name); err == nil && markedDir(owner) == projectDir {
+		if owner, err := os.ReadFile(name); err == nil && anypath.Same(markedDir(owner), projectDir) {
 			return entry.Name()
 		}
 	}

@@ -16,14 +16,15 @@ import (
 type Path struct {
 	Typed string
 
-	spellings []string
-	mapping   pathmap.Map
+	spellings   []string
+	mapping     pathmap.Map
+	ignoresCase bool // the disk that it lies on does
 }
 
 // NewPath returns the Path for what was typed, given its absolute spellings.
 func NewPath(a *archive.Archive, typed string, spellings []string) (Path, error) {
 	mapping, err := pathmap.Load(a.Dir())
-	return Path{Typed: typed, spellings: spellings, mapping: mapping}, err
+	return Path{Typed: typed, spellings: spellings, mapping: mapping, ignoresCase: anypath.IgnoresCase(spellings[0])}, err
 }
 
 // Query returns the search for the calls that touched the path. One that was typed as a relative path
@@ -54,9 +55,11 @@ func (p Path) Identity(recorded string) string {
 
 // normalize returns the one spelling of a path on this machine, or on the Windows machine that it is from.
 func (p Path) normalize(recorded string) string {
-	local := p.Local(recorded)
+	local := anypath.Composed(p.Local(recorded))
 	if anypath.IsWindows(local) {
-		local = strings.ToLower(strings.ReplaceAll(local, `\`, "/"))
+		local = strings.ToLower(anypath.Slashed(local))
+	} else if p.ignoresCase {
+		local = strings.ToLower(local)
 	}
 	return path.Clean(local)
 }

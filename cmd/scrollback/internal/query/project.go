@@ -116,9 +116,9 @@ func named(a *archive.Archive, known []string, name string) []string {
 	return above
 }
 
-// names splits a path from any system into its names, in lower case.
+// names splits a path from any system into its names, in lower case and in one Unicode form.
 func names(path string) []string {
-	return strings.FieldsFunc(strings.ToLower(path), func(r rune) bool { return r == '/' || r == '\\' })
+	return strings.FieldsFunc(strings.ToLower(anypath.Composed(path)), func(r rune) bool { return r == '/' || r == '\\' })
 }
 
 // parent returns a path from any system without its last name, or "".

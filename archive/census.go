@@ -28,6 +28,7 @@ func (a *Archive) Census() Census {
 		Unreadable: a.catalog.listed(unreadableTerm),
 		Flawed:     a.sessionsFor(a.catalog.ownersUnder(flawedTerm)),
 	}
+	census.Flawed = slices.DeleteFunc(census.Flawed, func(s *Session) bool { return !s.Listed() })
 	for _, source := range a.catalog.sourcesOf(a.machine) {
 		census.Sources = append(census.Sources, source.Source)
 		if source.last.After(census.LastArchived) {

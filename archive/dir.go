@@ -133,6 +133,9 @@ func holdsOnlyMarks(dir string) bool {
 		return false
 	}
 	return !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		if osutil.IsFinderFile(entry.Name()) {
+			return false
+		}
 		info, err := entry.Info()
 		return err != nil || !info.Mode().IsRegular() || info.Size() > 0 && !strings.HasPrefix(entry.Name(), "failures.log")
 	})

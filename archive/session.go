@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"scrollback/archive/transcript"
+	"scrollback/internal/osutil"
 )
 
 // A Session is a transcript and all that goes with it. Callers must not change it.
@@ -47,7 +48,11 @@ func (s *Session) AgentCount() int { return len(s.Agents) + s.InlineAgents }
 
 // Listed reports whether listings include the session. They leave out one that
 // has only side files, such as backups of edited files, and lies in no project's folder.
+// They also leave out what an earlier release made of one of Finder's files.
 func (s *Session) Listed() bool {
+	if osutil.IsFinderFile(s.ID) {
+		return false
+	}
 	return s.Transcript != nil || s.Prompts != nil || len(s.Agents)+len(s.Chores) > 0 || s.Folder != ""
 }
 

@@ -206,6 +206,9 @@ func needRoom(dir string, size int64) error {
 	if err != nil {
 		return err
 	}
+	if free.NoSparseFiles {
+		size += badgerfiles.OpenLogsSize
+	}
 	if needed := uint64(size + spaceMargin); free.Bytes < needed {
 		return fmt.Errorf("%w: the disk that holds %s has %s free and the store needs %s; free some and try again",
 			syscall.ENOSPC, dir, humanize.Bytes(free.Bytes), humanize.Bytes(needed))

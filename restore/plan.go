@@ -165,7 +165,7 @@ func isPrompts(f *archive.File) bool { return f.Role == transcript.Prompts }
 // noteLost marks the transcripts of s that are to be recovered, and reports whether the client has lost the session.
 // One with no transcript is lost if none of its files is on disk.
 func (r *run) noteLost(t *target, s *archive.Session, files []*archive.File) bool {
-	if s.Transcript == nil {
+	if s.Transcript == nil || !s.Listed() {
 		return s.Listed() && !slices.ContainsFunc(files, func(f *archive.File) bool { return len(t.copiesOf(f)) > 0 })
 	}
 	lost := r.archive.LostParts(s, t.copiesOf)

@@ -2,17 +2,19 @@ package restore
 
 import (
 	"fmt"
+	"path"
 	"slices"
 
 	"scrollback/archive"
 	"scrollback/archive/transcript"
+	"scrollback/internal/osutil"
 	"scrollback/internal/source"
 )
 
 // planFile adds to outcome the step that restores f, and those that remove the copies which it supersedes.
 func (r *run) planFile(outcome *Outcome, t *target, f *archive.File, place placement) {
 	v, err := r.point.Version(f)
-	if v == nil && err == nil {
+	if v == nil && err == nil || osutil.IsFinderFile(path.Base(f.Key)) { // earlier releases archived those
 		return
 	}
 	step := &Step{Path: place.path(r.pathOf(t, f, v)), Action: Create, Err: err, file: f, version: v}

@@ -12,6 +12,8 @@ import (
 type Room struct {
 	Bytes uint64
 	Files uint64 // the largest uint64 where there is no limit
+	// NoSparseFiles says that a file takes up its whole length, even where nothing was written.
+	NoSparseFiles bool
 }
 
 // RoomIn returns the room in the file system that holds dir.
@@ -20,7 +22,7 @@ func RoomIn(dir string) (Room, error) {
 	if err := unix.Statfs(dir, &disk); err != nil {
 		return Room{}, &fs.PathError{Op: "statfs", Path: dir, Err: err}
 	}
-	room := Room{Bytes: disk.Bavail * uint64(disk.Bsize), Files: disk.Ffree}
+	room := Room{Bytes: disk.Bavail * uint64(disk.Bsize), Files: disk.Ffree, NoSparseFiles: lacksSparseFiles(&disk)}
 	if disk.Files == 0 {
 		room.Files = math.MaxUint64
 	}

@@ -118,7 +118,9 @@ func (w *walker) visitDir(parent osutil.Dir, name, path, link string) {
 		names, err = dir.Names()
 		w.failed(path, err)
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, TemporaryPrefix) })
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return strings.HasPrefix(name, TemporaryPrefix) || osutil.IsFinderFile(name)
+	})
 	slices.Sort(names)
 	names = slices.Compact(names)
 	if !strings.Contains(path, "/") && len(names) >= 8 {

@@ -32,6 +32,7 @@ type Layout struct {
 	Tables     []string         // paths
 	Logs       []string         // paths of the value logs and write-ahead logs that are not empty
 	Useless    []string         // paths of files that hold nothing, and on which Badger would fail
+	falseLogs  []string         // paths of Finder's files that Badger would take for logs
 	SmallLogs  int
 	TableBytes int64
 	LogBytes   int64
@@ -71,6 +72,12 @@ func List(dir string) (*Layout, error) {
 func (files *Layout) add(info fs.FileInfo) {
 	name, size := info.Name(), info.Size()
 	path := filepath.Join(files.dir, name)
+	if osutil.IsFinderFile(name) {
+		if isLog(name) {
+			files.falseLogs = append(files.falseLogs, path)
+		}
+		return
+	}
 	files.Listing = fmt.Appendln(files.Listing, name, size, info.ModTime().UnixNano())
 	switch {
 	case name == OpenMarker:
@@ -93,11 +100,17 @@ func (files *Layout) add(info fs.FileInfo) {
 // Inspect is List for a directory that is about to be opened. It returns
 // ErrBroken for what Badger would make worse: Badger deletes every table that
 // its MANIFEST does not list, even when that file is missing or cut short, and
-// panics beyond recovery on a table with a bad footer.
+// panics beyond recovery on a table with a bad footer. It deletes those of
+// Finder's files that would keep Badger from opening.
 func Inspect(dir string) (*Layout, error) {
 	files, err := List(dir)
 	if err != nil {
 		return nil, Classify(err)
+	}
+	for _, path := range files.falseLogs {
+		if err := osutil.UnlessMissing(os.Remove(path)); err != nil {
+			return nil, err
+		}
 	}
 	files.Manifest, err = readManifest(filepath.Join(dir, badger.ManifestFilename))
 	if err != nil {

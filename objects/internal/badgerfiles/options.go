@@ -18,13 +18,17 @@ const (
 	SmallValue = 1 << 10
 	// longestValue is the most that a value, and so a value log, may hold.
 	longestValue = 64 << 20
+	// memTableSize is how much Badger gathers before it writes a table.
+	memTableSize = 8 << 20
+	// OpenLogsSize is the length that a writer gives its two logs, until it cuts them to what they hold.
+	OpenLogsSize = 2*longestValue + 2*memTableSize
 )
 
 // Options returns the options with which the database in dir is always opened.
 // The rest of this package relies on them: no compression, no encryption, and checksums throughout.
 func Options(dir string) badger.Options {
 	o := badger.DefaultOptions(dir).WithLogger(nil)
-	o.MemTableSize = 8 << 20
+	o.MemTableSize = memTableSize
 	// More than any batch fills, so that a write never waits for a table to be written.
 	o.NumMemtables = 32
 	o.ValueThreshold = LargeValue

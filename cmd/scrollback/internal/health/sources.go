@@ -48,8 +48,7 @@ func (c *checker) checkSources() {
 	}
 	c.findCutOff()
 	c.findForgottenButGrowing()
-	c.readRetention()
-	c.countExpiring()
+	c.checkRetention()
 }
 
 // requireTrigger reports a problem if the only hooks are those of clients that are not in use, or do not run them yet.
@@ -137,29 +136,42 @@ func (c *checker) findForgottenButGrowing() {
 // shortID shortens the id of a session that the archive does not have.
 func shortID(id string) string { return id[:min(8, len(id))] }
 
-// readRetention finds out for how long the default client keeps a session.
-func (c *checker) readRetention() {
+// A retainer is a client that deletes sessions, and keeps some for longer than others.
+type retainer interface {
+	clients.Retainer
+	// RetentionDaysOf returns how many days it keeps the transcript at path, or 0 for no limit.
+	RetentionDaysOf(path string, settings []byte) int
+}
+
+// checkRetention finds out how long the default client keeps sessions, and which it will soon delete.
+func (c *checker) checkRetention() {
 	site := c.subject.DefaultSite()
 	settings, err := setup.ReadSettings(site)
-	if retainer, ok := site.Client.(clients.Retainer); ok && err == nil {
-		c.RetentionDays, c.RetentionSetting = retainer.RetentionDays(settings.JSON())
+	client, ok := site.Client.(retainer)
+	if !ok || err != nil {
+		return
+	}
+	c.RetentionDays, c.RetentionSetting = client.RetentionDays(settings.JSON())
+	if c.RetentionDays > 0 {
+		c.countExpiring(client, settings.JSON())
 	}
 }
 
 // countExpiring counts the sessions that the client will soon delete. It goes by the files' times, as the client does.
-func (c *checker) countExpiring() {
-	if c.RetentionDays == 0 {
-		return
-	}
+func (c *checker) countExpiring(client retainer, settings []byte) {
 	pending := map[string]bool{}
 	for _, file := range c.pending.Changed {
 		pending[file.Abs()] = true
 	}
-	limit := time.Now().AddDate(0, 0, ExpiryWarningDays-c.RetentionDays)
+	isDue := func(file archive.Found, days int) bool {
+		return days > 0 && time.Unix(0, file.Stamp.Modified).Before(time.Now().AddDate(0, 0, ExpiryWarningDays-days))
+	}
 	source := archive.Source{Client: clients.Default().Name(), Dir: c.subject.ClientDir}
 	files, _ := source.Scan() // the preview has named what cannot be read
 	for _, file := range files {
-		if file.Role != transcript.Main || !time.Unix(0, file.Stamp.Modified).Before(limit) {
+		// Only a transcript that is due by the usual limit is read for one of its own.
+		if file.Role != transcript.Main || !isDue(file, c.RetentionDays) ||
+			!isDue(file, client.RetentionDaysOf(file.Abs(), settings)) {
 			continue
 		}
 		c.Expiring++

@@ -40,7 +40,7 @@ func (n *requirement) metByFilter(filter index.Filter) bool {
 
 // indexable reports whether the index can rule out any block: the literals must be long enough for its filters.
 func (n *requirement) indexable() bool {
-	return !n.met(func(n *requirement) bool { return len(n.probe) == 0 })
+	return !n.met(func(n *requirement) bool { return n.probe.Empty() })
 }
 
 // mostTexts is the most strings that a shape lists.

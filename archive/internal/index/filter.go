@@ -7,34 +7,73 @@ import (
 )
 
 const (
-	gramSize = 6
-	// The filter is built at this size and then halved while it stays sparse enough.
-	workingWords = 1 << 14
-	workingBits  = workingWords * 64
+	gramSize   = 6
+	shortPiece = 4
+	longPiece  = 5
+	// hashBits is the size of the hash of a gram or a piece.
+	hashBits = 20
 	// A gram that is absent passes for present at most this often.
 	maxFillPercent = 50
 )
 
-// A Filter is a one-hash Bloom filter over the grams of some case-folded texts.
-// A gram is any six bytes in a row. The filter's size is a power of two.
-type Filter []byte
+// A Filter tells whether some case-folded texts may contain another. It has
+// one part for what lies within a word, and one for all else.
+type Filter struct {
+	// grams is a Bloom filter with one hash, whose size is a power of two.
+	// A gram is six bytes in a row that are not all part of one word.
+	grams []byte
+	words wordFilter
+}
 
-// A Probe is the hashes of the grams of a text that is sought. It is empty for a text shorter than a gram.
-type Probe []uint32
+// A Probe is the hashes of the grams and the pieces of words in a text that is sought.
+type Probe struct{ grams, pieces []uint32 }
 
-// hashGram hashes the gram in the low bytes of window.
-func hashGram(window uint64) uint32 {
-	return uint32((window << (64 - 8*gramSize) * 0x9e3779b97f4a7c15) >> 44)
+// Empty reports whether the text is too short for any Filter to rule it out.
+func (p Probe) Empty() bool { return len(p.grams)+len(p.pieces) == 0 }
+
+// A window is the last bytes of a folded text. The latest is the lowest in both fields.
+type window struct {
+	bytes     uint64
+	wordBytes uint64 // has a bit for each, which is set if it may be part of a word
+}
+
+// isWordByte is 1 for digits, the underscore, lower-case letters, and all that is not ASCII.
+var isWordByte = func() (table [256]uint8) {
+	for c := range table {
+		if c >= '0' && c <= '9' || c == '_' || c >= 'a' && c <= 'z' || c >= utf8.RuneSelf {
+			table[c] = 1
+		}
+	}
+	return table
+}()
+
+// with returns the window after one more byte.
+func (w window) with(c byte) window {
+	return window{w.bytes<<8 | uint64(c), w.wordBytes<<1 | uint64(isWordByte[c])}
+}
+
+// inWord returns 1 if the last size bytes are all part of a word, and otherwise 0.
+// It is a number so that indexing needs no branch.
+func (w window) inWord(size int) uint64 { return (w.wordBytes&(1<<size-1) + 1) >> size }
+
+// hash returns the hash of the last size bytes.
+func (w window) hash(size int) uint32 {
+	return uint32((w.bytes << (64 - 8*size) * 0x9e3779b97f4a7c15) >> (64 - hashBits))
 }
 
 // NewProbe returns the Probe for folded text.
 func NewProbe(folded []byte) Probe {
 	var probe Probe
-	var window uint64
+	var w window
 	for i, c := range folded {
-		window = window<<8 | uint64(c)
-		if i >= gramSize-1 {
-			probe = append(probe, hashGram(window))
+		w = w.with(c)
+		if i >= gramSize-1 && w.inWord(gramSize) == 0 {
+			probe.grams = append(probe.grams, w.hash(gramSize))
+		}
+		for _, size := range []int{shortPiece, longPiece} {
+			if w.inWord(size) == 1 {
+				probe.pieces = append(probe.pieces, w.hash(size))
+			}
 		}
 	}
 	return probe
@@ -42,44 +81,59 @@ func NewProbe(folded []byte) Probe {
 
 // MayHold reports whether one of the filter's texts may contain the probe's. False is certain.
 func (f Filter) MayHold(probe Probe) bool {
-	mask := uint32(len(f)*8 - 1)
-	for _, hash := range probe {
+	mask := uint32(len(f.grams)*8 - 1)
+	for _, hash := range probe.grams {
 		bit := hash & mask
-		if f[bit/8]>>(bit%8)&1 == 0 {
+		if f.grams[bit/8]>>(bit%8)&1 == 0 {
 			return false
 		}
 	}
-	return true
+	return f.words.mayHold(probe.pieces)
 }
+
+// A hashSet has a bit for each possible hash.
+type hashSet [1 << hashBits / 64]uint64
+
+// addIf adds hash to the set if wanted is 1, and does nothing if it is 0.
+func (s *hashSet) addIf(wanted uint64, hash uint32) { s[hash/64] |= wanted << (hash % 64) }
 
 // A Builder makes one Filter after another.
 type Builder struct {
-	words  [workingWords]uint64
-	folded []byte
+	grams, pieces hashSet
+	folded        []byte
 }
 
 // Add takes in a text.
 func (b *Builder) Add(text string) {
-	const piece = 64 << 10
-	var window uint64
+	const portion = 64 << 10
+	var w window
 	for len(text) > 0 {
-		n := min(len(text), piece)
-		for n < len(text) && n < piece+3 && !utf8.RuneStart(text[n]) { // never cut a rune
+		n := min(len(text), portion)
+		for n < len(text) && n < portion+3 && !utf8.RuneStart(text[n]) { // never cut a rune
 			n++
 		}
 		b.folded = Fold(b.folded[:0], text[:n])
 		text = text[n:]
 		for _, c := range b.folded {
-			window = window<<8 | uint64(c)
-			bit := hashGram(window) % workingBits
-			b.words[bit/64] |= 1 << (bit % 64)
+			w = w.with(c)
+			b.grams.addIf(1-w.inWord(gramSize), w.hash(gramSize))
+			b.pieces.addIf(w.inWord(shortPiece), w.hash(shortPiece))
+			b.pieces.addIf(w.inWord(longPiece), w.hash(longPiece))
 		}
 	}
 }
 
 // Finish returns the filter of the texts added, and starts afresh.
 func (b *Builder) Finish() Filter {
-	words := b.words[:]
+	filter := Filter{grams: newGramFilter(&b.grams), words: newWordFilter(&b.pieces)}
+	clear(b.grams[:])
+	clear(b.pieces[:])
+	return filter
+}
+
+// newGramFilter makes a filter by halving seen for as long as it stays sparse enough. That destroys seen.
+func newGramFilter(seen *hashSet) []byte {
+	words := seen[:]
 	for len(words) > 1 {
 		low, high := words[:len(words)/2], words[len(words)/2:]
 		set := 0
@@ -94,10 +148,9 @@ func (b *Builder) Finish() Filter {
 		}
 		words = low
 	}
-	filter := make(Filter, 0, 8*len(words))
+	filter := make([]byte, 0, 8*len(words))
 	for _, word := range words {
 		filter = binary.LittleEndian.AppendUint64(filter, word)
 	}
-	clear(b.words[:])
 	return filter
 }

@@ -18,12 +18,20 @@ import (
 // Version must change whenever the same records would give another entry: with
 // the layout, the filter, the folding or the calls. The next writer then
 // rebuilds the index, and leaves the catalog as it is. Until then, searches read every block.
-const Version = 2
+const Version = 3
 
 // headerSize is the size of the fixed part of an entry. In the file an entry is, with little-endian numbers:
 //
-//	checksum of the rest (4), filter length (4), calls length (4), key (16), filter, calls
-const headerSize = 28
+//	checksum of the rest (4), the length of each part (3 × 4), key (16), and the parts: grams, words, calls
+const headerSize = 32
+
+// largestEntry is more than any entry's size.
+const largestEntry = 320 << 10
+
+// parts returns the entry's fields that vary in size, in the file's order.
+func (e *Entry) parts() [3]*[]byte {
+	return [3]*[]byte{&e.Filter.grams, (*[]byte)(&e.Filter.words), &e.calls}
+}
 
 // Path returns where the archive in dir keeps its index.
 func Path(dir string) string { return filepath.Join(dir, "cache", "index") }
@@ -32,11 +40,13 @@ func Path(dir string) string { return filepath.Join(dir, "cache", "index") }
 func (e Entry) AppendTo(out []byte) []byte {
 	start := len(out)
 	out = binary.LittleEndian.AppendUint32(out, 0) // the checksum goes here
-	out = binary.LittleEndian.AppendUint32(out, uint32(len(e.Filter)))
-	out = binary.LittleEndian.AppendUint32(out, uint32(len(e.calls)))
+	for _, part := range e.parts() {
+		out = binary.LittleEndian.AppendUint32(out, uint32(len(*part)))
+	}
 	out = append(out, e.Key[:]...)
-	out = append(out, e.Filter...)
-	out = append(out, e.calls...)
+	for _, part := range e.parts() {
+		out = append(out, *part...)
+	}
 	binary.LittleEndian.PutUint32(out[start:], checksum(out[start+4:]))
 	return out
 }
@@ -55,7 +65,7 @@ func Entries(path string) iter.Seq[Entry] {
 			return
 		}
 		defer file.Close()
-		in := bufio.NewReaderSize(file, 256<<10)
+		in := bufio.NewReaderSize(file, largestEntry)
 		for {
 			entry, size := peekEntry(in)
 			if size == 0 || !yield(entry) {
@@ -72,20 +82,26 @@ func peekEntry(in *bufio.Reader) (entry Entry, size int) {
 	if err != nil {
 		return Entry{}, 0
 	}
-	filterSize := int(binary.LittleEndian.Uint32(header[4:]))
-	callsSize := int(binary.LittleEndian.Uint32(header[8:]))
-	data, err := in.Peek(headerSize + filterSize + callsSize)
-	if err != nil || filterSize == 0 || checksum(data[4:]) != binary.LittleEndian.Uint32(data) {
+	var sizes [3]int
+	for i := range sizes {
+		sizes[i] = int(binary.LittleEndian.Uint32(header[4+4*i:]))
+	}
+	data, err := in.Peek(headerSize + sizes[0] + sizes[1] + sizes[2])
+	if err != nil || sizes[0] == 0 || sizes[1] == 0 || checksum(data[4:]) != binary.LittleEndian.Uint32(data) {
 		return Entry{}, 0
 	}
-	filterEnd := headerSize + filterSize
-	return Entry{Key: Key(data[12:]), Filter: data[headerSize:filterEnd], calls: data[filterEnd:]}, len(data)
+	entry.Key = Key(data[headerSize-len(entry.Key):])
+	rest := data[headerSize:]
+	for i, part := range entry.parts() {
+		*part, rest = rest[:sizes[i]], rest[sizes[i]:]
+	}
+	return entry, len(data)
 }
 
 // SoundSize returns how much of the file comes before any damage.
 func SoundSize(path string) (size int64) {
 	for entry := range Entries(path) {
-		size += int64(headerSize + len(entry.Filter) + len(entry.calls))
+		size += int64(headerSize + len(entry.Filter.grams) + len(entry.Filter.words) + len(entry.calls))
 	}
 	return size
 }

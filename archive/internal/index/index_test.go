@@ -43,7 +43,7 @@ func TestFilterHoldsEverySubstringAndLittleElse(t *testing.T) {
 	b.Add(string(text))
 	filter, passed := b.Finish(), 0
 	for at := range len(text) - 12 {
-		if phrase := strings.ToUpper(string(text[at : at+12])); !filter.MayHold(NewProbe(Fold(nil, phrase))) {
+		if phrase := strings.ToUpper(string(text[at : at+1+at%12])); !filter.MayHold(NewProbe(Fold(nil, phrase))) {
 			t.Fatalf("lost %q", phrase)
 		}
 	}
@@ -57,8 +57,57 @@ func TestFilterHoldsEverySubstringAndLittleElse(t *testing.T) {
 	}
 }
 
+func TestFilterRulesOutShortWordsMadeOfCommonParts(t *testing.T) {
+	rng := rand.New(rand.NewPCG(2, 0))
+	letters := func(n int) string {
+		word := make([]byte, n)
+		for i := range word {
+			word[i] = byte('a' + rng.IntN(26))
+		}
+		return string(word)
+	}
+	var text strings.Builder
+	sought := map[int][]string{}
+	for range 2000 {
+		word := letters(5)
+		fmt.Fprintf(&text, "%s %s, ", word[:4], word[1:])
+		sought[5] = append(sought[5], word)
+		sought[4] = append(sought[4], letters(4))
+	}
+	var b Builder
+	b.Add(text.String())
+	filter := b.Finish()
+	for size, words := range sought {
+		passed := 0
+		for _, word := range words {
+			if filter.MayHold(NewProbe([]byte(word))) {
+				passed++
+			}
+		}
+		if passed > len(words)/10 {
+			t.Errorf("%d of %d words of %d bytes passed", passed, len(words), size)
+		}
+	}
+}
+
+func FuzzFilterHoldsEverySubstring(f *testing.F) {
+	f.Add("a snake_Case wörd, x-1.2 and ไทย\xff", 3, 5)
+	f.Add("\x00\x00abcdefg", 0, 7)
+	f.Fuzz(func(t *testing.T, text string, start, size int) {
+		var b Builder
+		b.Add(text)
+		folded := Fold(nil, text)
+		if start < 0 || size < 0 || start > len(folded) || size > len(folded)-start {
+			return
+		}
+		if part := folded[start : start+size]; !b.Finish().MayHold(NewProbe(part)) {
+			t.Fatalf("%q was lost from %q", part, text)
+		}
+	})
+}
+
 func FuzzEntries(f *testing.F) {
-	f.Add(NewEntry(Key{1}, make(Filter, 8), Calls{Touches: []Touch{{Dir: "/src", Line: 3}}}).AppendTo(nil))
+	f.Add(NewEntry(Key{1}, new(Builder).Finish(), Calls{Touches: []Touch{{Dir: "/src", Line: 3}}}).AppendTo(nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		path := filepath.Join(t.TempDir(), "index")
 		if err := os.WriteFile(path, data, 0o600); err != nil {
@@ -66,7 +115,7 @@ func FuzzEntries(f *testing.F) {
 		}
 		var again []byte
 		for entry := range Entries(path) {
-			entry.Filter.MayHold(Probe{1<<20 - 1})
+			entry.Filter.MayHold(NewProbe([]byte("a word or two")))
 			entry.Calls()
 			again = entry.AppendTo(again)
 		}

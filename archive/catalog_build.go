@@ -144,6 +144,9 @@ func (b *catalogBuilder) replay(h *history) error {
 	if fresh.purgeDue, err = b.archive.purgeOutstanding(h.commits); err != nil {
 		return err
 	}
+	if !fresh.purgeDue {
+		fresh.copyRepeats(old)
+	}
 	return b.analyze(dirty)
 }
 

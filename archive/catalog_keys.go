@@ -8,6 +8,7 @@ import (
 	"scrollback/archive/internal/index"
 	"scrollback/archive/internal/wire"
 	"scrollback/archive/transcript"
+	"scrollback/internal/anchors"
 	"scrollback/objects"
 )
 
@@ -24,6 +25,9 @@ const (
 
 	progressPrefix = "P" // and the place of a prompt log: how much of it is archived
 	withheldPrefix = "W" // and the same: which of its parts were left out
+
+	anchorPrefix     = "A" // and an anchor: its holder
+	dependentsPrefix = "D" // and a holder's id: how many chunks rest on it
 
 	// The terms under which files are listed.
 	keyPrefix      = "k" // and the hash of its key
@@ -72,6 +76,12 @@ func forkTerm(parent sessionKey) string      { return hashedTerm(forkPrefix, par
 func folderTerm(f folderKey) string          { return hashedTerm(folderPrefix, f.client, f.folder) }
 func relatedTerm(client, path string) string { return hashedTerm(relatedPrefix, client, path) }
 func chunkTerm(id objects.ID) string         { return chunkPrefix + string(id[:8]) }
+
+func dependentsKey(id objects.ID) string { return dependentsPrefix + string(id[:]) }
+
+func anchorKey(anchor anchors.Hash) string {
+	return string(binary.BigEndian.AppendUint64([]byte(anchorPrefix), uint64(anchor)))
+}
 
 func recordTerm(prefix string, record recordHash) string {
 	return string(binary.BigEndian.AppendUint64([]byte(prefix), uint64(record)))

@@ -92,6 +92,19 @@ func decodeEntry(value string, describe func(*wire.Codec)) error {
 	return nil
 }
 
+// get decodes the entry with key into what describe passes to its Codec, and reports whether there is one.
+func (c *catalog) get(key string, describe func(*wire.Codec)) (found bool) {
+	c.read(func() error {
+		value, has, err := c.table.Get(key)
+		if err == nil && has {
+			err = decodeEntry(value, describe)
+		}
+		found = has && err == nil
+		return err
+	})
+	return found
+}
+
 // decodeFiles returns the files whose records' keys start with prefix, as the table has them.
 func (c *catalog) decodeFiles(prefix string) (files []*File, err error) {
 	err = c.scan(prefix, func(key, value string) (bool, error) {

@@ -64,6 +64,11 @@ func (p *LogProgress) codeWithheld(c *wire.Codec) {
 	wire.Slice(c, &p.Exclude, func(pattern *string, c *wire.Codec) { c.String(pattern) })
 }
 
+func (h *holder) code(c *wire.Codec) {
+	c.Fixed(h.id[:])
+	wire.Int(c, &h.size)
+}
+
 func (s *sessionEntry) code(c *wire.Codec) {
 	c.String(&s.client, &s.id, &s.name)
 	// Codec.Time would take the first instant of 1970 for no time, and the keys made from the two differ.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"scrollback/archive/internal/table"
+	"scrollback/archive/internal/wire"
 )
 
 // Files are changed in memory, and marked. Entering the changes then brings the
@@ -45,6 +46,19 @@ func (c *catalog) touch(f *File) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.changed[f] = true
+}
+
+// set gives key the encoding of what describe passes to its Codec, and reports whether that is a change.
+func (c *catalog) set(key string, describe func(*wire.Codec)) (changed bool) {
+	value := string(wire.Encode(nil, describe))
+	c.read(func() error {
+		old, found, err := c.table.Get(key)
+		if changed = err == nil && (!found || old != value); changed {
+			c.table.Set(key, value)
+		}
+		return err
+	})
+	return changed
 }
 
 // update makes the table reflect the files that have changed.

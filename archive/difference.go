@@ -70,6 +70,7 @@ type newChunk struct {
 	first      bool   // of its file
 	wholeLines bool   // no line runs into it or out of it
 	replaces   chunk  // the chunk that was at its position, or the zero chunk
+	grownFrom  int    // the size of that if this one starts with it, or else 0
 }
 
 // compare cuts in into chunks, and works out its difference. It passes each
@@ -89,16 +90,18 @@ func (a *Archive) compare(in Input, known *chunkSet, store func(newChunk) error)
 		if old == c && !d.previous.damaged || !known.add(c.id) {
 			return nil
 		}
-		d.newBytes += int64(c.size)
+		grownFrom := 0
 		if grown && old != c {
-			d.newBytes -= int64(old.size)
+			grownFrom = old.size
 		}
+		d.newBytes += int64(c.size - grownFrom)
 		return store(newChunk{
 			chunk:      c,
 			data:       data,
 			first:      len(d.chunks) == 1,
 			wholeLines: !startsMidLine && !c.continues(),
 			replaces:   old,
+			grownFrom:  grownFrom,
 		})
 	})
 	d.list = encodeChunkList(d.chunks)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"scrollback/archive/internal/recent"
+	"scrollback/internal/recent"
 	"scrollback/objects"
 )
 
@@ -20,7 +20,7 @@ type objectCopier struct {
 	have       map[objects.ID]bool           // stored, or queued
 	queued     map[objects.ID]objects.Object // in the batch
 	replicated map[objects.ID]bool
-	contents   recent.Contents
+	contents   recent.Contents[objects.ID]
 
 	versions   int      // that copyCommit has met
 	incomplete []string // the paths of those for which the supply lacked an object

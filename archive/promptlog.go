@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"scrollback/archive/clients"
-	"scrollback/archive/internal/wire"
 	"scrollback/archive/transcript"
 	"scrollback/internal/source"
 )
@@ -29,51 +28,22 @@ type LogProgress struct {
 var ErrLogChanged = source.ErrLogChanged
 
 // Progress returns what SetProgress last recorded for a prompt log, if that still holds.
-func (a *Archive) Progress(log Found) (progress LogProgress) {
-	c := a.catalog
-	c.read(func() error {
-		progress = LogProgress{}
-		for key, code := range progress.entries(a.machine, log.Source, log.Path) {
-			value, found, err := c.table.Get(key)
-			if err == nil && found {
-				err = decodeEntry(value, code)
-			}
-			if err != nil || !found {
-				progress = LogProgress{}
-				return err
-			}
-		}
-		return nil
-	})
-	return progress
+func (a *Archive) Progress(log Found) LogProgress {
+	var progress LogProgress
+	if a.catalog.get(placeTerm(progressPrefix, a.machine, log.Source, log.Path), progress.codePosition) &&
+		a.catalog.get(placeTerm(withheldPrefix, a.machine, log.Source, log.Path), progress.codeWithheld) {
+		return progress
+	}
+	return LogProgress{}
 }
 
 // SetProgress records how much of a prompt log is archived. Every part that
 // progress was returned with must be committed, or be among its Withheld.
 func (w *Writer) SetProgress(log Found, progress LogProgress) {
-	c := w.catalog
-	c.read(func() error {
-		for key, code := range progress.entries(w.machine, log.Source, log.Path) {
-			old, _, err := c.table.Get(key)
-			if err != nil {
-				return err
-			}
-			if value := string(wire.Encode(nil, code)); value != old {
-				c.table.Set(key, value)
-				w.builder.unsaved = true
-			}
-		}
-		return nil
-	})
-}
-
-// entries returns the keys of a log's two entries in the catalog, and what each
-// holds. They are apart since the withheld parts may be many, and seldom change.
-func (p *LogProgress) entries(machine string, in Source, path string) map[string]func(*wire.Codec) {
-	return map[string]func(*wire.Codec){
-		placeTerm(progressPrefix, machine, in, path): p.codePosition,
-		placeTerm(withheldPrefix, machine, in, path): p.codeWithheld,
-	}
+	// The withheld parts are an entry of their own, since they may be many and seldom change.
+	moved := w.catalog.set(placeTerm(progressPrefix, w.machine, log.Source, log.Path), progress.codePosition)
+	withheld := w.catalog.set(placeTerm(withheldPrefix, w.machine, log.Source, log.Path), progress.codeWithheld)
+	w.builder.unsaved = w.builder.unsaved || moved || withheld
 }
 
 // dropProgress forgets how much is archived of the log of which f, the file of change, is a part, if it is one.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"scrollback/internal/recent"
 	"scrollback/objects"
 )
 
@@ -16,6 +17,8 @@ type objectBatch struct {
 	archive     *Archive
 	stored      int64 // bytes added to the store in all
 	sinceCommit int64 // the part of those that no commit names yet
+
+	contents recent.Contents[objects.ID] // of queued objects that have served as bases
 
 	mu      sync.Mutex
 	objects []objects.Object
@@ -46,6 +49,24 @@ func (b *objectBatch) addReplica(base objects.Base) error {
 		b.add(replica)
 	}
 	return err
+}
+
+// base reads an object that is queued or stored, in order to encode others against it.
+func (b *objectBatch) base(id objects.ID) (objects.Base, error) {
+	b.mu.Lock()
+	queued := b.objects
+	b.mu.Unlock()
+	i := slices.IndexFunc(queued, func(object objects.Object) bool { return object.ID == id })
+	if i < 0 {
+		return b.archive.store.Base(id)
+	}
+	content, err := b.contents.Get(id, func() ([]byte, error) {
+		return queued[i].Decode(func(id objects.ID) ([]byte, error) {
+			base, err := b.base(id)
+			return base.Content, err
+		})
+	})
+	return queued[i].AsBase(content), err
 }
 
 // queuedSize returns the encoded bytes that are waiting.

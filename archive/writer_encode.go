@@ -3,6 +3,7 @@ package archive
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,20 +18,26 @@ import (
 //
 //   - the chunk that was at its position, when a file grows or is rewritten;
 //   - its parent's chunks that hold the same records, when a session is a fork (writer_forks.go);
+//   - the chunks that first had the same long lines, such as images (writer_repeats.go);
 //   - a shared base, when it holds the client's boilerplate (writer_sharedbases.go).
 type encoder struct {
-	archive *Archive
-	batch   *objectBatch
-	blocks  *blockIndexer
-	commit  func() error // commits all that has been added so far
-	workers errgroup.Group
+	archive    *Archive
+	batch      *objectBatch
+	blocks     *blockIndexer
+	commit     func() error // commits all that has been added so far
+	workers    errgroup.Group
+	inProgress sync.Map // has the ids of the chunks that the workers are encoding
 
 	// These reflect catalog, and start afresh when the archive has another.
 	catalog *catalog
 	known   *chunkSet
 	forks   *forkIndex
+	repeats *repeatIndex
 	shared  *sharedBases
 }
+
+// largestDictionary is the most content that the chunks of a parent, or the holders of a repeat, give one chunk as bases.
+const largestDictionary = 3 << 20
 
 func newEncoder(a *Archive, batch *objectBatch, blocks *blockIndexer, commit func() error) *encoder {
 	e := &encoder{archive: a, batch: batch, blocks: blocks, commit: commit}
@@ -46,6 +53,7 @@ func (e *encoder) followCatalog() {
 	e.catalog = e.archive.catalog
 	e.known = newChunkSet(e.catalog)
 	e.forks = &forkIndex{catalog: e.catalog}
+	e.repeats = newRepeatIndex(e.catalog)
 	e.shared = newSharedBases(e.archive, e.batch)
 }
 
@@ -56,6 +64,7 @@ func (e *encoder) wait() error { return e.workers.Wait() }
 func (e *encoder) committed() {
 	e.followCatalog()
 	e.forks.uncommitted = nil
+	e.repeats.committed()
 }
 
 // encodeFile reads in, and queues its new chunks and, if it has changed, its chunk list.
@@ -93,7 +102,7 @@ func (e *encoder) openStoreEarly(f *File) {
 	})
 }
 
-// encodeChunk finds a chunk's bases in a parent session, which must be done in
+// encodeChunk finds a chunk's bases in a parent session or an earlier repeat, which must be done in
 // order, and hands the rest of the work to another goroutine.
 func (e *encoder) encodeChunk(file *fileEncoding, c newChunk) error {
 	if _, err := e.batch.storeIfFull(); err != nil {
@@ -108,34 +117,75 @@ func (e *encoder) encodeChunk(file *fileEncoding, c newChunk) error {
 	if err != nil {
 		return err
 	}
+	var found repeat
+	if len(inherited) == 0 {
+		if found, err = e.findRepeat(c); err != nil {
+			return err
+		}
+	}
 	buf := chunkBuffers.Get().(*[]byte)
 	c.data = append((*buf)[:0], c.data...)
+	e.inProgress.Store(c.id, true)
 	e.workers.Go(func() error {
 		defer chunkBuffers.Put(buf)
-		return e.compress(file.client, file.at, c, inherited)
+		defer e.inProgress.Delete(c.id)
+		bases, err := e.indexAndAddSharedBase(file, c, inherited)
+		if err != nil {
+			return err
+		}
+		return e.compress(c, bases, found)
 	})
 	return nil
 }
 
-// compress chooses a chunk's other bases, encodes it and queues it. It is safe for concurrent use.
-func (e *encoder) compress(client clients.Client, at transcript.Location, c newChunk, bases []objects.Base) (err error) {
-	if c.wholeLines && !at.Whole && at.Role != transcript.Opaque {
-		facts := e.blocks.readFresh(client, at, c.chunk, c.data)
-		boilerplateIsNew := facts.boilerplateLine > c.replaces.newlines
-		if len(bases) == 0 && boilerplateIsNew {
-			bases, err = e.shared.baseFor(fmt.Sprint(client.Name(), at.Role, facts.boilerplate), c.id, c.data)
-			if err != nil {
-				return err
-			}
-		}
+// indexAndAddSharedBase indexes a chunk that can be read by itself. If it has no bases yet, and holds the
+// client's boilerplate, it returns the shared base for that, and otherwise bases. It is safe for concurrent use.
+func (e *encoder) indexAndAddSharedBase(file *fileEncoding, c newChunk, bases []objects.Base) ([]objects.Base, error) {
+	if !c.wholeLines || file.at.Whole || file.at.Role == transcript.Opaque {
+		return bases, nil
 	}
-	if c.replaces.size > 0 && c.replaces.id != c.id {
-		bases, err = e.appendBase(bases, c.replaces.id)
+	facts := e.blocks.readFresh(file.client, file.at, c.chunk, c.data)
+	if len(bases) > 0 || facts.boilerplateLine <= c.replaces.newlines {
+		return bases, nil
+	}
+	return e.shared.baseFor(fmt.Sprint(file.client.Name(), file.at.Role, facts.boilerplate), c.id, c.data)
+}
+
+// compress queues the smaller of a chunk's encodings: against the holders of
+// its repeats, or against bases and the chunk that it replaces. It is safe for concurrent use.
+func (e *encoder) compress(c newChunk, bases []objects.Base, found repeat) error {
+	if len(found.bases) == 0 {
+		object, err := e.encodeAgainst(c, bases)
+		if err == nil {
+			e.batch.add(object)
+		}
+		return err
+	}
+	object, err := e.encodeRepeat(c, found)
+	if err != nil {
+		return err
+	}
+	if rewritten := c.replaces.size > 0 && c.grownFrom == 0; rewritten || len(bases) > 0 {
+		other, err := e.encodeAgainst(c, bases)
 		if err != nil {
 			return err
 		}
+		if len(other.Encoded) < len(object.Encoded) {
+			object = other
+		}
 	}
-	return e.batch.encode(c.id, c.data, bases...)
+	e.batch.add(object)
+	return e.noteRepeat(c.chunk, found, object)
+}
+
+// encodeAgainst compresses a chunk against bases and the chunk that it replaces.
+func (e *encoder) encodeAgainst(c newChunk, bases []objects.Base) (_ objects.Object, err error) {
+	if c.replaces.size > 0 && c.replaces.id != c.id {
+		if bases, err = e.appendBase(bases, c.replaces.id); err != nil {
+			return objects.Object{}, err
+		}
+	}
+	return objects.Encode(c.id, c.data, bases...)
 }
 
 // encodeChunkList queues a file's chunk list, as a delta on the previous one if that is long.

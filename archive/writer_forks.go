@@ -71,7 +71,6 @@ func (e *encoder) findParent(file *fileEncoding, data []byte) error {
 // parentBases returns the run of the parent's chunks that share records with
 // data. Once a chunk shares none, the fork has gone its own way, and later ones get none.
 func (e *encoder) parentBases(file *fileEncoding, data []byte) ([]objects.Base, error) {
-	const largestDictionary = 3 << 20
 	candidates := file.parent.remaining
 	if len(candidates) == 0 {
 		return nil, nil

@@ -61,7 +61,7 @@ func (s *Store) Check(ids []ID, progress func(done int)) (map[ID]Health, error) 
 func (s *Store) checkOne(r *reader, id ID) (Health, error) {
 	health := Lost
 	err := s.view(func(txn *badger.Txn) error {
-		r.lookup = lookupIn(txn)
+		r.lookup, r.replicas = lookupIn(txn), &s.reading.replicas
 		content, err := r.readCopy(objectSpace, id, r.evict())
 		_, replicaErr := r.readCopy(replicaSpace, id, nil)
 		switch {

@@ -24,6 +24,7 @@ const (
 	formDelta  = 2 // the frame holds the content, and refers to the bases
 
 	headerSize = 10
+	mostBases  = 255
 	// Reading a delta means reading its bases first. stepCost and maxCost bound
 	// such a chain at 256 steps, or 64 MiB of decoding.
 	stepCost = 256
@@ -39,6 +40,14 @@ type Object struct {
 	ID      ID
 	Encoded []byte
 	replica bool // it is the second copy
+}
+
+// space returns the first byte of the key under which o is stored.
+func (o Object) space() byte {
+	if o.replica {
+		return replicaSpace
+	}
+	return objectSpace
 }
 
 // A Base is stored content against which other content can be encoded.
@@ -99,16 +108,20 @@ func Encode(id ID, content []byte, bases ...Base) (Object, error) {
 		return Object{}, err
 	}
 	object := Object{ID: id, Encoded: encoded}
-	scratch := scratchBuffers.get()
-	defer func() { scratchBuffers.put(scratch) }()
-	scratch, err = object.decode(scratch[:0], func(id ID, buf []byte) ([]byte, error) {
-		i := slices.IndexFunc(bases, func(b Base) bool { return b.ID == id })
-		return append(buf, bases[i].Content...), nil
-	})
-	if err != nil || Sum(scratch) != id {
+	if !object.decodesWith(bases) {
 		return Object{}, fmt.Errorf("object %s does not decode to what was encoded: check this machine's memory", id.Short())
 	}
 	return object, nil
+}
+
+// decodesWith reports whether o, which was just encoded against some of bases, gives the content that its ID names.
+func (o Object) decodesWith(bases []Base) bool {
+	scratch, err := o.decode(scratchBuffers.get()[:0], func(id ID, buf []byte) ([]byte, error) {
+		i := slices.IndexFunc(bases, func(b Base) bool { return b.ID == id })
+		return append(buf, bases[i].Content...), nil
+	})
+	defer scratchBuffers.put(scratch)
+	return err == nil && Sum(scratch) == o.ID
 }
 
 // smallestEncoding encodes content against bases, or alone if they save too little or make the chain too long.
@@ -184,6 +197,14 @@ func (o Object) decode(buf []byte, base func(id ID, buf []byte) ([]byte, error))
 	start := len(buf)
 	buf = slices.Grow(buf, h.size+decodeSlack)
 	var dictionary []byte
+	if h.form == formDelta {
+		pooled := dictionaryBuffers.Get().(*[]byte)
+		dictionary = (*pooled)[:0]
+		defer func() {
+			*pooled = dictionary
+			dictionaryBuffers.Put(pooled)
+		}()
+	}
 	for _, id := range h.bases {
 		if h.form == formAppend {
 			buf, err = base(id, buf)

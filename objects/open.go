@@ -12,6 +12,7 @@ import (
 
 	"scrollback/internal/lockfile"
 	"scrollback/internal/osutil"
+	"scrollback/internal/recent"
 	"scrollback/objects/internal/badgerfiles"
 )
 
@@ -33,6 +34,8 @@ type database struct {
 	*badger.DB
 	lock    *lockfile.File
 	watcher *badgerfiles.FaultWatcher // nil if it is open only for reading
+
+	replicas recent.Contents[ID] // the checked content of those that were last used as bases
 }
 
 // close closes the database and releases its lock. After any fault in writing,

@@ -5,12 +5,14 @@ import (
 	"slices"
 
 	"github.com/dgraph-io/badger/v4"
+
+	"scrollback/internal/recent"
 )
 
 // Get returns an object's checked content, in buf if that is large enough.
 func (s *Store) Get(id ID, buf []byte) (content []byte, err error) {
 	err = s.view(func(txn *badger.Txn) (err error) {
-		content, err = newReader(txn).read(id, buf)
+		content, err = s.reader(txn).read(id, buf)
 		return err
 	})
 	return content, err
@@ -23,7 +25,7 @@ func (s *Store) Sequence() func(ID) ([]byte, error) {
 	var r reader
 	return func(id ID) (content []byte, err error) {
 		err = s.view(func(txn *badger.Txn) (err error) {
-			r.lookup = lookupIn(txn)
+			r.lookup, r.replicas = lookupIn(txn), &s.reading.replicas
 			content, err = r.readAndRemember(id)
 			return err
 		})
@@ -31,21 +33,20 @@ func (s *Store) Sequence() func(ID) ([]byte, error) {
 	}
 }
 
-// Base reads an object in order to encode others against it.
+// Base reads an object in order to encode others against it. Nobody may change its Content.
 func (s *Store) Base(id ID) (base Base, err error) {
 	err = s.view(func(txn *badger.Txn) error {
-		r := newReader(txn)
-		content, err := r.read(id, nil)
-		if err != nil {
-			return err
-		}
+		r := s.reader(txn)
 		// Later reads will prefer a replica, which has no chain to decode.
-		object := r.fetch(replicaSpace, id)
-		if len(object.Encoded) == 0 {
-			object = r.fetch(objectSpace, id)
+		if content, err := r.readReplica(id); err == nil {
+			base = r.fetch(replicaSpace, id).AsBase(content)
+			return nil
 		}
-		base = object.AsBase(content)
-		return nil
+		content, err := r.readCopy(objectSpace, id, nil)
+		if err == nil {
+			base = r.fetch(objectSpace, id).AsBase(content)
+		}
+		return err
 	})
 	return base, err
 }
@@ -53,7 +54,7 @@ func (s *Store) Base(id ID) (base Base, err error) {
 // Object returns the stored form of an object, having checked that it decodes.
 func (s *Store) Object(id ID) (object Object, err error) {
 	err = s.view(func(txn *badger.Txn) error {
-		r := newReader(txn)
+		r := s.reader(txn)
 		if _, err := r.readCopy(objectSpace, id, nil); err == nil {
 			object = r.fetch(objectSpace, id)
 			object.Encoded = slices.Clone(object.Encoded)
@@ -118,12 +119,18 @@ func lookupIn(txn *badger.Txn) func(key []byte) []byte {
 
 // A reader decodes objects, and the chains of bases behind them.
 type reader struct {
-	lookup  func(key []byte) []byte
-	pending []ID   // the chain that is being decoded
-	recent  []Base // checked content, which saves decoding a chain again
+	lookup   func(key []byte) []byte
+	pending  []ID                 // the chain that is being decoded
+	recent   []Base               // checked content, which saves decoding a chain again
+	replicas *recent.Contents[ID] // checked content of the bases that many share
 }
 
-func newReader(txn *badger.Txn) *reader { return &reader{lookup: lookupIn(txn)} }
+// reader returns a reader for the transaction of a view.
+func (s *Store) reader(txn *badger.Txn) *reader { return s.reading.reader(txn) }
+
+func (db *database) reader(txn *badger.Txn) *reader {
+	return &reader{lookup: lookupIn(txn), replicas: &db.replicas}
+}
 
 // fetch returns one copy of an object, with nothing Encoded if it is missing or damaged.
 func (r *reader) fetch(space byte, id ID) Object {
@@ -148,6 +155,11 @@ func (r *reader) readCopy(space byte, id ID, buf []byte) ([]byte, error) {
 	return checked(id, content, err)
 }
 
+// readReplica returns the checked content of a base's replica, which nobody may change.
+func (r *reader) readReplica(id ID) ([]byte, error) {
+	return r.replicas.Get(id, func() ([]byte, error) { return r.readCopy(replicaSpace, id, nil) })
+}
+
 // readAndRemember is read for an object that later ones may need as a base.
 // The content is valid until the next call.
 func (r *reader) readAndRemember(id ID) ([]byte, error) {
@@ -170,7 +182,7 @@ func (r *reader) appendBase(id ID, buf []byte) ([]byte, error) {
 	if slices.Contains(r.pending, id) {
 		return nil, errors.New("its bases form a cycle")
 	}
-	if replica, err := r.readCopy(replicaSpace, id, nil); err == nil {
+	if replica, err := r.readReplica(id); err == nil {
 		return append(buf, replica...), nil
 	}
 	r.pending = append(r.pending, id)

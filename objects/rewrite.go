@@ -33,7 +33,7 @@ func (s *Store) Cluttered() bool {
 }
 
 // Rewrite replaces the store with one that holds only keep and refs, and so
-// leaves no trace of anything else. Objects whose bases go are encoded alone.
+// leaves no trace of anything else. Objects whose bases go are encoded again.
 // The new store is read back in full first. The old one is set aside rather
 // than deleted if it has damage, or if the caller asks.
 func (s *Store) Rewrite(keep []ID, refs []Ref, setAside bool) error {
@@ -74,49 +74,49 @@ func (s *Store) copyObjects(b *builder, keep []ID) (damaged bool, err error) {
 	for _, id := range keep {
 		kept[id] = true
 	}
+	heirs := newSuccession(s)
 	for _, id := range keep {
 		for _, space := range []byte{objectSpace, replicaSpace} {
-			encoded, err := s.portableValue(space, id, kept)
+			values, err := s.portableValues(space, id, kept, heirs)
 			if errors.Is(err, ErrDamaged) {
 				damaged = true
 				continue
-			}
-			if err == nil && encoded != nil {
-				err = b.add(key(space, id), encoded)
-			}
-			if err != nil {
+			} else if err != nil {
 				return false, err
+			}
+			for _, value := range values {
+				if err := b.add(key(value.space(), value.ID), value.Encoded); err != nil {
+					return false, err
+				}
 			}
 		}
 	}
 	return damaged, nil
 }
 
-// portableValue returns one copy of an object, in a form that needs no base
-// outside kept. It returns nil if the store has no such key.
-func (s *Store) portableValue(space byte, id ID, kept map[ID]bool) (encoded []byte, err error) {
-	err = s.view(func(txn *badger.Txn) error {
+// portableValues returns one copy of an object, in a form that needs no base outside
+// kept, and any replicas that this form calls for. It returns none if the store has no such key.
+func (s *Store) portableValues(space byte, id ID, kept map[ID]bool, heirs *succession) ([]Object, error) {
+	var object Object
+	err := s.view(func(txn *badger.Txn) error {
 		if _, err := txn.Get(key(space, id)); errors.Is(err, badger.ErrKeyNotFound) {
 			return nil
 		}
-		r := newReader(txn)
-		object := r.fetch(space, id)
+		object = s.reader(txn).fetch(space, id)
 		if len(object.Encoded) == 0 {
 			return ErrDamaged
 		}
-		if !slices.ContainsFunc(object.Bases(), func(base ID) bool { return !kept[base] }) {
-			encoded = slices.Clone(object.Encoded)
-			return nil
-		}
-		content, err := r.read(id, nil)
-		if err != nil {
-			return err
-		}
-		alone, err := Encode(id, content)
-		encoded = alone.Encoded
-		return err
+		object.Encoded = slices.Clone(object.Encoded)
+		return nil
 	})
-	return encoded, err
+	if err != nil || object.Encoded == nil {
+		return nil, err
+	}
+	dropped := slices.DeleteFunc(object.Bases(), func(base ID) bool { return kept[base] })
+	if len(dropped) == 0 {
+		return []Object{object}, nil
+	}
+	return heirs.rebase(object, dropped)
 }
 
 // checkCopy returns an error if any of ids is sound in s and lost in copied.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 
+	"scrollback/internal/recent"
 	"scrollback/objects/internal/badgerfiles"
 )
 
@@ -57,7 +58,7 @@ func (s *Store) ReadSetAside(dir string, ids []ID, found func(content []byte) er
 		return err
 	}
 	var readErr error
-	r := reader{lookup: func(key []byte) []byte {
+	r := reader{replicas: new(recent.Contents[ID]), lookup: func(key []byte) []byte {
 		value, err := old.read(key)
 		if value == nil && err == nil {
 			value, err = s.rawValue(key)

@@ -45,12 +45,9 @@ type batch struct {
 
 // putUnlessSound writes object, unless the store has a sound value for that copy of it.
 func (b *batch) putUnlessSound(object Object) (added bool, err error) {
-	space := byte(objectSpace)
-	if object.replica {
-		space = replicaSpace
-	}
+	space := object.space()
 	err = badgerfiles.Guard(ErrDamaged, func() error {
-		_, err := newReader(b.txn).readCopy(space, object.ID, nil)
+		_, err := b.db.reader(b.txn).readCopy(space, object.ID, nil)
 		return err
 	})
 	if !errors.Is(err, ErrDamaged) {

@@ -23,6 +23,8 @@ var (
 
 	decoders       pool[*zstd.Decoder]
 	scratchBuffers pool[[]byte]
+	// dictionaryBuffers holds *[]byte. A chain of deltas takes many at once, so they must not be kept for good.
+	dictionaryBuffers = sync.Pool{New: func() any { return new([]byte) }}
 )
 
 // compress appends to out a frame that holds content. The dictionary must be
@@ -34,6 +36,7 @@ func (c *compressor) compress(out, content, dictionary []byte) (_ []byte, err er
 			zstd.WithEncoderLevel(c.level),
 			zstd.WithWindowSize(c.window),
 			zstd.WithLowerEncoderMem(true),
+			zstd.WithAllLitEntropyCompression(true), // base64 has no matches, yet this saves a quarter of it
 			zstd.WithEncoderConcurrency(1),
 			zstd.WithEncoderCRC(false), // the object's id is a stronger check
 			zstd.WithZeroFrames(true))

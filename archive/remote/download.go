@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"scrollback/archive"
-	"scrollback/archive/internal/recent"
 	"scrollback/archive/remote/internal/git"
+	"scrollback/internal/recent"
 	"scrollback/objects"
 )
 
@@ -45,7 +45,7 @@ type download struct {
 
 	open     *signedCommit     // the commit whose bundle was read last
 	plain    *io.SectionReader // that bundle's plain text
-	contents recent.Contents
+	contents recent.Contents[objects.ID]
 	// unavailable collects the objects that were asked for, and that the remote lacks.
 	unavailable []objects.ID
 }

@@ -27,7 +27,7 @@ func (counts *catalogCounts) addSession(s sessionEntry, sign int) {
 	if s.listed {
 		counts.listed += sign
 	}
-	if s.hasTranscript {
+	if s.listed && s.hasTranscript {
 		counts.withTranscript += sign
 	}
 }

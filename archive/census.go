@@ -43,7 +43,7 @@ func (a *Archive) Census() Census {
 func (a *Archive) CountGone(sources []Source) int {
 	gone := a.catalog.counts.withTranscript
 	for _, s := range a.mayBeOnDisk(sources) {
-		if s.Transcript != nil && a.OnDisk(s, sources) {
+		if s.Listed() && s.Transcript != nil && a.OnDisk(s, sources) {
 			gone--
 		}
 	}

@@ -142,6 +142,20 @@ func (c liveClaude) exit() {
 	c.Kill()
 }
 
+// The client's entry must read as this system's own, or it would be neither alive nor dead.
+func TestClaudeCountsAsRunningUntilItIsKilled(t *testing.T) {
+	t.Parallel()
+	h := rig.NewHome(t)
+	client := startClaude(t, h)
+	client.turn("first turn")
+	h.Run("scrollback", "snapshot")
+	refusal, _ := h.Command("scrollback", "restore", "--force", claudeID).CombinedOutput()
+	wantAll(t, "restore", string(refusal), "it is running in process")
+	client.Kill()
+	check(t, os.Remove(onlyFile(t, h, claudeTranscript)))
+	h.Run("scrollback", "restore", claudeID)
+}
+
 func TestHooksAloneArchiveTheLastByte(t *testing.T) {
 	converse := func(t *testing.T, h *rig.Home, end func(liveClaude)) {
 		scriptBusyTurn(h, "first turn")

@@ -21,8 +21,8 @@ func IgnoresCase(path string) bool { return realDisk.ignoresCase(path) }
 
 // A disk answers the two questions on which spelling depends. Tests put a Mac's answers in its place.
 type disk struct {
-	names    func(dir string) []string // none if it cannot be read
-	sameFile func(a, b string) bool
+	names  func(dir string) []string // none if it cannot be read
+	exists func(path string) bool
 }
 
 var realDisk = disk{
@@ -34,10 +34,9 @@ var realDisk = disk{
 		}
 		return names
 	},
-	sameFile: func(a, b string) bool {
-		infoA, errA := os.Lstat(a)
-		infoB, errB := os.Lstat(b)
-		return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+	exists: func(path string) bool {
+		found, _ := Exists(path)
+		return found
 	},
 }
 
@@ -52,7 +51,7 @@ func (d disk) spelling(path string) string {
 // listedName returns the entry of dir that name means, or name itself.
 func (d disk) listedName(dir, name string) string {
 	isASCII := utf8.RuneCountInString(name) == len(name)
-	if isASCII && !d.answersToOtherCase(dir, name) {
+	if other := otherCase(name); isASCII && (other == name || !d.exists(filepath.Join(dir, other))) {
 		return name // it has no other spelling, so the directory need not be read
 	}
 	listed := d.names(dir)
@@ -62,32 +61,26 @@ func (d disk) listedName(dir, name string) string {
 	wanted := norm.NFC.String(name)
 	for _, entry := range listed {
 		composed := norm.NFC.String(entry)
-		if composed == wanted ||
-			strings.EqualFold(composed, wanted) && d.sameFile(filepath.Join(dir, entry), filepath.Join(dir, name)) {
+		if composed == wanted || strings.EqualFold(composed, wanted) && d.exists(filepath.Join(dir, name)) {
 			return entry
 		}
 	}
 	return name
 }
 
-// ignoresCase tries a name in the nearest directory on the path that has one with letters.
+// ignoresCase looks for a name in the other case, in the nearest directory on the path that has one with letters.
 func (d disk) ignoresCase(path string) bool {
 	for dir := path; ; dir = filepath.Dir(dir) {
-		for _, name := range d.names(dir) {
-			if otherCase(name) != name {
-				return d.answersToOtherCase(dir, name)
+		listed := d.names(dir)
+		for _, name := range listed {
+			if other := otherCase(name); other != name {
+				return d.exists(filepath.Join(dir, other)) && !slices.Contains(listed, other)
 			}
 		}
 		if dir == filepath.Dir(dir) {
 			return false
 		}
 	}
-}
-
-// answersToOtherCase reports whether the entry called name in dir is also found in another letter case.
-func (d disk) answersToOtherCase(dir, name string) bool {
-	other := otherCase(name)
-	return other != name && d.sameFile(filepath.Join(dir, name), filepath.Join(dir, other))
 }
 
 // otherCase swaps the case of the letters A to Z, on which all disks that ignore case agree.

@@ -20,8 +20,8 @@ func fakeDisk(key func(string) string, paths ...string) disk {
 			}
 			return names
 		},
-		sameFile: func(a, b string) bool {
-			return key(a) == key(b) && slices.ContainsFunc(paths, func(path string) bool { return key(path) == key(a) })
+		exists: func(sought string) bool {
+			return slices.ContainsFunc(paths, func(path string) bool { return key(path) == key(sought) })
 		},
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"scrollback/archive/internal/wire"
 	"scrollback/archive/transcript"
 )
 
@@ -14,6 +15,21 @@ type stretch struct{ from, to time.Time }
 // lets a listing tell, nearly always without reading the file, whether it has
 // a message in some window of time.
 type activity []stretch
+
+// A packedActivity is an activity in the catalog's encoding. It stays packed
+// until it is needed, since only a command with a window of time looks at it.
+type packedActivity string
+
+func (a *activity) code(c *wire.Codec) {
+	wire.Slice(c, (*[]stretch)(a), func(each *stretch, c *wire.Codec) { c.Time(&each.from, &each.to) })
+}
+
+func (a activity) pack() packedActivity { return packedActivity(wire.Encode(nil, a.code)) }
+
+func (p packedActivity) unpack() (a activity) {
+	wire.Decode(string(p), a.code) // it fails only for the zero value, which has no stretches
+	return a
+}
 
 const (
 	shortestPause = time.Hour // that divides two stretches
@@ -78,7 +94,7 @@ func (a *Archive) Selects(f Filter, s *Session) bool {
 // hasMessageIn reports whether a version has a message in the filter's window of time.
 func (a *Archive) hasMessageIn(window Filter, f *File, v *Version) bool {
 	inWindow := func(t time.Time) bool { return !t.IsZero() && window.Overlaps(t, t) }
-	for _, s := range v.summary.activity {
+	for _, s := range v.summary.activity.unpack() {
 		if inWindow(s.from) || inWindow(s.to) {
 			return true
 		}

@@ -125,7 +125,7 @@ func (s *summary) code(c *wire.Codec) {
 	wire.Int(c, &s.opening.rank)
 	wire.Int(c, &s.task.rank)
 	c.Time(&s.started, &s.ended)
-	wire.Slice(c, (*[]stretch)(&s.activity), func(each *stretch, c *wire.Codec) { c.Time(&each.from, &each.to) })
+	c.String((*string)(&s.activity))
 	wire.Slice(c, &s.inlineAgents, func(first *recordHash, c *wire.Codec) { wire.Int(c, first) })
 	c.Bool(&s.aside, &s.replied, &s.loneReply)
 	wire.Int(c, &s.damage)

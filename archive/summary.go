@@ -40,7 +40,7 @@ type summary struct {
 	inlineAgents []recordHash     // the first record of each subagent that lies in this file
 
 	started, ended time.Time // of the messages
-	activity       activity
+	activity       packedActivity
 	aside          bool // the record that named the session was a subagent's
 	damage         transcript.Damage
 	lastMessage    recordHash
@@ -60,6 +60,7 @@ type foreignTitle struct {
 type blockFacts struct {
 	summary
 	messages        []recordHash
+	stretches       activity
 	boilerplate     string // see transcript.Record.Boilerplate
 	boilerplateLine int
 	lastTime        time.Time // of the latest record that has one
@@ -103,7 +104,7 @@ func (b *blockFacts) addTime(r *transcript.Record) {
 	}
 	if !b.lastTime.IsZero() && isMessage(r) {
 		b.addTimes(b.lastTime, b.lastTime)
-		b.activity = b.activity.with(stretch{b.lastTime, b.lastTime})
+		b.stretches = b.stretches.with(stretch{b.lastTime, b.lastTime})
 	}
 }
 
@@ -182,9 +183,11 @@ func (s *summary) merge(next *blockFacts, firstBlock bool) {
 
 	s.damage = s.damage&^transcript.Torn | next.damage // only the last block can end in an unfinished line
 	s.addTimes(next.started, next.ended)
-	for _, each := range next.activity {
-		s.activity = s.activity.with(each)
+	stretches := s.activity.unpack()
+	for _, each := range next.stretches {
+		stretches = stretches.with(each)
 	}
+	s.activity = stretches.pack()
 	s.loneReply = firstBlock && next.loneReply
 	s.replied = s.replied || next.replied
 	s.addRelated(next.related...)
@@ -214,7 +217,6 @@ func (s *summary) sharesRootWith(other *summary) bool {
 // clone returns a copy that shares no slice with s.
 func (s *summary) clone() summary {
 	copied := *s
-	copied.activity = slices.Clone(s.activity)
 	copied.inlineAgents = slices.Clone(s.inlineAgents)
 	copied.related = slices.Clone(s.related)
 	copied.roots = slices.Clone(s.roots)

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -124,13 +125,7 @@ func (c *logCmd) list(a *app, opened *archive.Archive, filter archive.Filter) se
 		interrupted = finder.LeftOpen()
 	}
 	list := sessionList{onDisk: map[*archive.Session]bool{}, interrupted: archivedAmong(interrupted)}
-	candidates := opened.NewestSessions()
-	if c.Interrupted {
-		candidates = slices.Values(slices.SortedFunc(maps.Keys(list.interrupted), func(a, b *archive.Session) int {
-			return cmp.Or(b.Ended.Compare(a.Ended), cmp.Compare(a.ID, b.ID))
-		}))
-	}
-	for s := range candidates {
+	for s := range c.candidates(opened, list.interrupted) {
 		if c.MaxCount > 0 && uint(len(list.sessions)) == c.MaxCount {
 			break
 		}
@@ -147,6 +142,19 @@ func (c *logCmd) list(a *app, opened *archive.Archive, filter archive.Filter) se
 		}
 	}
 	return list
+}
+
+// candidates yields the sessions that log must look at, newest first.
+func (c *logCmd) candidates(opened *archive.Archive, interrupted map[*archive.Session]bool) iter.Seq[*archive.Session] {
+	switch {
+	case c.Interrupted:
+		return slices.Values(slices.SortedFunc(maps.Keys(interrupted), func(a, b *archive.Session) int {
+			return cmp.Or(b.Ended.Compare(a.Ended), cmp.Compare(a.ID, b.ID))
+		}))
+	case c.MaxCount > 0:
+		return opened.NewestSessions()
+	}
+	return slices.Values(opened.Sessions()) // quicker than one by one, when all are needed
 }
 
 // archivedAmong returns the archived sessions among some whose clients died.

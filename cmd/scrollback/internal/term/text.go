@@ -71,11 +71,14 @@ func Line(text string) string {
 
 // Width returns the columns that text takes up.
 func Width(text string) int {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return len(text)
+	if !strings.ContainsFunc(text, needsMeasuring) {
+		return utf8.RuneCountInString(text)
 	}
 	return ansi.StringWidth(text)
 }
+
+// needsMeasuring reports whether r is other than printable ASCII or the ellipsis, which take one column each.
+func needsMeasuring(r rune) bool { return (r < ' ' || r > '~') && r != '…' }
 
 // Cut shortens text to width columns, ending it with an ellipsis. A width of 0 is no limit.
 func Cut(text string, width int) string {

@@ -31,6 +31,16 @@ func formatImage(image string) error {
 	return nil
 }
 
+// checkImage replays an image's journal and mends its file system, as is done at boot.
+func checkImage(image string) error {
+	const mended = 1 // e2fsck's exit status when it has corrected something
+	e2fsck := exec.Command("/sbin/e2fsck", "-f", "-y", image)
+	if output, err := e2fsck.CombinedOutput(); err != nil && e2fsck.ProcessState.ExitCode() != mended {
+		return fmt.Errorf("e2fsck: %w\n%s", err, output)
+	}
+	return nil
+}
+
 // A disk is a mounted image. The image holds what has reached the disk, and
 // nothing of what still waits in memory, so a copy of it is what a power cut leaves.
 type disk struct {

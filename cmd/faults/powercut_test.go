@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 var (
@@ -129,6 +131,12 @@ func newPowerRig(t *testing.T, s scenario, round uint64) *powerRig {
 // withDisk calls use while an image is mounted.
 func (r *powerRig) withDisk(image string, use func(*disk)) {
 	mounted, err := mountImage(image, r.dir)
+	if errors.Is(err, unix.EUCLEAN) {
+		// The kernel fails to replay some fast commits. A machine that boots would check its disk.
+		r.t.Logf("%v, so e2fsck replays its journal", err)
+		must(r.t, checkImage(image))
+		mounted, err = mountImage(image, r.dir)
+	}
 	must(r.t, err)
 	defer func() { must(r.t, mounted.unmount()) }()
 	use(mounted)

@@ -144,6 +144,9 @@ func (r *run) planSession(s *archive.Session) *Outcome {
 	if len(outcome.Steps) == 0 {
 		return nothingToRestore(fmt.Errorf("it had not been archived yet at version %s", r.At))
 	}
+	if process := t.running[s.ID]; process.Unknown && named {
+		outcome.Caveat = "it may still be open in a container or on another system, according to " + process.Entry
+	}
 	outcome.Err = cmp.Or(r.refusal(t, outcome, named), r.protectUnarchivable(t, outcome))
 	// A restore of everything brings the memory with the other loose files.
 	if place.moved && outcome.Err == nil && !r.withLoose() && (r.ProjectDir != "" || r.isNewIn(s, place)) {

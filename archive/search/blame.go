@@ -204,11 +204,11 @@ func (b *blamer) isNamedIn(text string) bool {
 func (b *blamer) takeEntry(entry index.Entry, jobs []blockJob) bool {
 	// Most entries need no decoding: a touch that matters holds the name that
 	// is sought, unless it is relative to a project whose path holds it.
-	callText := entry.CallText()
+	contains := bytes.Contains
 	if b.foldsCase {
-		callText = bytes.ToLower(callText)
+		contains = containsAnyCase
 	}
-	inCalls := func(name string) bool { return bytes.Contains(callText, []byte(name)) }
+	inCalls := func(name string) bool { return contains(entry.CallText(), []byte(name)) }
 	inProject := func(job blockJob) bool { return b.isNamedIn(job.session.Project) }
 	mayMatter := slices.ContainsFunc(b.names, inCalls) || slices.ContainsFunc(jobs, inProject)
 	if !mayMatter && entry.OnlyTouches() {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"scrollback/archive/clients/internal/patch"
 	"scrollback/archive/transcript"
 	"scrollback/internal/evidence"
 )
@@ -69,21 +70,7 @@ func (Client) FactsOfCall(call *transcript.Call, output *transcript.Event, _ *tr
 	if !namesPatchTool(call.Tool) && !isOnlyPatch(call) {
 		return nil
 	}
-	var facts []evidence.Fact
-	for _, edit := range call.Edits {
-		fact := evidence.Fact{Kind: evidence.Changed, Path: edit.Path}
-		switch action := actionOn(call, edit.Path); {
-		case action == transcript.Edited:
-			fact.Kind = evidence.Replayed
-			fact.Apply = func(before string) (string, bool) { return applyHunks(before, edit.Diff) }
-		// A move has a diff, and a file of no lines reads like a file of one empty line.
-		case action == transcript.Written && edit.Diff == "" && len(edit.New) > 1:
-			fact.Kind = evidence.Written
-			fact.Text = edit.New
-		}
-		facts = append(facts, fact)
-	}
-	return facts
+	return patch.Facts(call)
 }
 
 // isOnlyPatch reports whether a shell command is one that the client takes for a patch, and runs no shell for.
@@ -92,26 +79,11 @@ func isOnlyPatch(call *transcript.Call) bool {
 		if input.Name == "command.1" && namesPatchTool(input.Value) {
 			return true
 		}
-		opening, patch, found := strings.Cut(input.Value, "\n"+patchStart)
-		_, closing, _ := strings.Cut(patch, patchEnd)
+		opening, body, found := strings.Cut(input.Value, "\n"+patch.Start)
+		_, closing, _ := strings.Cut(body, patch.End)
 		if found && strings.HasPrefix(opening, "apply_patch <<") && len(strings.Fields(closing)) == 1 {
 			return !strings.Contains(opening, "\n")
 		}
 	}
 	return false
-}
-
-// actionOn returns what a call does to a file, or "" if it does more than one thing to it.
-func actionOn(call *transcript.Call, file string) transcript.Action {
-	var action transcript.Action
-	for _, touch := range call.Touches {
-		if touch.Path != file {
-			continue
-		}
-		if action != "" {
-			return ""
-		}
-		action = touch.Action
-	}
-	return action
 }

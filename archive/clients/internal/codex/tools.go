@@ -7,6 +7,7 @@ import (
 	"github.com/valyala/fastjson"
 
 	"scrollback/archive/clients/internal/decode"
+	"scrollback/archive/clients/internal/patch"
 	"scrollback/archive/transcript"
 )
 
@@ -32,7 +33,7 @@ func toolInput(item *fastjson.Value) transcript.Event {
 	call.Subject = cmp.Or(command, transcript.FirstString(input, subjectFields...))
 	switch {
 	case namesPatchTool(call.Tool):
-		addPatches(call, text, "")
+		patch.AddAll(call, text, "")
 	case namesPatchTool(command):
 		addShellPatches(call, command, transcript.FirstString(input, "workdir", "working_directory"))
 	case call.Tool == "request_user_input":

@@ -168,7 +168,7 @@ func (fa *fileAnalysis) compareRecords(grewFrom *Version) error {
 			contenders = append(contenders, v)
 		} else {
 			v.Lacks = max(v.Lacks, 1)
-			v.summary = summary{}
+			v.summary = summary{session: v.summary.session, aside: v.summary.aside} // the newer ones may not say whose it is
 		}
 	}
 	f.newest().Lacks = 0

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
+	"scrollback/internal/source"
 )
 
 // A Census sums up what an archive holds.
@@ -60,8 +62,9 @@ func (a *Archive) mayBeOnDisk(sources []Source) []*Session {
 	}
 	var sessions []*Session
 	seen := map[sessionKey]bool{}
-	for _, source := range sources {
-		files, unreadable := source.Scan()
+	for _, in := range sources {
+		source.LoadListings(clients.Named(in.Client), in.Dir, a.dir)
+		files, unreadable := in.Scan()
 		if len(unreadable) > 0 {
 			return a.Sessions() // any of them may lie there
 		}

@@ -176,8 +176,11 @@ func (p *Plan) addSession(s *Session, t Tombstone) {
 
 // addOwnFile takes a file that the tombstone t covers. It gets a tombstone of its own if some release cannot tell
 // that: when nothing in it names its session, or when it is a sidecar, which earlier releases took for no session's.
+// So does a subagent in a database whose path names no session, since its rows do so only while the session's are there.
 func (p *Plan) addOwnFile(f *File, t Tombstone) {
-	if t.Key == "" && (f.Session == "" || f.Role == transcript.Sidecar) {
+	_, inDatabase := clients.Named(f.Client).(source.Database)
+	mayBeOrphaned := inDatabase && locate(f.Client, f.Best().Path).Session == ""
+	if t.Key == "" && (f.Session == "" || f.Role == transcript.Sidecar || mayBeOrphaned) {
 		p.addFile(f, t)
 	} else {
 		p.take(f)

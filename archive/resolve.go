@@ -107,9 +107,10 @@ type idMatches struct {
 }
 
 // compare adds t if its id is wanted, or starts with wanted, which is in lower case.
+// The id of a session whose client uses ids again is the client's, an @ and a time. The first part counts as whole.
 func (m *idMatches) compare(t Target, id, wanted string) {
 	id = strings.ToLower(id)
-	if id == wanted {
+	if id == wanted || strings.HasPrefix(id, wanted+"@") {
 		m.exact = append(m.exact, t)
 	} else if wanted != "" && strings.HasPrefix(id, wanted) {
 		m.prefixed = append(m.prefixed, t)

@@ -382,11 +382,11 @@ func shortenIDs(sessions []*Session) {
 // shortID returns the shortest start of id that is not taken, as the start of another session's.
 func shortID(id string, taken func(start string) bool) string {
 	const shortest = 8
-	n := shortest
+	n := max(shortest, strings.IndexByte(id, '@')) // all of the client's own id: see idMatches.compare
 	for n < len(id) && taken(id[:n]) {
 		n++
 	}
-	for n < len(id) && (id[n-1] == '-' || !utf8.RuneStart(id[n])) {
+	for n < len(id) && (id[n-1] == '-' || id[n-1] == '@' || !utf8.RuneStart(id[n])) {
 		n++
 	}
 	return id[:min(n, len(id))]

@@ -136,6 +136,9 @@ func (r *run) writeAll(jobs []job) {
 
 // write writes one job's file, unless the disk has changed since the plan was made.
 func (r *run) write(j job, mtime time.Time) error {
+	if j.rows != nil {
+		return j.describe(r.importRows(j))
+	}
 	file := source.NewFile{
 		Path:       j.Path,
 		Executable: j.version.Mode&0o100 != 0,

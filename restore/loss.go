@@ -23,6 +23,9 @@ func (r *run) loss(outcome *Outcome) string {
 		return ""
 	}
 	step := outcome.Steps[i]
+	if step.rows != nil && step.Action == Keep {
+		return "" // such a client deletes the messages that the person takes back
+	}
 	if lacks := step.version.Lacks; lacks > 0 && r.point == nil {
 		return fmt.Sprintf("this version lacks %s that another version has", english.Plural(lacks, "message", ""))
 	}

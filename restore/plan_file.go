@@ -17,6 +17,10 @@ func (r *run) planFile(outcome *Outcome, t *target, f *archive.File, place place
 	if v == nil && err == nil || osutil.IsFinderFile(path.Base(f.Key)) { // earlier releases archived those
 		return
 	}
+	if _, isDatabase := t.client.(source.Database); isDatabase && err == nil {
+		r.planRows(outcome, t, f, v, place.moved)
+		return
+	}
 	step := &Step{Path: place.path(r.pathOf(t, f, v)), Action: Create, Err: err, file: f, version: v}
 	at, allowed := t.locate(step.Path)
 	if !allowed {

@@ -89,6 +89,7 @@ type Step struct {
 	existing *archive.Found // what the disk has at Path, or nil
 	repair   *repair        // if set, it is written in place of version
 	log      *mergedLog     // likewise
+	rows     *importing     // set if the client imports it
 	// moveLine, if set, changes the directories in each line that is written.
 	moveLine func(line []byte) []byte
 }
@@ -97,7 +98,7 @@ func (s *Step) isTranscript() bool { return s.file.Role == transcript.Main }
 
 // destroys reports whether the step does away with bytes on disk that its own content may lack.
 func (s *Step) destroys() bool {
-	return s.existing != nil && (s.Action == Replace || s.Action == Mend || s.Action == Remove)
+	return s.existing != nil && s.rows == nil && (s.Action == Replace || s.Action == Mend || s.Action == Remove)
 }
 
 // Action is what a Step does.

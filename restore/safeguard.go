@@ -66,12 +66,7 @@ func (r *run) setAside(jobs []job) error {
 		if j.SetAside == "" {
 			continue
 		}
-		copyFile := func(w io.Writer) error {
-			return j.existing.Use(func(in archive.Input) error {
-				_, err := io.Copy(w, in.Content)
-				return err
-			})
-		}
+		copyFile := func(w io.Writer) error { return copyFound(w, *j.existing) }
 		aside := source.NewFile{Path: j.SetAside, ModTime: time.Now(), Fill: copyFile}
 		if err := j.target.writer.Write(aside, source.Stamp{}); err != nil {
 			j.Err = fmt.Errorf("%s stays, because it could not be set aside: %w", j.existing.Abs(), err)
@@ -103,6 +98,9 @@ func versionHolding(a *archive.Archive, f *archive.File, found archive.Found) *a
 func (r *run) takesIn(step *Step) bool {
 	if step.existing == nil || step.log != nil {
 		return false
+	}
+	if step.rows != nil {
+		return r.Repair || r.lost[step.file]
 	}
 	isRewritten := r.lost[step.file] || step.moveLine != nil
 	return step.Action == Remove || r.Repair && step.file.Role.IsTranscript() || isRewritten && step.destroys()

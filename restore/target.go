@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"scrollback/archive"
 	"scrollback/archive/clients"
@@ -21,6 +22,8 @@ type target struct {
 	running map[string]transcript.Process // those that are or may be, by session
 	folders map[string]string             // by project directory, as far as they have been needed
 	checker *admission.Checker            // made when first needed
+
+	importing sync.Mutex // held while the client imports a session
 }
 
 func newTarget(a *archive.Archive, client clients.Client, dir archive.Source) *target {

@@ -20,11 +20,13 @@ type listing struct {
 	partial    bool // it has only the files of some sessions, and the prompt logs
 }
 
-func list(sources []archive.Source) []listing {
+// list lists sources for the archive in archiveDir.
+func list(archiveDir string, sources []archive.Source) []listing {
 	var listings []listing
-	for _, source := range sources {
-		files, unreadable := source.Scan()
-		listings = append(listings, listing{source: source, files: files, unreadable: unreadable})
+	for _, in := range sources {
+		source.LoadListings(clients.Named(in.Client), in.Dir, archiveDir)
+		files, unreadable := in.Scan()
+		listings = append(listings, listing{source: in, files: files, unreadable: unreadable})
 	}
 	return listings
 }
@@ -38,7 +40,7 @@ func listSessions(a *archive.Archive, sources []archive.Source, transcripts []st
 	for _, in := range sources {
 		if covered := func(abs string) bool { return needsWholeSource(in, abs) }; slices.ContainsFunc(left, covered) {
 			left = slices.DeleteFunc(left, func(abs string) bool { return covered(abs) || len(sessionPaths(a, in, abs)) > 0 })
-			listings = append(listings, list([]archive.Source{in})...)
+			listings = append(listings, list(a.Dir(), []archive.Source{in})...)
 			continue
 		}
 		var paths []string

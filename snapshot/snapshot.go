@@ -12,7 +12,9 @@ import (
 	"errors"
 
 	"scrollback/archive"
+	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
+	"scrollback/internal/source"
 	"scrollback/objects"
 )
 
@@ -88,7 +90,7 @@ func take(ctx context.Context, dir string, options Options) (Result, error) {
 	partial := len(options.Transcripts) > 0 && !options.Rehash
 	w, err := archive.Lock(dir, func() {
 		if !partial {
-			listings = list(options.Sources)
+			listings = list(dir, options.Sources)
 		}
 	})
 	if err != nil {
@@ -101,6 +103,9 @@ func take(ctx context.Context, dir string, options Options) (Result, error) {
 		s = newSurvey(w.Archive, listings, config, options)
 	}
 	err = errors.Join(s.store(ctx, w), s.policy.Save())
+	for _, in := range options.Sources {
+		source.SaveListings(clients.Named(in.Client), in.Dir, dir)
+	}
 	s.Totals = w.Totals()
 	return s.Result, errors.Join(err, w.Close())
 }
@@ -113,7 +118,7 @@ func surveySessions(a *archive.Archive, config archive.Config, options Options) 
 			return s
 		}
 	}
-	return newSurvey(a, list(options.Sources), config, options)
+	return newSurvey(a, list(a.Dir(), options.Sources), config, options)
 }
 
 // store adds to the archive all that the survey has found, and commits it.
@@ -140,7 +145,7 @@ func (s *survey) store(ctx context.Context, w *archive.Writer) error {
 
 // Preview returns what Take would do, and changes nothing.
 func Preview(ctx context.Context, a *archive.Archive, config archive.Config, options Options) (Result, error) {
-	s := newSurvey(a, list(options.Sources), config, options)
+	s := newSurvey(a, list(a.Dir(), options.Sources), config, options)
 	preview := a.Preview()
 	err := s.readCandidates(ctx, preview.Add, func() error { return nil })
 	s.Totals = preview.Totals()

@@ -10,12 +10,14 @@ import (
 	"scrollback/archive/clients/internal/claude"
 	"scrollback/archive/clients/internal/codex"
 	"scrollback/archive/clients/internal/gemini"
+	"scrollback/archive/clients/internal/goose"
+	"scrollback/archive/clients/internal/opencode"
 	"scrollback/archive/transcript"
 )
 
 // All lists the supported clients. The first is the default.
 func All() []Client {
-	return []Client{claude.Client{}, codex.Client{}, gemini.Client{}}
+	return []Client{claude.Client{}, codex.Client{}, gemini.Client{}, opencode.Opencode(), opencode.Kilo(), goose.Client{}}
 }
 
 // Named returns the client with that Name, or nil.

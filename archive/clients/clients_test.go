@@ -6,6 +6,7 @@ package clients_test
 //   - Text that holds UNSEEN was written for the model, and is in no event.
 //   - One session asks "why does the heron retry?", edits retry.go, and is told
 //     "It never gives up.". Its subagent is asked to "count the frogs".
+//   - A file DATABASE.sql fills that database, whose sessions are then files too.
 //
 // testdata/NAME.golden is all that is read from it; -update rewrites that.
 
@@ -43,7 +44,7 @@ func fixture(t testing.TB, c clients.Client) []txtar.File {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return archive.Files
+	return withDatabases(t, c, archive.Files)
 }
 
 // located returns the fixture's files as a snapshot would keep them, with a
@@ -299,7 +300,8 @@ func FuzzClients(f *testing.F) {
 				continue
 			}
 			root, _, _ := strings.Cut(name, "/")
-			if at.Key == "" || at.Role != transcript.Prompts && !slices.Contains(c.Roots(), root) {
+			_, inDatabase := c.(source.Database) // whose paths lead to no file
+			if at.Key == "" || at.Role != transcript.Prompts && !inDatabase && !slices.Contains(c.Roots(), root) {
 				t.Errorf("%s locates %q, outside its roots or with no key", c.Name(), name)
 			}
 			before := bytes.Clone(data)

@@ -40,6 +40,13 @@ func TestKeysAreFrozen(t *testing.T) {
 		{"gemini", "tmp/p/chats/session-1.json", "tmp/*/chats/session-1.jsonl", transcript.Main, ""},
 		{"gemini", "tmp/p/tool-outputs/session-s/r.txt", "tmp/*/tool-outputs/session-s/r.txt", transcript.Spill, "s"},
 		{"gemini", "tmp/p/logs.json#session=s", itself, transcript.Prompts, "s"},
+		{"opencode", "opencode.db/ses_a.jsonl", "*/ses_a.jsonl", transcript.Main, "ses_a"},
+		{"opencode", "opencode-dev.db/ses_a/ses_b.jsonl", "*/ses_b.jsonl", transcript.Subagent, "ses_a"},
+		{"kilo", "kilo.db/ses_a.jsonl", "*/ses_a.jsonl", transcript.Main, "ses_a"},
+		{"kilo", "kilo.db/ses_a/ses_b.jsonl", "*/ses_b.jsonl", transcript.Subagent, "ses_a"},
+		{"goose", "sessions/sessions.db/1@20260301T100000.jsonl", itself, transcript.Main, "1@20260301T100000"},
+		{"goose", "sessions/sessions.db/1@20260301T100000/2@20260302T100000.jsonl", itself, transcript.Sidecar, "1@20260301T100000"},
+		{"goose", "sessions/sessions.db/subagents/2@20260301T100000.jsonl", itself, transcript.Subagent, ""},
 	} {
 		if test.key == itself {
 			test.key = test.path

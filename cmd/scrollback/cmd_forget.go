@@ -133,10 +133,15 @@ func (a *app) leftovers(plan *archive.Plan) []string {
 func (a *app) clientCopies(plan *archive.Plan) []string {
 	var paths []string
 	for _, f := range plan.Files {
-		if f.Role != transcript.Prompts {
+		client := clients.Named(f.Client)
+		if _, inDatabase := client.(source.Database); inDatabase {
+			for _, path := range a.opened.CopiesOnDisk(f, a.sources) {
+				paths = append(paths, path+"  (rows of a database: delete the session in "+client.Title()+")")
+			}
+		} else if f.Role != transcript.Prompts {
 			paths = append(paths, a.opened.CopiesOnDisk(f, a.sources)...)
 		} else if place := a.opened.Latest(f); a.opened.Here(place) && !place.Gone {
-			paths = append(paths, filepath.Join(place.Dir, source.LogOf(clients.Named(f.Client), place.Path)))
+			paths = append(paths, filepath.Join(place.Dir, source.LogOf(client, place.Path)))
 		}
 	}
 	return paths

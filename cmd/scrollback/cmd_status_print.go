@@ -74,6 +74,12 @@ func (s statusSheet) printSnapshots() {
 		s.row("not archived", term.Yellow, "%s in %s, until the next snapshot",
 			size(r.BytesPending), count(r.FilesPending, "file"))
 	}
+	for _, source := range r.Sources {
+		if len(source.UnknownColumns) > 0 {
+			s.row("newer schema", term.Yellow, "%s has columns that this release does not know, and so does not archive: %s",
+				clients.Named(source.Client).Title(), strings.Join(source.UnknownColumns, ", "))
+		}
+	}
 	for _, source := range r.MissingSources {
 		s.row("missing source", term.Yellow, "%s is not there, or holds nothing of %s's",
 			source.Dir, clients.Named(source.Client).Title())

@@ -29,6 +29,9 @@ func TestMain(m *testing.M) {
 		"claude":     standInRecorder("claude"),
 		"codex":      standInRecorder("codex"),
 		"gemini":     standInRecorder("gemini"),
+		"opencode":   standInOpencode("opencode"),
+		"kilo":       standInOpencode("kilo"),
+		"goose":      standInGoose,
 		"onterminal": onTerminal,
 	})
 }

@@ -27,9 +27,12 @@ func (s fileStore) List() (entries []Entry, unreadable []*fs.PathError) {
 	return w.entries, w.unreadable
 }
 
-// ListOnly is the List of a client that keeps plain files in dir, for the files at some paths and in the directories
-// there. It reads no other directory. It reports false if List might give these files otherwise.
+// ListOnly is the List of a client's store in dir, for the files at some paths and in the directories there. It
+// reads no other directory or session. It reports false if List might give these files otherwise.
 func ListOnly(client clients.Client, dir string, paths []string) (entries []Entry, ok bool) {
+	if store, isDatabase := Open(client, dir).(databaseStore); isDatabase {
+		return store.listOnly(paths)
+	}
 	only := namesOnTheWay(paths)
 	w := walker{fileStore: fileStore{client: client, dir: dir}, seen: new(sync.Map), only: only}
 	w.walk(slices.DeleteFunc(client.Roots(), func(root string) bool { return !slices.Contains(only["."], root) }))

@@ -30,7 +30,7 @@ type Store interface {
 // Open returns the store of client in the absolute directory dir, which need not exist.
 func Open(client clients.Client, dir string) Store {
 	if db, ok := client.(Database); ok {
-		return databaseStore{client: client, db: db, dir: dir}
+		return databaseStore{client: client, rows: db, dir: dir}
 	}
 	return fileStore{client: client, dir: dir}
 }

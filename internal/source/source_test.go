@@ -1,13 +1,10 @@
 package source_test
 
 import (
-	"bufio"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -16,83 +13,8 @@ import (
 	"scrollback/internal/source"
 )
 
-// tableClient is a made-up client that keeps a table of rows, and has no file for a session.
-type tableClient struct {
-	clients.Client // for the methods that a Store never calls
-	rows           []row
-	revisions      map[string]int64
-	err            error // what listing fails with
-}
-
-type row struct{ session, json string }
-
-func (*tableClient) Roots() []string { return []string{"projects"} }
-
-func (*tableClient) Locate(path string) (transcript.Location, bool) {
-	return transcript.Location{Role: transcript.Main, Key: path, Session: sessionOf(path)}, true
-}
-
-func sessionOf(path string) string { return strings.TrimSuffix(filepath.Base(path), ".jsonl") }
-
-func (c *tableClient) Stamps(dir string) (map[string]source.Stamp, error) {
-	stamps := map[string]source.Stamp{}
-	for _, r := range c.rows {
-		path := "projects/p/" + r.session + ".jsonl"
-		stamps[path], _ = c.Stamp(dir, path)
-	}
-	return stamps, c.err
-}
-
-func (c *tableClient) Stamp(dir, path string) (source.Stamp, error) {
-	return c.Export(dir, path, io.Discard)
-}
-
-func (c *tableClient) Export(_, path string, w io.Writer) (source.Stamp, error) {
-	stamp := source.Stamp{Changed: c.revisions[sessionOf(path)]}
-	for _, r := range c.rows {
-		if r.session == sessionOf(path) {
-			n, _ := fmt.Fprintln(w, r.json)
-			stamp.Size += int64(n)
-		}
-	}
-	if stamp.Size == 0 {
-		return source.Stamp{}, fs.ErrNotExist
-	}
-	return stamp, nil
-}
-
-func (c *tableClient) Import(dir, path string, r io.Reader) error {
-	err := c.Delete(dir, path)
-	lines := bufio.NewScanner(r)
-	for lines.Scan() {
-		c.rows = append(c.rows, row{sessionOf(path), lines.Text()})
-	}
-	return errors.Join(err, lines.Err())
-}
-
-func (c *tableClient) Delete(_, path string) error {
-	var kept []row
-	for _, r := range c.rows {
-		if r.session != sessionOf(path) {
-			kept = append(kept, r)
-		}
-	}
-	c.rows = kept
-	c.revisions[sessionOf(path)]++
-	return nil
-}
-
-// A Store must behave the same whether a session is a file or rows of a database.
-func TestStores(t *testing.T) {
-	for name, client := range map[string]clients.Client{
-		"files":    clients.Named("claude"),
-		"database": &tableClient{revisions: map[string]int64{}},
-	} {
-		t.Run(name, func(t *testing.T) { testStore(t, source.Open(client, filepath.Join(t.TempDir(), "config"))) })
-	}
-}
-
-func testStore(t *testing.T, store source.Store) {
+func TestFileStore(t *testing.T) {
+	store := source.Open(clients.Named("claude"), filepath.Join(t.TempDir(), "config"))
 	const path, other = "projects/p/a.jsonl", "projects/p/b.jsonl"
 	writer := store.Writer(nil)
 	write := func(path, content string, was source.Stamp, failure error) error {
@@ -153,14 +75,6 @@ func testStore(t *testing.T, store source.Store) {
 		t.Errorf("a file that was removed has the error %v", err)
 	}
 	want(other, "[]\n")
-}
-
-func TestABusyDatabaseIsUnreadableAndNotEmpty(t *testing.T) {
-	busy := errors.New("database is locked")
-	_, unreadable := source.Open(&tableClient{err: busy}, "/config").List()
-	if len(unreadable) != 1 || unreadable[0].Path != "/config/projects" || !errors.Is(unreadable[0], busy) {
-		t.Errorf("got %v", unreadable)
-	}
 }
 
 // The layout interfaces are optional, so only a test notices when a client stops matching one.

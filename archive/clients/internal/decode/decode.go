@@ -103,3 +103,14 @@ func Note(subkind transcript.Subkind, text string) transcript.Event {
 func Compaction(summary string) transcript.Event {
 	return transcript.Event{Kind: transcript.Other, Subkind: transcript.Summary, Mark: transcript.Compaction, Text: summary}
 }
+
+// TaskStatus translates a client's word for a task's state into that of transcript.Task.
+func TaskStatus(status string) string {
+	switch status {
+	case "in_progress", "completed":
+		return status
+	case "cancelled":
+		return "deleted"
+	}
+	return "pending"
+}

@@ -32,7 +32,7 @@ func addToolCall(v *fastjson.Value, r *transcript.Record) {
 	case "write_todos":
 		call.AllTasks = true
 		for _, todo := range args.GetArray("todos") {
-			task := transcript.Task{Text: str(todo, "description"), Status: taskStatus(str(todo, "status"))}
+			task := transcript.Task{Text: str(todo, "description"), Status: decode.TaskStatus(str(todo, "status"))}
 			call.Tasks = append(call.Tasks, task)
 		}
 	}
@@ -45,17 +45,6 @@ func addToolCall(v *fastjson.Value, r *transcript.Record) {
 	if v.Exists("result") || failed(v, "") {
 		addToolOutput(v, r)
 	}
-}
-
-// taskStatus translates the client's word for a task's state into that of transcript.Task.
-func taskStatus(status string) string {
-	switch status {
-	case "in_progress", "completed":
-		return status
-	case "cancelled":
-		return "deleted"
-	}
-	return "pending"
 }
 
 // addToolOutput adds a call's result, and then any words of the person's that it carries. The text

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"scrollback/archive"
+	"scrollback/archive/clients"
 	"scrollback/archive/remote"
 	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/runlog"
@@ -16,6 +17,7 @@ import (
 	"scrollback/cmd/scrollback/internal/wording"
 	"scrollback/internal/findings"
 	"scrollback/internal/osutil"
+	"scrollback/internal/source"
 	"scrollback/objects"
 	"scrollback/snapshot"
 )
@@ -153,7 +155,9 @@ func wasDamagedAtSource(f *archive.File) bool {
 	}
 	version := f.Best()
 	staysTorn := version.Damage()&transcript.Torn != 0 && time.Since(version.ModTime).Abs() > time.Minute
-	return version.Lacks > 0 || version.Damage()&transcript.Broken != 0 || staysTorn
+	// A client with a database deletes the messages that the person takes back.
+	_, deletesRows := clients.Named(f.Client).(source.Database)
+	return version.Lacks > 0 && !deletesRows || version.Damage()&transcript.Broken != 0 || staysTorn
 }
 
 func mentionOf(s *archive.Session, at time.Time) Mention {

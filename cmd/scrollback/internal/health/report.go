@@ -158,6 +158,8 @@ type Source struct {
 	Client   string    `json:"client"`
 	Dir      string    `json:"dir"`
 	Archived Frequency `json:"archived,omitempty"`
+	// UnknownColumns lists those in the client's databases that this release does not know, and leaves out.
+	UnknownColumns []string `json:"unknown_columns,omitempty"`
 }
 
 // A Frequency is how often a Source is certain to be archived.

@@ -13,6 +13,7 @@ import (
 	"scrollback/cmd/scrollback/internal/setup"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/internal/homepath"
+	"scrollback/internal/source"
 )
 
 const (
@@ -22,21 +23,26 @@ const (
 	maxCutOff = 3
 )
 
-// InUse reports whether a client has written anything to archive in source.
-func InUse(source archive.Source) bool {
-	return slices.ContainsFunc(clients.Named(source.Client).Roots(), func(root string) bool {
-		_, err := os.Stat(filepath.Join(source.Dir, root))
+// InUse reports whether a client has written anything to archive in a source.
+func InUse(in archive.Source) bool {
+	client := clients.Named(in.Client)
+	if database, ok := client.(source.Database); ok {
+		return source.HasSessions(database, in.Dir)
+	}
+	return slices.ContainsFunc(client.Roots(), func(root string) bool {
+		_, err := os.Stat(filepath.Join(in.Dir, root))
 		return err == nil
 	})
 }
 
 // checkSources examines the clients' directories. It needs the triggers and the pending files to be known.
 func (c *checker) checkSources() {
-	for _, source := range c.subject.Sources {
-		if InUse(source) {
-			c.Sources = append(c.Sources, Source{Client: source.Client, Dir: source.Dir, Archived: c.frequencyOf(source)})
-		} else if c.isMissing(source) {
-			c.MissingSources = append(c.MissingSources, Source{Client: source.Client, Dir: source.Dir})
+	for _, in := range c.subject.Sources {
+		if InUse(in) {
+			unknown := source.UnknownColumns(clients.Named(in.Client), in.Dir)
+			c.Sources = append(c.Sources, Source{Client: in.Client, Dir: in.Dir, Archived: c.frequencyOf(in), UnknownColumns: unknown})
+		} else if c.isMissing(in) {
+			c.MissingSources = append(c.MissingSources, Source{Client: in.Client, Dir: in.Dir})
 		}
 	}
 	for i, client := range c.Clients {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -96,6 +97,9 @@ type event struct {
 func (h Hook) readEvent() event {
 	input := hooks.ReadInput(os.Stdin)
 	e := event{starts: input.Event == hooks.SessionStart, ends: input.Event == hooks.SessionEnd, transcript: input.Transcript}
+	if finder, ok := h.Site.Client.(hooks.SessionFinder); ok && input.Session != "" {
+		e.transcript = filepath.Join(h.Site.Source.Dir, finder.TranscriptOf(input.Session))
+	}
 	// A command without --client may be one that a person has given to any client.
 	if !h.Site.IsDefault() {
 		e.transcript = cmp.Or(e.transcript, h.Site.Source.Dir)

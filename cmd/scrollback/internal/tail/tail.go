@@ -22,7 +22,11 @@ type Records = iter.Seq[*transcript.Record]
 func OnDisk(file archive.Found) Records {
 	return func(yield func(*transcript.Record) bool) {
 		_ = file.Use(func(in archive.Input) error {
-			if _, err := in.Content.Seek(max(0, file.Stamp.Size-maxBytes), io.SeekStart); err != nil {
+			size, err := in.Content.Seek(0, io.SeekEnd) // the stamp's may be an estimate
+			if err != nil {
+				return err
+			}
+			if _, err := in.Content.Seek(max(0, size-maxBytes), io.SeekStart); err != nil {
 				return err
 			}
 			data, err := io.ReadAll(io.LimitReader(in.Content, maxBytes))

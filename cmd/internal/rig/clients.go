@@ -3,6 +3,7 @@ package rig
 import (
 	"fmt"
 	"runtime"
+	"strings"
 )
 
 // A client is the exact version of one client's npm package, and the way to point it at the mock.
@@ -24,6 +25,9 @@ func pinnedClients() []client {
 		{"copilot", "@github/copilot", "1.0.102", "@github/copilot-" + linux + "/copilot", setUpCopilot},
 		{"pi", "@earendil-works/pi-coding-agent", "1.10.0", ".bin/pi", setUpPi},
 		{"qwen", "@qwen-code/qwen-code", "0.24.4", ".bin/qwen", setUpQwen},
+		{"opencode", "opencode-" + linux, "1.19.5", "opencode-" + linux + "/bin/opencode", setUpOpencode("opencode")},
+		{"kilo", "@kilocode/cli-" + linux, "7.7.9", "@kilocode/cli-" + linux + "/bin/kilo", setUpOpencode("kilo")},
+		{"goose", "@aaif/goose-binary-" + linux, "1.52.0", "@aaif/goose-binary-" + linux + "/bin/goose", setUpGoose},
 	}
 }
 
@@ -67,6 +71,29 @@ func setUpQwen(h *Home) {
   "memory": {"enableManagedAutoMemory": false}
 }
 `)
+}
+
+// setUpOpencode returns the setUp of opencode or kilo, whose settings differ only in that name.
+func setUpOpencode(name string) func(*Home) {
+	return func(h *Home) {
+		for _, feature := range []string{"AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"} {
+			h.Env = append(h.Env, strings.ToUpper(name)+"_DISABLE_"+feature+"=1")
+		}
+		h.Env = append(h.Env, "KILO_TELEMETRY_LEVEL=off", "npm_config_offline=true")
+		h.WriteFile(".config/"+name+"/"+name+".json", fmt.Sprintf(`{
+  "model": "mock/mock-model",
+  "permission": "allow",
+  "snapshot": false,
+  "provider": {"mock": {
+    "npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "%s/v1", "apiKey": %q}, "models": {"mock-model": {}}
+  }}
+}`, h.URL, Key))
+	}
+}
+
+func setUpGoose(h *Home) {
+	h.Env = append(h.Env, "GOOSE_PROVIDER=openai", "GOOSE_MODEL=mock-model", "OPENAI_HOST="+h.URL, "OPENAI_API_KEY="+Key,
+		"GOOSE_DISABLE_KEYRING=1", "GOOSE_MODE=auto", "GOOSE_TELEMETRY_OFF=1")
 }
 
 // codexConfig points Codex at the mock, whose URL fills the gap, and stops it from asking questions.

@@ -22,7 +22,7 @@ import (
 type Config struct {
 	Host    string   `toml:"host,omitempty" comment:"This machine's name in listings. The default is its host name."`
 	Exclude []string `toml:"exclude,omitempty" comment:"Project directories that snapshots leave out."`
-	Sources []Source `toml:"source,omitempty" comment:"A config directory to archive besides the clients' own."`
+	Sources []Source `toml:"source,omitempty" comment:"A config directory to archive besides the clients' own. It may be a glob."`
 }
 
 // maxConfigBytes is far above any real config.toml, and keeps a wrong file from holding up a hook.
@@ -130,6 +130,9 @@ func normalizeSource(source Source) (Source, error) {
 	}
 	if !filepath.IsAbs(dir) {
 		return Source{}, fmt.Errorf("source %q must be an absolute path, or start with ~/", dir)
+	}
+	if strings.Contains(dir+"/", "/**/") {
+		return Source{}, fmt.Errorf("source %q: ** is not supported here; write one * for each level", dir)
 	}
 	return Source{Client: client, Dir: filepath.Clean(dir)}, nil
 }

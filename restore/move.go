@@ -155,6 +155,6 @@ func (r *run) needsRefiling(o *Outcome) bool {
 		return false
 	}
 	_, knownByFolder := clients.Named(o.Client).(clients.Filer)
-	inSource := slices.Contains(r.Sources, archive.Source{Client: o.Client, Dir: o.ConfigDir})
+	inSource := r.isSource(archive.Source{Client: o.Client, Dir: o.ConfigDir})
 	return inSource && (r.ProjectDir != "" || knownByFolder)
 }

@@ -27,7 +27,10 @@ type Options struct {
 
 	// Sources are the config directories in use. A session goes back to the one it came from, or else to the first of
 	// its client.
-	Sources    []archive.Source
+	Sources []archive.Source
+	// SourcePatterns have a glob for their Dir. A directory that matches one counts among Sources, even if it has gone.
+	SourcePatterns []archive.Source
+
 	To         string // an absolute config directory to use instead
 	ProjectDir string // an absolute project directory to file the sessions under
 	// Map is added to the mapping that is kept with the archive, and that every restore follows.
@@ -212,7 +215,7 @@ func (r *run) targetFor(f *archive.File) (*target, error) {
 		return nil, fmt.Errorf("this release does not know the client %q: upgrade scrollback", f.Client)
 	case r.To != "":
 		source.Dir = r.To
-	case !slices.Contains(r.Sources, source):
+	case !r.isSource(source):
 		source = r.Sources[first]
 	}
 	if r.targets[source] == nil {

@@ -178,7 +178,7 @@ func (r *run) record(w *guardedWriter) error {
 		var err error
 		switch {
 		case j.log != nil: // the next snapshot divides it
-		case j.Action != Remove && slices.Contains(r.Sources, j.target.Source):
+		case j.Action != Remove && r.isSource(j.target.Source):
 			err = w.addRestored(j)
 		case j.destroys():
 			// A copy that was archived from a directory which is no source must not pass for the client's either.

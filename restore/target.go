@@ -49,6 +49,14 @@ func newTarget(a *archive.Archive, client clients.Client, dir archive.Source) *t
 	return t
 }
 
+// isSource reports whether snapshots cover a directory, or would if it existed.
+func (r *run) isSource(dir archive.Source) bool {
+	return slices.Contains(r.Sources, dir) || slices.ContainsFunc(r.SourcePatterns, func(pattern archive.Source) bool {
+		matched, _ := filepath.Match(pattern.Dir, dir.Dir) // a malformed pattern matches nothing
+		return matched && pattern.Client == dir.Client
+	})
+}
+
 // linkedDirs returns the directories outside configDir that snapshots of it reached through a symlink, and which are
 // therefore part of it.
 func linkedDirs(a *archive.Archive, configDir string) map[string]bool {

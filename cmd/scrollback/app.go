@@ -16,7 +16,6 @@ import (
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/internal/osutil"
 	"scrollback/internal/pathmap"
-	"scrollback/internal/source"
 	"scrollback/objects"
 )
 
@@ -31,6 +30,8 @@ type app struct {
 	configErr error // a mistake in config.toml; config then has no exclusions, and may lack sources
 
 	sources        []archive.Source // the clients' own directories, and then those of config
+	ownSources     int              // how many of sources are the clients' own
+	sourcePatterns []archive.Source // those whose Dir is a glob; sources has what matches now
 	clientDir      string           // the directory of clients.Default
 	claudeDirGiven bool             // clientDir came from --claude-dir
 
@@ -60,62 +61,15 @@ func (a *app) configure(flags globals) error {
 		return err
 	}
 	a.mapping = sync.OnceValue(a.loadMapping)
-	for _, client := range clients.All() {
-		isDefault := client.Name() == clients.Default().Name()
-		dir := client.Dir(cmp.Or(home, os.DevNull)) // without a home, a directory that cannot exist
-		if isDefault && a.claudeDirGiven {
-			dir = flags.ClaudeDir
-		}
-		dir, err = a.absolute(dir)
-		if err != nil {
-			return err
-		}
-		if isDefault {
-			a.clientDir = dir
-		}
-		a.sources = append(a.sources, archive.Source{Client: client.Name(), Dir: dir})
-	}
-	for _, client := range clients.All() {
-		if dir := a.sandboxDir(client); dir != "" {
-			a.sources = append(a.sources, archive.Source{Client: client.Name(), Dir: dir})
-		}
-	}
 	a.config, a.configErr = archive.ReadConfig(a.dir)
-	for _, source := range a.config.Sources {
-		if !slices.Contains(a.sources, source) {
-			a.sources = append(a.sources, source)
-		}
-	}
-	return nil
-}
-
-// sandboxDir returns the directory in which a client keeps the sessions that it ran in a sandbox, or "" if it has none.
-func (a *app) sandboxDir(client clients.Client) string {
-	sandboxer, ok := client.(source.Sandboxer)
-	if !ok {
-		return ""
-	}
-	dir, _ := a.absolute(sandboxer.SandboxDir(cmp.Or(a.home, os.DevNull))) // the client's own directory would fail alike
-	return dir
-}
-
-// isRelocated reports whether an environment variable names a client's directory.
-func isRelocated(client clients.Client) bool { return len(relocatingVariables(client)) > 0 }
-
-// relocatingVariables names the environment variables that are set, of those that move a client's directories.
-func relocatingVariables(client clients.Client) []string {
-	relocatable, ok := client.(clients.Relocatable)
-	if !ok {
-		return nil
-	}
-	return slices.DeleteFunc(relocatable.DirVariables(), func(name string) bool { return os.Getenv(name) == "" })
+	return a.findSources(flags.ClaudeDir)
 }
 
 // checkUser refuses a run as root, as under sudo, in another user's home, archive or client directory.
 func (a *app) checkUser() error {
 	dirs := []string{a.dir, a.home}
-	for _, source := range a.sources {
-		// A source in config.toml was chosen by the archive's owner, and may well be someone else's.
+	// A source in config.toml was chosen by the archive's owner, and may well be someone else's.
+	for _, source := range a.sources[:a.ownSources] {
 		if !slices.Contains(a.config.Sources, source) {
 			dirs = append(dirs, source.Dir)
 		}

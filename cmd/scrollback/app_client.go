@@ -31,7 +31,7 @@ func (a *app) resumeCommand(outcome *restore.Outcome) clientCommand {
 // clientEnv returns the variables that make a client use configDir, or none if it would anyway.
 func (a *app) clientEnv(client clients.Client, configDir string) []string {
 	usualDir, err := a.absolute(client.Dir(cmp.Or(a.home, os.DevNull)))
-	if err == nil && usualDir == configDir || a.sandboxDir(client) == configDir {
+	if err == nil && usualDir == configDir {
 		return nil
 	}
 	_, env := client.Resume("", configDir)

@@ -30,14 +30,15 @@ func (restoreCmd) Help() string {
 // options checks the flags, and turns them into the options of a restore.
 func (c *restoreCmd) options(a *app) (restore.Options, error) {
 	options := restore.Options{
-		IDs:     c.IDs,
-		All:     c.All || len(c.Map) > 0 && len(c.IDs) == 0 && !c.Gone,
-		Gone:    c.Gone,
-		At:      c.At,
-		Sources: a.sources,
-		DryRun:  c.DryRun,
-		Force:   c.Force,
-		Repair:  c.Repair,
+		IDs:            c.IDs,
+		All:            c.All || len(c.Map) > 0 && len(c.IDs) == 0 && !c.Gone,
+		Gone:           c.Gone,
+		At:             c.At,
+		Sources:        a.sources,
+		SourcePatterns: a.sourcePatterns,
+		DryRun:         c.DryRun,
+		Force:          c.Force,
+		Repair:         c.Repair,
 	}
 	unnamed := options.All || c.Gone
 	if unnamed == (len(c.IDs) > 0) {

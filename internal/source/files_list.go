@@ -23,7 +23,7 @@ import (
 // directory that are not archived, and to any directory that holds the config directory.
 func (s fileStore) List() (entries []Entry, unreadable []*fs.PathError) {
 	w := walker{fileStore: s, seen: new(sync.Map)}
-	w.walk(s.client.Roots())
+	w.walk(Roots(s.client, s.dir))
 	return w.entries, w.unreadable
 }
 
@@ -35,7 +35,7 @@ func ListOnly(client clients.Client, dir string, paths []string) (entries []Entr
 	}
 	only := namesOnTheWay(paths)
 	w := walker{fileStore: fileStore{client: client, dir: dir}, seen: new(sync.Map), only: only}
-	w.walk(slices.DeleteFunc(client.Roots(), func(root string) bool { return !slices.Contains(only["."], root) }))
+	w.walk(slices.DeleteFunc(Roots(client, dir), func(root string) bool { return !slices.Contains(only["."], root) }))
 	return w.entries, len(w.unreadable) == 0 && !w.metAlias
 }
 
@@ -199,7 +199,7 @@ func (w *walker) follow(symlink string) {
 
 // inRoots reports whether the absolute path target lies in one of the client's roots under configDir.
 func (s fileStore) inRoots(target, configDir string) bool {
-	return slices.ContainsFunc(s.client.Roots(), func(root string) bool {
+	return slices.ContainsFunc(Roots(s.client, s.dir), func(root string) bool {
 		return anypath.Within(target, filepath.Join(configDir, root))
 	})
 }

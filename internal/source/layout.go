@@ -17,6 +17,32 @@ type LinkLayout interface {
 	MayBeLinkedDir(path string) bool
 }
 
+// A Scattered client keeps sessions in further directories, besides its Dir. Each of those is a source of its own.
+type Scattered interface {
+	// OtherDirs returns patterns for them, in the syntax of filepath.Match. It reads no file.
+	OtherDirs(home string) []string
+}
+
+// A RootsLayout is a client whose roots are not the same in all its directories.
+type RootsLayout interface {
+	// RootsIn stands in for Roots in the directory dir.
+	RootsIn(dir string) []string
+}
+
+// An Undated client writes few times in its transcripts, or none. When a transcript was last written counts as
+// the time of a message.
+type Undated interface {
+	// RecordsAreUndated only marks the client.
+	RecordsAreUndated()
+}
+
+// A ProjectFinder is a client whose transcripts never name their project, so that only their folder tells it.
+// The folder's name is the project's path with dashes between its words.
+type ProjectFinder interface {
+	// FindProject returns a directory on this machine for which the client has that folder, or "".
+	FindProject(folder string) string
+}
+
 // A SessionLayout is a client whose files for one session can be found without listing those of the others.
 type SessionLayout interface {
 	// SessionPaths returns the files and directories that a turn usually writes to, given the path of its session's
@@ -97,10 +123,4 @@ type ImageLimiter interface {
 	// ReplaceLargeImages returns record with a note in place of each such image, and how many there were.
 	// Every other byte stays.
 	ReplaceLargeImages(record []byte) (replaced []byte, images int)
-}
-
-// A Sandboxer is a client that keeps the sessions which it ran in a sandbox in a second directory.
-type Sandboxer interface {
-	// SandboxDir is the client's Dir for those sessions.
-	SandboxDir(home string) string
 }

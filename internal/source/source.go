@@ -35,6 +35,14 @@ func Open(client clients.Client, dir string) Store {
 	return fileStore{client: client, dir: dir}
 }
 
+// Roots returns the only files and directories in dir at which a snapshot of client looks.
+func Roots(client clients.Client, dir string) []string {
+	if layout, ok := client.(RootsLayout); ok {
+		return layout.RootsIn(dir)
+	}
+	return client.Roots()
+}
+
 // An Entry is a file that a Store lists.
 type Entry struct {
 	transcript.Location

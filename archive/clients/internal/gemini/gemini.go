@@ -44,13 +44,13 @@ func (Client) Dir(home string) string {
 	return filepath.Join(cmp.Or(os.Getenv(homeVariable), home), ".gemini")
 }
 
-// SandboxDir implements source.Sandboxer.
-func (c Client) SandboxDir(home string) string {
-	return filepath.Join(filepath.Dir(c.Dir(home)), sandboxParent, ".gemini")
-}
-
 // DirVariables implements clients.Relocatable.
 func (Client) DirVariables() []string { return []string{homeVariable} }
+
+// OtherDirs implements source.Scattered, for the sessions that ran in the sandbox of macOS.
+func (Client) OtherDirs(home string) []string {
+	return []string{filepath.Join(anypath.EscapeGlob(cmp.Or(os.Getenv(homeVariable), home)), sandboxParent, ".gemini")}
+}
 
 // Roots implements clients.Client. The rest of the directory holds credentials.
 func (Client) Roots() []string { return []string{projects} }
@@ -76,7 +76,7 @@ func (Client) WorktreesDir() string { return ".gemini/worktrees" }
 func (Client) Resume(session, configDir string) (command, env []string) {
 	home := filepath.Dir(configDir)
 	if filepath.Base(home) == sandboxParent {
-		return []string{"gemini", "--sandbox", "--resume", session}, []string{homeVariable + "=" + filepath.Dir(home)}
+		return []string{"gemini", "--sandbox", "--resume", session}, nil
 	}
 	return []string{"gemini", "--resume", session}, []string{homeVariable + "=" + home}
 }

@@ -29,7 +29,7 @@ func InUse(in archive.Source) bool {
 	if database, ok := client.(source.Database); ok {
 		return source.HasSessions(database, in.Dir)
 	}
-	return slices.ContainsFunc(client.Roots(), func(root string) bool {
+	return slices.ContainsFunc(source.Roots(client, in.Dir), func(root string) bool {
 		_, err := os.Stat(filepath.Join(in.Dir, root))
 		return err == nil
 	})

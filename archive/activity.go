@@ -4,8 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"scrollback/archive/clients"
 	"scrollback/archive/internal/wire"
 	"scrollback/archive/transcript"
+	"scrollback/internal/source"
 )
 
 // A stretch is a time during which messages followed each other closely. There is a message at each end.
@@ -94,6 +96,9 @@ func (a *Archive) Selects(f Filter, s *Session) bool {
 // hasMessageIn reports whether a version has a message in the filter's window of time.
 func (a *Archive) hasMessageIn(window Filter, f *File, v *Version) bool {
 	inWindow := func(t time.Time) bool { return !t.IsZero() && window.Overlaps(t, t) }
+	if inWindow(f.writtenAt(v)) {
+		return true
+	}
 	for _, s := range v.summary.activity.unpack() {
 		if inWindow(s.from) || inWindow(s.to) {
 			return true
@@ -109,6 +114,15 @@ func (a *Archive) hasMessageIn(window Filter, f *File, v *Version) bool {
 		return found || err != nil
 	}
 	return false
+}
+
+// writtenAt returns when a version of f was written, if that has to stand for the time of its last message.
+// For a client that dates its messages it returns the zero time.
+func (f *File) writtenAt(v *Version) time.Time {
+	if _, undated := clients.Named(f.Client).(source.Undated); undated {
+		return v.ModTime
+	}
+	return time.Time{}
 }
 
 // isMessage reports whether a record counts for the times of its session.

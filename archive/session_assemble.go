@@ -159,7 +159,7 @@ func choreOf(f *File) transcript.Chore {
 }
 
 // describe fills in a session's title, project, branch and times. It asks the
-// transcript first, then its other versions, the prompt history and the subagents.
+// transcript first, then its other versions, the prompt history, the subagents and its labels.
 func (s *Session) describe(titleFor func(recordHash) string) {
 	var about summary
 	for _, f := range slices.Concat(s.Parts, []*File{s.Prompts}, s.Agents, s.Chores) {
@@ -174,6 +174,8 @@ func (s *Session) describe(titleFor func(recordHash) string) {
 			about.dir = cmp.Or(about.dir, next.movedTo, next.dir)
 			if givesTimes {
 				about.addTimes(next.started, next.ended)
+				written := f.writtenAt(v)
+				about.addTimes(written, written)
 			}
 			if v != best && isNamesake(next, &best.summary) {
 				continue
@@ -194,6 +196,12 @@ func (s *Session) describe(titleFor func(recordHash) string) {
 				about.task.offer(next.task)
 				about.task.offer(next.opening)
 			}
+		}
+	}
+	for _, f := range s.Files {
+		if f.Role == transcript.Label && f.Agent == "" {
+			about.title = cmp.Or(about.title, f.Best().summary.title)
+			about.dir = cmp.Or(about.dir, f.Best().summary.dir)
 		}
 	}
 	s.Name = cmp.Or(about.name, s.nameInSideFiles())

@@ -7,17 +7,25 @@ package clients
 import (
 	"time"
 
+	"scrollback/archive/clients/internal/antigravity"
 	"scrollback/archive/clients/internal/claude"
 	"scrollback/archive/clients/internal/codex"
+	"scrollback/archive/clients/internal/copilot"
+	"scrollback/archive/clients/internal/cursor"
 	"scrollback/archive/clients/internal/gemini"
 	"scrollback/archive/clients/internal/goose"
 	"scrollback/archive/clients/internal/opencode"
+	"scrollback/archive/clients/internal/pi"
+	"scrollback/archive/clients/internal/qwen"
 	"scrollback/archive/transcript"
 )
 
 // All lists the supported clients. The first is the default.
 func All() []Client {
-	return []Client{claude.Client{}, codex.Client{}, gemini.Client{}, opencode.Opencode(), opencode.Kilo(), goose.Client{}}
+	return []Client{
+		claude.Client{}, codex.Client{}, gemini.Client{}, copilot.Client{}, pi.Client{}, qwen.Client{},
+		opencode.Opencode(), opencode.Kilo(), goose.Client{}, cursor.Client{}, antigravity.Client{},
+	}
 }
 
 // Named returns the client with that Name, or nil.

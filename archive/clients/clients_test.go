@@ -5,7 +5,8 @@ package clients_test
 //   - Files that hold SECRET must never be archived, and all others must be.
 //   - Text that holds UNSEEN was written for the model, and is in no event.
 //   - One session asks "why does the heron retry?", edits retry.go, and is told
-//     "It never gives up.". Its subagent is asked to "count the frogs".
+//     "It never gives up.". Its subagent, or else another turn, is asked to "count the frogs".
+//   - Its project is /srv/pond, if the client notes that.
 //   - A file DATABASE.sql fills that database, whose sessions are then files too.
 //
 // testdata/NAME.golden is all that is read from it; -update rewrites that.
@@ -276,11 +277,38 @@ func TestResumeSelectsTheDirectory(t *testing.T) {
 			name, value, _ := strings.Cut(pair, "=")
 			t.Setenv(name, value)
 		}
-		if got := c.Dir("/home/me"); got != dir || !slices.Contains(command, "the-id") {
+		_, relocatable := c.(clients.Relocatable)
+		if got := c.Dir("/home/me"); relocatable && got != dir || !strings.Contains(strings.Join(command, " "), "the-id") {
 			t.Errorf("%q %q uses %s", env, command, got)
 		}
 		if clients.Named(c.Name()) != c {
 			t.Error("Named finds another client")
+		}
+	})
+}
+
+// A move changes the directory that a session names, and nothing else. Moving it back gives the same records.
+func TestMoveChangesOnlyTheDirectory(t *testing.T) {
+	const from, to = "/srv/pond", `/srv/a "lake": #1`
+	forEachClient(t, func(t *testing.T, c clients.Client) {
+		mover, ok := c.(source.Mover)
+		if !ok {
+			return
+		}
+		for _, f := range located(t, c) {
+			var moved []byte
+			for line := range bytes.Lines(f.data) {
+				line = bytes.TrimSuffix(line, []byte("\n"))
+				line = mover.MoveLine(f.at, line, func(dir string) string { return strings.Replace(dir, from, to, 1) })
+				moved = append(append(moved, line...), '\n')
+			}
+			want, _ := read(c, f.at, f.data)
+			for i := range want {
+				want[i].Dir = strings.Replace(want[i].Dir, from, to, 1)
+			}
+			if got, _ := read(c, f.at, moved); !reflect.DeepEqual(got, want) {
+				t.Errorf("%s is moved as\n%s", f.path, moved)
+			}
 		}
 	})
 }
@@ -301,7 +329,9 @@ func FuzzClients(f *testing.F) {
 			}
 			root, _, _ := strings.Cut(name, "/")
 			_, inDatabase := c.(source.Database) // whose paths lead to no file
-			if at.Key == "" || at.Role != transcript.Prompts && !inDatabase && !slices.Contains(c.Roots(), root) {
+			_, rootsVary := c.(source.RootsLayout)
+			inRoots := slices.Contains(c.Roots(), root) || rootsVary && root == name && at.Role == transcript.Main
+			if at.Key == "" || at.Role != transcript.Prompts && !inDatabase && !inRoots {
 				t.Errorf("%s locates %q, outside its roots or with no key", c.Name(), name)
 			}
 			before := bytes.Clone(data)

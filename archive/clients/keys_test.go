@@ -13,6 +13,7 @@ func TestKeysAreFrozen(t *testing.T) {
 	const (
 		id      = "aaaaaaaa-0000-4000-8000-000000000001"
 		rollout = "rollout-2026-03-01T10-00-00-" + id
+		piName  = "2026-03-01T10-00-00-000Z_s_1.jsonl"
 		itself  = ""
 	)
 	for _, test := range []struct {
@@ -47,6 +48,30 @@ func TestKeysAreFrozen(t *testing.T) {
 		{"goose", "sessions/sessions.db/1@20260301T100000.jsonl", itself, transcript.Main, "1@20260301T100000"},
 		{"goose", "sessions/sessions.db/1@20260301T100000/2@20260302T100000.jsonl", itself, transcript.Sidecar, "1@20260301T100000"},
 		{"goose", "sessions/sessions.db/subagents/2@20260301T100000.jsonl", itself, transcript.Subagent, ""},
+		{"copilot", "session-state/s/events.jsonl", itself, transcript.Main, "s"},
+		{"copilot", "session-state/s.jsonl", "session-state/s/events.jsonl", transcript.Main, "s"},
+		{"copilot", "session-state/s/workspace.yaml", itself, transcript.Label, "s"},
+		{"copilot", "session-state/s/plan.md", itself, transcript.Note, "s"},
+		{"copilot", "session-state/s/files/a.bin", itself, transcript.Opaque, "s"},
+		{"pi", "sessions/--p--/" + piName, "sessions/*/" + piName, transcript.Main, "s_1"},
+		{"pi", piName, "sessions/*/" + piName, transcript.Main, "s_1"},
+		{"pi", "sessions/--p--/run-0/session.jsonl", itself, transcript.Main, ""},
+		{"qwen", "projects/-p/chats/s.jsonl", "projects/*/chats/s.jsonl", transcript.Main, "s"},
+		{"qwen", "projects/-p/chats/archive/s.jsonl", "projects/*/chats/s.jsonl", transcript.Main, "s"},
+		{"qwen", "projects/-p/subagents/s/agent-a.jsonl", "projects/*/subagents/s/agent-a.jsonl", transcript.Subagent, "s"},
+		{"qwen", "projects/-p/subagents/s/agent-a.meta.json", "projects/*/subagents/s/agent-a.meta.json", transcript.Label, "s"},
+		{"qwen", "projects/-p/memory/MEMORY.md", itself, transcript.Note, ""},
+		{"qwen", "file-history/s/0a@v1", itself, transcript.Opaque, "s"},
+		{"qwen", "todos/s.json", itself, transcript.Opaque, "s"},
+		{"qwen", "plans/s.md", itself, transcript.Note, "s"},
+		{"cursor", "projects/p/agent-transcripts/s/s.jsonl", "projects/*/agent-transcripts/s/s.jsonl", transcript.Main, "s"},
+		{"cursor", "projects/p/agent-transcripts/s.jsonl", "projects/*/agent-transcripts/s/s.jsonl", transcript.Main, "s"},
+		{"cursor", "projects/p/agent-transcripts/s.txt", "projects/*/agent-transcripts/s/s.txt", transcript.Note, "s"},
+		{"cursor", "projects/p/agent-transcripts/s/subagents/a.jsonl", "projects/*/agent-transcripts/s/subagents/a.jsonl", transcript.Subagent, "s"},
+		{"cursor", "chats/0f/s/meta.json", "chats/*/s/meta.json", transcript.Label, "s"},
+		{"antigravity", "brain/s/.system_generated/logs/transcript.jsonl", itself, transcript.Main, "s"},
+		{"antigravity", "brain/s/.system_generated/logs/transcript_full.jsonl", itself, transcript.Sidecar, "s"},
+		{"antigravity", "brain/s/task.md", itself, transcript.Note, "s"},
 	} {
 		if test.key == itself {
 			test.key = test.path

@@ -10,7 +10,7 @@ import (
 	"scrollback/cmd/scrollback/internal/brief"
 )
 
-const description = "Keeps every Claude Code, Codex CLI and Gemini CLI transcript, finds anything in them, " +
+const description = "Keeps every transcript of Claude Code, Codex CLI and other coding agents, finds anything in them, " +
 	"and puts a session back so that it resumes.\n\n" +
 	`Start with "scrollback install". On a terminal, "scrollback" alone opens a picker.`
 

@@ -127,7 +127,7 @@ func (s statusSheet) printTriggers() {
 		printHooks("hooks", s.report.Hooks)
 	}
 	for _, client := range others {
-		printHooks(hooksLabel(client.Name), client.Hooks)
+		printHooks(hooksLabel(client), client.Hooks)
 	}
 
 	schedule := s.report.Schedule
@@ -139,12 +139,12 @@ func (s statusSheet) printTriggers() {
 	s.row("hourly run", styles[schedule.State], "%s", schedule.Detail)
 }
 
-// hooksLabel returns the label of a client's row. A long name stands alone.
-func hooksLabel(client string) string {
-	if label := client + " hooks"; len(label) < labelWidth {
-		return label
+// hooksLabel returns the label of a client's row.
+func hooksLabel(client health.Client) string {
+	if client.Hooks.State == health.Unsupported {
+		return client.Name
 	}
-	return client
+	return client.Name + " hooks"
 }
 
 func (s statusSheet) printRemote() {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,17 +23,18 @@ import (
 // every program that could reach outside it.
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"scrollback": main,
-		"crontab":    standInCrontab,
-		"launchctl":  standInLaunchctl,
-		"systemctl":  standInRecorder("systemctl"),
-		"claude":     standInRecorder("claude"),
-		"codex":      standInRecorder("codex"),
-		"gemini":     standInRecorder("gemini"),
-		"opencode":   standInOpencode("opencode"),
-		"kilo":       standInOpencode("kilo"),
-		"goose":      standInGoose,
-		"onterminal": onTerminal,
+		"scrollback":  main,
+		"crontab":     standInCrontab,
+		"launchctl":   standInLaunchctl,
+		"systemctl":   standInRecorder("systemctl"),
+		"claude":      standInRecorder("claude"),
+		"codex":       standInRecorder("codex"),
+		"gemini":      standInRecorder("gemini"),
+		"opencode":    standInOpencode("opencode"),
+		"kilo":        standInOpencode("kilo"),
+		"goose":       standInGoose,
+		"onterminal":  onTerminal,
+		"clientpaths": printClientPaths,
 	})
 }
 
@@ -49,12 +51,21 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 
 func TestScripts(t *testing.T) { runScripts(t, "testdata/script") }
 
-func runScripts(t *testing.T, dir string) {
+// runScripts runs the scripts in dir, with some NAME=value pairs added to their environment.
+func runScripts(t *testing.T, dir string, variables ...string) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 dir,
 		RequireExplicitExec: true,
 		Cmds:                scriptCommands,
+		Condition: func(condition string) (bool, error) {
+			name, ok := strings.CutPrefix(condition, "env:")
+			if !ok {
+				return false, fmt.Errorf("unknown condition %q", condition)
+			}
+			return slices.ContainsFunc(variables, func(pair string) bool { return strings.HasPrefix(pair, name+"=") }), nil
+		},
 		Setup: func(env *testscript.Env) error {
+			env.Vars = append(env.Vars, variables...)
 			home := filepath.Join(env.WorkDir, "home")
 			env.Setenv("HOME", home)
 			env.Setenv("TZ", "UTC")

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"scrollback/archive"
 	"scrollback/archive/clients"
 	"scrollback/archive/transcript"
+	"scrollback/internal/source"
 )
 
 // The reasons for which a file is certain to stay out.
@@ -193,11 +195,25 @@ func (c *Checker) isExcluded(file archive.Found) bool {
 		c.owners.fail(c.owners.unlisted)
 		c.owners.fail(c.excluded.unreadable)
 		// With no record to go on, only a pattern that spells out the folder applies.
-		return file.Folder != "" && c.config.ExcludesFolder(c.owners.client, file.Folder)
+		return file.Folder != "" && c.excludesFolder(file.Folder)
 	}
 	if c.config.Excluding(project) == "" {
 		return false
 	}
 	c.excluded.note(project, file.Session, c.owners.client.Folder(project), c.owners.header(file).Related)
+	return true
+}
+
+// excludesFolder reports whether a project is excluded that is known only by its folder. Where that is the rule
+// for a client, the project has gone from this machine, and may have lain below one that is excluded.
+func (c *Checker) excludesFolder(folder string) bool {
+	_, knowsOnlyFolders := c.owners.client.(source.ProjectFinder)
+	for !c.config.ExcludesFolder(c.owners.client, folder) {
+		dash := strings.LastIndexByte(folder, '-')
+		if dash < 0 || !knowsOnlyFolders {
+			return false
+		}
+		folder = folder[:dash]
+	}
 	return true
 }

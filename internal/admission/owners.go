@@ -180,6 +180,9 @@ func (o *owners) findFolderProject(folder string) string {
 			return s.Project
 		}
 	}
+	if finder, ok := o.client.(source.ProjectFinder); ok {
+		return finder.FindProject(folder)
+	}
 	return ""
 }
 

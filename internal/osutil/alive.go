@@ -24,3 +24,14 @@ func StartOfProcess(pid int) (ProcessStart, error) {
 	}
 	return startOfProcess(pid)
 }
+
+// RanSince reports whether the process with that id is running, and already was at a time. One that
+// began later has only inherited the id. It fails if this system cannot tell.
+func RanSince(pid int, at time.Time) (bool, error) {
+	const slack = 2 * time.Second // some times are rounded, and clocks get adjusted
+	start, err := StartOfProcess(pid)
+	if errors.Is(err, ErrNoProcess) {
+		return false, nil
+	}
+	return err == nil && !start.Time.After(at.Add(slack)), err
+}

@@ -14,14 +14,15 @@ import (
 	"unicode/utf16"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
+	"scrollback/archive/clients/internal/decode"
+	"scrollback/archive/clients/internal/filehistory"
 	"scrollback/archive/transcript"
 	"scrollback/internal/anypath"
 )
 
 // Client is Claude Code.
-type Client struct{}
+type Client struct{ filehistory.Backups }
 
 const (
 	dirVariable    = "CLAUDE_CONFIG_DIR"
@@ -224,35 +225,23 @@ func folderOn(system, projectDir string) string {
 		projectDir = anypath.Composed(projectDir)
 	}
 	const longest = 200
-	var slug []byte
+	slug := decode.Dashed(projectDir)
+	if len(slug) <= longest {
+		return slug
+	}
 	var hash int32
 	for _, unit := range utf16.Encode([]rune(projectDir)) {
 		hash = hash*31 + int32(unit)
-		if unit >= '0' && unit <= '9' || unit >= 'A' && unit <= 'Z' || unit >= 'a' && unit <= 'z' {
-			slug = append(slug, byte(unit))
-		} else {
-			slug = append(slug, '-')
-		}
 	}
-	if len(slug) <= longest {
-		return string(slug)
-	}
-	return string(slug[:longest]) + "-" + strconv.FormatInt(max(int64(hash), -int64(hash)), 36)
+	return slug[:longest] + "-" + strconv.FormatInt(max(int64(hash), -int64(hash)), 36)
 }
 
 // Refile implements clients.Client.
 func (Client) Refile(name, folder string) string {
-	parts := strings.SplitN(name, "/", 3)
-	if len(parts) < 3 || parts[0] != "projects" {
-		return name
-	}
-	return "projects/" + folder + "/" + parts[2]
+	return decode.Refile(name, "projects", folder)
 }
 
 // Relink implements clients.Chainer.
 func (Client) Relink(record []byte, parent string) ([]byte, error) {
-	if parent == "" {
-		return sjson.SetRawBytes(record, "parentUuid", []byte("null"))
-	}
-	return sjson.SetBytes(record, "parentUuid", parent)
+	return decode.Relink(record, "parentUuid", parent)
 }

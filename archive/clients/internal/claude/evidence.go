@@ -1,9 +1,6 @@
 package claude
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"path"
 	"strings"
 
 	"github.com/valyala/fastjson"
@@ -174,19 +171,4 @@ func attachmentFacts(attachment *fastjson.Value) []evidence.Fact {
 		return nil
 	}
 	return []evidence.Fact{fact}
-}
-
-// BackupKey implements evidence.BackupKeeper.
-func (Client) BackupKey(file string) string {
-	sum := sha256.Sum256([]byte(file))
-	return hex.EncodeToString(sum[:8])
-}
-
-// BackupKeyOf implements evidence.BackupKeeper. A backup is file-history/SESSION/KEY@vN.
-func (Client) BackupKeyOf(name string) string {
-	if !strings.HasPrefix(name, "file-history/") {
-		return ""
-	}
-	key, _, _ := strings.Cut(path.Base(name), "@v")
-	return key
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 )
 
 // LeadingElement finds an element that starts text, after any white space, and that is closed.
@@ -48,3 +49,17 @@ func FirstLine(text string) string {
 
 // BaseName returns the last element of a Unix or Windows path.
 func BaseName(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:] }
+
+// Dashed returns text with a dash for all but ASCII letters and digits, as JavaScript gives it: one for each UTF-16
+// code unit. Several clients name a project's folder so.
+func Dashed(text string) string {
+	var dashed []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if unit >= '0' && unit <= '9' || unit >= 'A' && unit <= 'Z' || unit >= 'a' && unit <= 'z' {
+			dashed = append(dashed, byte(unit))
+		} else {
+			dashed = append(dashed, '-')
+		}
+	}
+	return string(dashed)
+}

@@ -19,7 +19,7 @@ func (c *checker) checkHooks() {
 		status := Client{Name: source.Client, Dir: source.Dir}
 		site, hasHooks := setup.SiteOf(source, c.subject.Home)
 		if !hasHooks {
-			status.Hooks = Trigger{State: Unsupported, Detail: "no hooks that scrollback can use"}
+			status.Hooks = Trigger{State: Unsupported, Detail: "has no hooks that scrollback can use"}
 			if InUse(source) {
 				c.Clients = append(c.Clients, status)
 			}

@@ -24,7 +24,7 @@ type Options struct {
 	Explain func(error) string
 }
 
-const instructions = `scrollback is an archive of past Claude Code, Codex CLI and Gemini CLI sessions ` +
+const instructions = `scrollback is an archive of past sessions of Claude Code and other coding agents ` +
 	`and their subagents, in all projects. Start with find, which ranks them by a few words; ` +
 	`search takes an exact pattern, blame a file, and list a project or a time. ` +
 	`Then take only what you need: read with final=true for a subagent's findings, ` +

@@ -59,6 +59,7 @@ soak: build
 	go test ./cmd/scrollback -v -count 1 -timeout 1h -run TestKillAtAnyMoment -kills 200
 	go test ./cmd/scrollback -v -count 1 -timeout 1h -run RandomFault -faults 150
 	go test ./cmd/scrollback -v -count 1 -timeout 1h -run FreshIndex -search-seeds 30
+	go test ./cmd/scrollback -v -count 1 -timeout 1h -run ThreeMachinesRedact -redact-seeds 100
 	go test -tags faults ./cmd/faults -v -count 1 -timeout 4h -parallel 8 -sample 0 -cuts 1000 -must-mount
 	go run ./cmd/bench -only aging
 

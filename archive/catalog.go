@@ -23,6 +23,7 @@ type catalog struct {
 	index       indexState
 	purgeDue    bool      // the store may still hold what a Removal covers
 	enforceDue  bool      // some file may be one that a tombstone keeps out
+	cleaningDue bool      // some version is not known to be free of redacted values
 	firstFuture time.Time // the earliest recorded time that was not believed for being in the future
 	heads       []head
 	sources     []archivedSource
@@ -32,7 +33,8 @@ type catalog struct {
 	// The rules are written when they change.
 	refilings  []datedRefiling
 	tombstones []Tombstone // those in force
-	savedRules string      // encoded, as the table has them
+	redactions redactionRules
+	savedRules string // encoded, as the table has them
 	byTarget   tombstoneIndex
 
 	mu       sync.Mutex // for all that follows
@@ -159,7 +161,9 @@ func (c *catalog) applyVersion(change datedChange) *File {
 	c.dropProgress(f, change)
 	rewritten := f.setPlace(change)
 	v := f.version(change.Content)
+	clean := change.commit.CleanedBy == c.redactions.Digest() || v != nil && v.clean
 	if v != nil && !rewritten {
+		v.clean = clean
 		// Content that merely turns up again, or somewhere else, is no newer for
 		// it. It has been stored again, though, so any damage is worth another look.
 		v.summarized = v.summarized && !v.damaged
@@ -169,6 +173,7 @@ func (c *catalog) applyVersion(change datedChange) *File {
 		v = &Version{content: change.Content, Size: change.Size}
 		f.Versions = append(f.Versions, v)
 	}
+	v.clean = clean
 	v.renew(change, at.Whole)
 	f.replacePrefix(f.version(change.Extends), v)
 	return f

@@ -126,6 +126,7 @@ func (b *catalogBuilder) replay(h *history) error {
 	fresh.index = old.index
 	fresh.firstFuture = firstFutureTime(h.commits, time.Now())
 	fresh.tombstones = tombstonesInForce(h.commits)
+	fresh.redactions.list = rulesIn(h.commits)
 	b.archive.useCatalog(fresh)
 	dirty := map[*File]bool{}
 	for _, c := range h.commits {
@@ -140,6 +141,7 @@ func (b *catalogBuilder) replay(h *history) error {
 			f.reuse(known)
 		}
 	}
+	fresh.reuseCleanMarks(old, h.commits)
 	var err error
 	if fresh.purgeDue, err = b.archive.purgeOutstanding(h.commits); err != nil {
 		return err
@@ -181,6 +183,9 @@ func (b *catalogBuilder) analyze(dirty map[*File]bool) error {
 		if _, forgotten := a.forgottenBy(f); forgotten {
 			a.catalog.enforceDue = true
 		}
+		if slices.ContainsFunc(f.Versions, func(v *Version) bool { return !v.clean }) {
+			a.catalog.cleaningDue = true
+		}
 	}
 	a.forgetSessions()
 	b.unsaved = true
@@ -212,6 +217,7 @@ func (a *Archive) rebuildFiles(heads []head) ([]*File, error) {
 	}
 	reached := catalog{heads: heads}
 	scratch := emptyCatalog(a.dir)
+	scratch.redactions.list = rulesIn(h.commits)
 	dirty := map[*File]bool{}
 	for _, c := range h.commits {
 		if reached.hasSeen(c) {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"scrollback/archive/internal/wire"
+	"scrollback/internal/redact"
 )
 
 // This file lays the catalog out on disk. Each code method serves both to write
@@ -16,7 +17,7 @@ func (cat *catalog) codeState(c *wire.Codec) {
 	wire.Int(c, &cat.index.version)
 	wire.Int(c, &cat.index.size)
 	wire.Int(c, &cat.index.compactedSize)
-	c.Bool(&cat.purgeDue, &cat.enforceDue)
+	c.Bool(&cat.purgeDue, &cat.enforceDue, &cat.cleaningDue)
 	c.Time(&cat.firstFuture)
 	wire.Slice(c, &cat.heads, func(h *head, c *wire.Codec) {
 		c.String(&h.machine)
@@ -50,6 +51,12 @@ func (cat *catalog) codeRules(c *wire.Codec) {
 		c.String(&t.ID, &t.Client, &t.Session, &t.Key, &t.Project)
 		c.Bool(&t.Pruned)
 		c.Time(&t.Time)
+	})
+	wire.Slice(c, &cat.redactions.list, func(r *redact.Rule, c *wire.Codec) {
+		wire.Int(c, &r.Size)
+		wire.Int(c, &r.Hint)
+		c.String(&r.Salt)
+		c.Fixed(r.Digest[:])
 	})
 }
 
@@ -110,7 +117,7 @@ func (v *Version) code(c *wire.Codec) {
 	wire.Int(c, &v.Mode)
 	wire.Int(c, &v.Lacks)
 	c.String(&v.Path)
-	c.Bool(&v.Whole, &v.Covered, &v.prefix, &v.damaged, &v.summarized, &v.compared)
+	c.Bool(&v.Whole, &v.Covered, &v.prefix, &v.damaged, &v.summarized, &v.compared, &v.clean)
 	wire.Slice(c, &v.chunks, func(ch *chunk, c *wire.Codec) {
 		c.Fixed(ch.id[:])
 		wire.Int(c, &ch.size)

@@ -34,6 +34,10 @@ type Commit struct {
 	Lifted     []string    `json:"lifted,omitempty"` // ids of tombstones that no longer apply
 	Removal    *Removal    `json:"removal,omitempty"`
 
+	Redaction *Redaction `json:"redaction,omitempty"`
+	// CleanedBy is the digest of the redaction rules by which the changes' contents were cleaned, if there were any.
+	CleanedBy string `json:"cleaned_by,omitempty"`
+
 	encoded  []byte
 	recorded time.Time // Time as it is encoded, before any correction
 }
@@ -58,6 +62,8 @@ type Change struct {
 
 	// Removed says that a Removal covers this change, so its objects may be absent.
 	Removed bool `json:"-"`
+	// replaced is set if a Redaction has given Content, Size or Extends another value than the commit has.
+	replaced *replacedChange
 }
 
 // hasContent reports whether the change brings a version that the archive should have.
@@ -131,7 +137,10 @@ func parseCommitRef(ref objects.Ref) (commitRef, bool) {
 }
 
 // removes reports whether the commit changes what earlier commits mean.
-func (c *Commit) removes() bool { return len(c.Tombstones)+len(c.Lifted) > 0 || c.Removal != nil }
+func (c *Commit) removes() bool { return len(c.Tombstones)+len(c.Lifted) > 0 || c.Erases() }
+
+// Erases reports whether the commit has a Removal or a Redaction, after which every copy of the archive must be rid of some bytes.
+func (c *Commit) Erases() bool { return c.Removal != nil || c.Redaction != nil }
 
 // Object returns the commit in the form in which objects are stored.
 func (c *Commit) Object() (objects.Object, error) { return objects.Encode(c.ID, c.encoded) }

@@ -2,10 +2,13 @@ package archive
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 
 	"scrollback/archive/transcript"
+	"scrollback/internal/redact"
 	"scrollback/objects"
 )
 
@@ -73,7 +76,7 @@ type newChunk struct {
 	grownFrom  int    // the size of that if this one starts with it, or else 0
 }
 
-// compare cuts in into chunks, and works out its difference. It passes each
+// compare cleans in of redacted values, cuts it into chunks, and works out its difference. It passes each
 // chunk that is not in known to store, and adds it to known.
 func (a *Archive) compare(in Input, known *chunkSet, store func(newChunk) error) (*difference, error) {
 	d := &difference{file: a.FileAt(in.Source, in.Path), extends: true}
@@ -84,7 +87,7 @@ func (a *Archive) compare(in Input, known *chunkSet, store func(newChunk) error)
 	if d.previous == nil && d.file != nil {
 		d.previous = d.file.Best()
 	}
-	err := cutChunks(inputReader{in.Content}, func(c chunk, data []byte) error {
+	err := cutChunks(inputReader{a.cleaned(in.Content)}, func(c chunk, data []byte) error {
 		startsMidLine := len(d.chunks) > 0 && d.chunks[len(d.chunks)-1].continues()
 		old, grown := d.appendChunk(c, data)
 		if old == c && !d.previous.damaged || !known.add(c.id) {
@@ -104,6 +107,9 @@ func (a *Archive) compare(in Input, known *chunkSet, store func(newChunk) error)
 			grownFrom:  grownFrom,
 		})
 	})
+	if errors.Is(err, redact.ErrBrokenCompression) {
+		err = ReadError{fmt.Errorf("%s: %w", filepath.Join(in.Dir, in.Path), err)}
+	}
 	d.list = encodeChunkList(d.chunks)
 	d.content = objects.Sum(d.list)
 	d.extends = d.extends && d.previous != nil && d.previous.Err() == nil && d.size > d.previous.Size

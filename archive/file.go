@@ -73,6 +73,7 @@ type Version struct {
 	compared   bool     // it has been compared with the file's other versions
 	prefix     bool     // it is a prefix of another version, and is kept only while it is the newest
 	damaged    bool     // the chunk list or a chunk was damaged when it was last read
+	clean      bool     // it is known to hold no value that a redaction rule matches
 	grownFrom  *Version // a summarized prefix, which saves reading the whole again; nil once it is summarized
 }
 

@@ -112,8 +112,9 @@ func tombstonesInForce(commits []*Commit) []Tombstone {
 	return inForce
 }
 
-// markRemoved sets Removed on the changes that a Removal covers.
+// markRemoved sets Removed on the changes that a Removal covers, and gives their new content to those that were redacted.
 func markRemoved(commits []*Commit) {
+	defer applyReplacements(commits)
 	removals := removalsByFile(commits)
 	if len(removals) == 0 {
 		return
@@ -208,12 +209,15 @@ func (w *Writer) Lift(tombstones []Tombstone) error {
 }
 
 // enforceTombstones removes the forgotten files that the archive still has, which another machine's commits can
-// bring, and finishes any removal that was cut short.
+// bring, and cleans the versions that hold a redacted value. It finishes any such work that was cut short.
 func (w *Writer) enforceTombstones() error { return w.enforceTombstonesAfterImport(nil) }
 
 // enforceTombstonesAfterImport is enforceTombstones, given the files that the archive had before an import. It also
 // takes the attachments of those that are now forgotten, since a release that does not know attachments leaves them.
 func (w *Writer) enforceTombstonesAfterImport(before []*File) error {
+	if err := w.enforceRules(); err != nil {
+		return err
+	}
 	if len(w.Tombstones()) == 0 || !w.catalog.enforceDue && before == nil {
 		return w.collector.purge()
 	}

@@ -33,7 +33,8 @@ var errFormatDamaged = fmt.Errorf("belongs to another program, or is %w", object
 
 // needsFormat2 reports whether a release that knows only format 1 would misread the commit.
 func (c *Commit) needsFormat2() bool {
-	return slices.ContainsFunc(c.Changes, func(change Change) bool { return !slices.Contains(format1Clients, change.Client) })
+	isNewer := func(change Change) bool { return !slices.Contains(format1Clients, change.Client) }
+	return c.Redaction != nil || slices.ContainsFunc(c.Changes, isNewer)
 }
 
 // setFormat gives a new commit the archive's format, or a later one if it needs that.

@@ -124,11 +124,11 @@ func (gc *collector) rewriteStore() error {
 	return nil
 }
 
-// removalsDigest returns a hash of the removals in commits, or the zero ID if there are none.
+// removalsDigest returns a hash of the removals and redactions in commits, or the zero ID if there are none.
 func removalsDigest(commits []*Commit) objects.ID {
 	var ids []string
 	for _, c := range commits {
-		if c.Removal != nil {
+		if c.Erases() {
 			ids = append(ids, c.ID.String())
 		}
 	}

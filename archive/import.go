@@ -29,6 +29,8 @@ type Adoption struct {
 	Incomplete []string
 	// Dropped lists the sessions, and the files without one, that were forgotten elsewhere and are now gone here.
 	Dropped []string
+	// Redactions counts the values that were redacted elsewhere, and are now gone here.
+	Redactions int
 	// Reissued counts this archive's commits that were renumbered, because their numbers turned out to be taken.
 	Reissued int
 	// FormatRaised says that the archive now has a format that earlier releases refuse.
@@ -36,7 +38,7 @@ type Adoption struct {
 }
 
 // Adopt imports commits from elsewhere into the archive in dir. It checks and
-// stores them with the objects that they need, and applies their tombstones.
+// stores them with the objects that they need, and applies their tombstones and redactions.
 // Where one has the same number as a commit here, the one here is renumbered.
 //
 // It lets go of the writer lock after each batch, and calls progress. What it
@@ -108,12 +110,17 @@ func (im *importer) importSome(incoming []*Commit) (rest []*Commit, err error) {
 		here[c.ID] = true
 	}
 	incoming = slices.DeleteFunc(incoming, func(c *Commit) bool { return here[c.ID] })
-	markRemoved(slices.Concat(h.commits, incoming))
+	named := changesNamedBy(h.commits, incoming)
+	all := slices.Concat(h.commits, incoming)
+	markRemoved(all)
 	if reinstated, err := im.reinstateContinued(h.commits, incoming); err != nil || reinstated {
 		return incoming, err
 	}
 
 	copier := im.newObjectCopier()
+	if overruled, err := im.overruleIncomplete(named, nextRank(all), copier); err != nil || overruled {
+		return incoming, err
+	}
 	least := inseparable(incoming)
 	n := 0
 	for n < len(incoming) && (n < least || im.writer.batch.uncommitted() < batchLimit/2) {
@@ -130,6 +137,7 @@ func (im *importer) importSome(incoming []*Commit) (rest []*Commit, err error) {
 		return nil, err
 	}
 	im.done.Commits += n
+	im.done.Redactions += len(rulesIn(incoming[:n]))
 	im.done.Files += copier.versions
 	im.done.Incomplete = append(im.done.Incomplete, copier.incomplete...)
 	im.done.Dropped = slices.Compact(slices.Sorted(slices.Values(append(im.done.Dropped, dropped...))))

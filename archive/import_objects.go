@@ -37,9 +37,13 @@ func (im *importer) newObjectCopier() *objectCopier {
 	}
 }
 
-// copyCommit copies every version that c brings.
+// copyCommit copies every version that c brings, or redacts.
 func (oc *objectCopier) copyCommit(c *Commit) error {
-	for _, change := range c.Changes {
+	changes := slices.Clone(c.Changes)
+	for _, change := range c.replacedChanges() {
+		changes = append(changes, *change)
+	}
+	for _, change := range changes {
 		if !change.hasContent() {
 			continue
 		}

@@ -172,7 +172,9 @@ func copyPrunedChanges(commits []*Commit, use *usage, fetch func(Change) error) 
 	kept := map[fileContent]bool{}
 	for key, changes := range changesByFile(commits, nil) {
 		for _, change := range changes {
-			kept[fileContent{key, change.Content}] = true
+			for _, each := range change.contentsSoFar() { // a redaction may have reached only one of two copies
+				kept[fileContent{key, each.Content}] = true
+			}
 		}
 	}
 	var copies []*Commit
@@ -184,11 +186,13 @@ func copyPrunedChanges(commits []*Commit, use *usage, fetch func(Change) error) 
 				continue
 			}
 			key := change.key()
-			if anyCovers(forgets[key], c) || kept[fileContent{key, change.Content}] || change.Gone && !copied[key] {
+			isKept := func(r Replacement) bool { return kept[fileContent{key, r.Content}] }
+			if anyCovers(forgets[key], c) || slices.ContainsFunc(change.contentsSoFar(), isKept) || change.Gone && !copied[key] {
 				continue
 			}
 			if !change.Gone {
-				err := fetch(change)
+				var err error
+				change, err = fetchAnyContent(change, fetch)
 				if errors.Is(err, ErrUnavailable) {
 					continue
 				} else if err != nil {

@@ -31,14 +31,17 @@ func (n *needs) addVersion(key FileKey, content objects.ID, listChunks chunkList
 	return nil
 }
 
-// Needs lists the objects of commit's changes that were not removed, each file's
-// chunks before their list. A list that is lost is in unlisted too, and its
+// Needs lists the objects of commit's changes that were not removed, and of those
+// that it has redacted, each file's chunks before their list. A list that is lost is in unlisted too, and its
 // chunks are unknown.
 func (a *Archive) Needs(commit *Commit) (ids, unlisted []objects.ID, err error) {
 	var n needs
 	listChunks := a.chunkLister()
+	changes := commit.replacedChanges()
 	for i := range commit.Changes {
-		change := &commit.Changes[i]
+		changes = append(changes, &commit.Changes[i])
+	}
+	for _, change := range changes {
 		if !change.hasContent() {
 			continue
 		}

@@ -19,7 +19,7 @@ const (
 	Diverged          // neither is a prefix of the other
 )
 
-// Relate reads r, and returns how its bytes compare with v.
+// Relate reads r, and returns how its bytes compare with v. A value that has been redacted makes no difference.
 func (a *Archive) Relate(r io.Reader, v *Version) (Relation, error) {
 	if err := v.Err(); err != nil {
 		return Diverged, err
@@ -27,7 +27,7 @@ func (a *Archive) Relate(r io.Reader, v *Version) (Relation, error) {
 	last := len(v.chunks) - 1
 	var chunks []chunk
 	startsWithLast := false // its chunk at the position of v's last one starts with that
-	err := cutChunks(r, func(c chunk, data []byte) error {
+	err := cutChunks(a.cleaned(r), func(c chunk, data []byte) error {
 		if len(chunks) == last {
 			startsWithLast = v.chunks[last].starts(data)
 		}

@@ -97,12 +97,18 @@ func (r *objectRepairer) searchSetAsideStores() error {
 // searchSources offers the clients' own copies of the affected files, in sources
 // and in every directory that this machine has archived. One that cannot be read is passed over.
 func (r *objectRepairer) searchSources(sources []Source) error {
+	rules := r.archive.catalog.redactions.Set()
 	for _, found := range r.archive.scanAll(sources) {
 		lost := r.report.affected[FileKey{found.Client, found.Key}]
 		if len(lost) == 0 {
 			continue
 		}
-		err := found.Use(func(in Input) error { return r.offerPrefixes(in.Content, lost) })
+		err := found.Use(func(in Input) error {
+			if err := r.offerPrefixes(in.Content, lost); err != nil || rules == nil {
+				return err
+			}
+			return r.offerPrefixes(rules.Seekable(in.Content), lost) // the file may still hold a redacted value
+		})
 		if _, unreadable := errors.AsType[ReadError](err); err != nil && !unreadable {
 			return err
 		}
@@ -276,6 +282,9 @@ func (r *objectRepairer) flush() error {
 		return err
 	}
 	err = w.checkNotOvertaken(r.report)
+	if err == nil {
+		err = w.suspectAgain(r.report.affectedFiles())
+	}
 	if err == nil {
 		_, err = w.store.Put(r.batch)
 	}

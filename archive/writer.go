@@ -67,7 +67,7 @@ type pendingStamp struct {
 }
 
 // Lock waits for its turn to write to the archive in dir, which it creates if
-// need be. It finishes any forgetting that was cut short. Once it has its
+// need be. It finishes any forgetting or redacting that was cut short. Once it has its
 // turn, it runs each of meanwhile beside its own work, and waits for them.
 // A wait for a run that is suspended ends with an error that names it.
 func Lock(dir string, meanwhile ...func()) (*Writer, error) {
@@ -167,6 +167,9 @@ func (w *Writer) commit() error {
 		return nil
 	}
 	c.Host = w.host
+	if len(c.Changes) > 0 {
+		c.CleanedBy = w.catalog.redactions.Digest()
+	}
 	c.setFormat(w.format)
 	if err := c.sealAfter(w.catalog.head(w.machine), time.Now()); err != nil {
 		return err

@@ -60,13 +60,23 @@ for commit in run("git", "-C", mirror, "rev-list", "--branches=machine/*").split
     except subprocess.CalledProcessError:
         failures.append(f"cannot read the bundle in {commit.decode()}")
 
+# A redaction gives new content to changes of earlier commits. The highest rank holds.
+successors = {}
+for _, name in sorted((c["redaction"].get("rank", 0), name) for name, c in commits.items() if "redaction" in c):
+    for new in commits[name]["redaction"].get("replacements", []):
+        if new["commit"] in commits:
+            change = commits[new["commit"]]["changes"][new["change"]]
+            successors[change["content"]] = change
+            change["content"] = new["content"]
+
 versions = {}  # path -> those of its versions that no later one extends
 for commit in sorted(commits.values(), key=lambda c: c["seq"]):
     for change in commit.get("changes", []):
         if not change.get("gone") and change["content"] in forms:  # else it was forgotten
             path = f"{commit['host']}-{commit['machine']}/{change['client']}/{change['path']}".encode()
             path = re.sub(b"\0(..)", lambda escape: bytes.fromhex(escape[1].decode()), path)
-            earlier = [v for v in versions.get(path, []) if v not in (change["content"], change.get("extends"))]
+            extends = successors.get(change.get("extends"), {}).get("content", change.get("extends"))
+            earlier = [v for v in versions.get(path, []) if v not in (change["content"], extends)]
             versions[path] = earlier + [change["content"]]
 
 for path, lists in versions.items():

@@ -42,6 +42,9 @@ func (c *conn) push() error {
 	if err := c.pull(git.Pushing); err != nil {
 		return err
 	}
+	if err := c.finishRedactions(); err != nil {
+		return err
+	}
 	removals := c.state.Purged
 	if !c.onlyRecent {
 		removals = chainedRemovalsDigest(c.commits)
@@ -78,6 +81,19 @@ func (c *conn) push() error {
 	c.state.Purged = removals
 	c.state.UpToDate = len(c.state.Unsent) == 0
 	return nil
+}
+
+// finishRedactions waits until the archive is clean, if it has a redaction that may be under way or
+// have been cut short, and reads the commits again. So a push never sends a value after its rule.
+func (c *conn) finishRedactions() error {
+	redacts := func(commit *archive.Commit) bool { return commit.Redaction != nil }
+	if !slices.ContainsFunc(c.commits, redacts) || chainedRemovalsDigest(c.commits) == c.state.Purged {
+		return nil
+	}
+	if err := touchArchive(c.dir); err != nil {
+		return err
+	}
+	return c.readArchive(false)
 }
 
 // A sender puts what the remote lacks into bundles, and pushes them.

@@ -15,13 +15,13 @@ import (
 // lacks. Then one atomic push takes those bundles out of their branches. So an
 // interruption loses nothing, and no request is large.
 
-// chainedRemovalsDigest identifies the removals among commits, or is zero if
+// chainedRemovalsDigest identifies the removals and redactions among commits, or is zero if
 // there are none. It is stored in state.json, so it cannot be merged with the
 // digest that package archive stores, which is computed differently.
 func chainedRemovalsDigest(commits []*archive.Commit) objects.ID {
 	var digest objects.ID
 	for _, commit := range commits {
-		if commit.Removal != nil {
+		if commit.Erases() {
 			digest = objects.Sum(slices.Concat(digest[:], commit.ID[:]))
 		}
 	}

@@ -109,6 +109,7 @@ func (a *app) syncAfterSnapshot(ctx context.Context) error {
 	if errors.Is(err, remote.ErrNoRemote) {
 		return nil
 	}
+	a.warnOfRedactedOnDisk()
 	return adviseOnRemote(err)
 }
 

@@ -41,6 +41,7 @@ func (f *exchangeFlags) exchange(a *app, run exchangeFunc) error {
 		return err
 	})
 	warnOfExchange(result)
+	a.warnOfRedactedOnDisk()
 	if err != nil {
 		return err
 	}
@@ -77,7 +78,7 @@ func describeExchange(result remote.Result) string {
 	}
 	if result.Rewritten > 0 {
 		branches := english.Plural(result.Rewritten, "branch", "branches")
-		facts = append(facts, "rewrote "+branches+" without what was forgotten")
+		facts = append(facts, "rewrote "+branches+" without what was forgotten or redacted")
 	}
 	switch {
 	case len(facts) > 0:
@@ -95,6 +96,9 @@ func warnOfExchange(result remote.Result) {
 	}
 	if result.FormatRaised {
 		announceFormat("remote")
+	}
+	if n := result.Pulled.Redactions; n > 0 {
+		warnf("this archive is now clean of %s that another machine has redacted", count(n, "value"))
 	}
 	for _, name := range result.Pulled.Dropped {
 		warnf("dropped %s, which another machine has forgotten or pruned", name)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 	"scrollback/cmd/scrollback/internal/when"
 )
 
-// This file holds what forget and prune share: listing a plan, asking, and reporting.
+// This file holds what forget, prune and redact share: listing a plan, asking, and reporting.
 
 type removalFlags struct {
 	Yes    bool `short:"y" help:"Do not ask."`
@@ -35,7 +36,7 @@ func (f removalFlags) remove(a *app, plan *archive.Plan, verb, past string) (don
 	}
 	what := planSummary(plan)
 	if !f.DryRun {
-		if err := f.confirm(a, verb+" "+what+", in every version? It cannot be undone."); err != nil {
+		if err := f.confirm(a, os.Stdin, verb+" "+what+", in every version? It cannot be undone."); err != nil {
 			return false, err
 		}
 		if err := a.write(func(w *archive.Writer) error { return w.Forget(plan) }); err != nil {
@@ -103,7 +104,7 @@ func (a *app) listPlan(plan *archive.Plan) {
 }
 
 // confirm asks question on the terminal, unless --yes was given, and fails if the answer is not yes.
-func (f removalFlags) confirm(a *app, question string) error {
+func (f removalFlags) confirm(a *app, answers io.Reader, question string) error {
 	if f.Yes {
 		return nil
 	}
@@ -111,7 +112,7 @@ func (f removalFlags) confirm(a *app, question string) error {
 		return err
 	}
 	fmt.Fprintf(os.Stderr, "%s [y/N] ", question)
-	answer, err := bufio.NewReader(os.Stdin).ReadString('\n')
+	answer, err := bufio.NewReader(answers).ReadString('\n')
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	switch {
 	case answer == "y" || answer == "yes":

@@ -63,6 +63,7 @@ func verbs() []verb {
 		{"clone", share, &cloneCmd{}, "Rebuild the archive from a remote."},
 
 		{"secrets", remove, &secretsCmd{}, "List the tokens, keys and passwords that the archive holds."},
+		{"redact", remove, &redactCmd{}, "Overwrite a secret wherever it occurs, and keep the sessions."},
 		{"forget", remove, &forgetCmd{}, "Remove sessions or files for good, and keep them out."},
 		{"prune", remove, &pruneCmd{}, "Remove old sessions that the client no longer has."},
 		{"exclude", remove, &excludeCmd{}, "Keep project directories out of future snapshots."},

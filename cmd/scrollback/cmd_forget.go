@@ -27,7 +27,7 @@ type forgetCmd struct {
 func (forgetCmd) Help() string {
 	return `Every version, side file, prompt-history line and index entry goes, ` +
 		`here at once and from the remote at the next push. ` +
-		`"scrollback grep --raw -l SECRET" finds all that holds a secret.`
+		`To take out only a secret, and keep the session, use "scrollback redact".`
 }
 
 // selection returns what the arguments name, with each path in every spelling that the archive may have for it.

@@ -81,5 +81,9 @@ func describeCommit(commit *archive.Commit, counts commitJSON) string {
 	add(len(commit.Refilings), "session", "moved")
 	add(len(commit.Tombstones), "item", "forgotten")
 	add(len(commit.Lifted), "item", "let back in")
+	if commit.Redaction != nil {
+		add(len(commit.Redaction.Rules), "value", "redacted")
+		add(len(commit.Redaction.Replacements), "file version", "cleaned")
+	}
 	return strings.Join(parts, ", ")
 }

@@ -145,7 +145,8 @@ func (c *secretsCmd) print(a *app, findings []*secrets.Finding, onDisk map[strin
 	if len(serious) == 0 {
 		a.notef("found no secret of a known shape; a password in a sentence has none")
 	} else {
-		a.notef("found %s. Rotate each first: it has been sent to a model's provider, and may be in other backups.",
+		a.notef("found %s. Rotate each first: it has been sent to a model's provider, and may be in other backups. "+
+			"`scrollback redact ID` then takes it out.",
 			count(len(serious), "secret"))
 	}
 	if hidden := len(findings) - len(shown); hidden > 0 {

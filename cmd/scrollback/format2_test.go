@@ -111,6 +111,7 @@ func TestTheFormat1ReleaseSharesARemoteUntilThatNeedsFormat2(t *testing.T) {
 	released := buildFormat1Release(t)
 	for name, needFormat2 := range map[string]func(*peer){
 		"a newer client": func(p *peer) { (&laterRelease{machine: "aa"}).archive(p, "one", "text") },
+		"a redaction":    func(p *peer) { p.wantIn(p.redact(0, "tangerine-4711-kite"), "the archive now has format 2") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newGitHost(t)
@@ -141,7 +142,10 @@ func TestTheFormat1ReleaseSharesARemoteUntilThatNeedsFormat2(t *testing.T) {
 				t.Errorf("the step was taken twice:\n%s", output)
 			}
 			old.wantFormat(2)
-			h.clone("fresh", "--no-encryption")
+			fresh := h.clone("fresh", "--no-encryption")
+			if name == "a redaction" {
+				h.wantNowhere("tangerine-4711-kite", old, fresh)
+			}
 		})
 	}
 }

@@ -106,9 +106,10 @@ func (r *untilFailure) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Seekable is File for a source that is also read from the starts of its lines. It can seek only from the start.
+// Seekable is File for a source that is also read from the starts of its lines. It must first be given a position,
+// which counts from the start.
 func (s *Set) Seekable(source io.ReadSeeker) io.ReadSeeker {
-	return &seekable{set: s, source: source, Reader: s.File(source, Tally{})}
+	return &seekable{set: s, source: source}
 }
 
 type seekable struct {

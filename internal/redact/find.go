@@ -20,8 +20,9 @@ func NewSet(rules []Rule) *Set {
 	s := &Set{rules: map[uint16][]Rule{}}
 	for _, rule := range rules {
 		if rule.Size >= MinSize && rule.Size <= MaxSize {
-			s.hinted[rule.Hint] = true
-			s.rules[rule.Hint] = append(s.rules[rule.Hint], rule)
+			hint := uint16(rule.Hint)
+			s.hinted[hint] = true
+			s.rules[hint] = append(s.rules[hint], rule)
 		}
 	}
 	return s

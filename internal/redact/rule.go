@@ -23,15 +23,15 @@ const (
 // A Rule recognises one value. It lets anyone test a guess, and gives away the value's size.
 type Rule struct {
 	Size int `json:"size"`
-	// Hint is a hash of the value's last eight bytes. It rules out nearly every position of a text at little cost.
-	Hint   uint16     `json:"hint"`
+	// Hint is a 16-bit hash of the value's last eight bytes. It rules out nearly every position of a text at little cost.
+	Hint   int        `json:"hint"`
 	Salt   string     `json:"salt"`
 	Digest objects.ID `json:"digest"` // of the salt and then the value
 }
 
 // NewRule returns a rule for a value of MinSize to MaxSize bytes that has no line feed.
 func NewRule(value string) Rule {
-	rule := Rule{Size: len(value), Hint: hintOf([]byte(value[len(value)-MinSize:])), Salt: rand.Text()}
+	rule := Rule{Size: len(value), Hint: int(hintOf([]byte(value[len(value)-MinSize:]))), Salt: rand.Text()}
 	rule.Digest = rule.digestOf([]byte(value))
 	return rule
 }
@@ -70,6 +70,13 @@ type Tally map[Rule]Count
 func (t Tally) Add(other Tally) {
 	for rule, count := range other {
 		t[rule] = t[rule].Plus(count)
+	}
+}
+
+// Raise makes each number in t at least what it is in other.
+func (t Tally) Raise(other Tally) {
+	for rule, count := range other {
+		t[rule] = Count{max(t[rule].Copies, count.Copies), max(t[rule].Structural, count.Structural), max(t[rule].Kept, count.Kept)}
 	}
 }
 

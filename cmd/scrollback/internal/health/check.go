@@ -60,6 +60,7 @@ func Check(subject Subject) *Report {
 		c.problemf("%s", openProblem(err))
 	}
 	c.Secrets = secrets.LastSummary(subject.Archive)
+	c.RedactedOnDisk = secrets.StillOnDisk(subject.Archive)
 	c.Protected = len(c.Problems) == 0
 	return &c.Report
 }

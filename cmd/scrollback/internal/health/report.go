@@ -93,6 +93,8 @@ type Report struct {
 	ExpiringPending  int    `json:"expiring_pending"`
 
 	Secrets *secrets.Summary `json:"secrets"` // nil until there has been a scan
+	// RedactedOnDisk lists the clients' files that hold a value which another machine has redacted.
+	RedactedOnDisk []string `json:"redacted_on_disk"`
 
 	Losses       []findings.Loss `json:"losses"`
 	Damaged      []Mention       `json:"damaged"`

@@ -11,6 +11,9 @@ import (
 // This file measures whether a long history costs more than a short one. Each
 // row has two homes that differ only in their past, and that take turns.
 
+// blockSize is the unit in which the kernel counts blocks.
+const blockSize = 512
+
 // A usage is what some runs of a command cost together.
 type usage struct {
 	cpu     time.Duration
@@ -23,7 +26,6 @@ func (w *workspace) use(total *usage, command string) {
 	if output, err := cmd.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%s: %v\n%s", command, err, output))
 	}
-	const blockSize = 512
 	total.cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	total.written += cmd.ProcessState.SysUsage().(*syscall.Rusage).Oublock * blockSize
 }

@@ -31,8 +31,8 @@ type options struct {
 
 // The parts of the benchmark, among which -only selects.
 var (
-	corpusParts = strings.Fields("import restore idle turn hook rare search blame cat common noliteral memory remote")
-	otherParts  = strings.Fields("swept crowded aging size ranking large")
+	corpusParts = strings.Fields("import restore idle turn hook rare short search blame cat common noliteral memory remote")
+	otherParts  = strings.Fields("swept crowded aging size image ranking large")
 )
 
 // A bench is one run of the benchmark.
@@ -65,7 +65,7 @@ func parseOptions() (options, error) {
 	flag.StringVar(&o.before, "before", "", "another build, to measure in place of restic, ripgrep and find")
 	flag.StringVar(&o.corpus, "corpus", "", "a Claude Code config directory, for time and memory; else one is generated")
 	flag.StringVar(&o.large, "large", "", "a config directory ten times the size of the corpus, for memory")
-	flag.StringVar(&o.ranking, "ranking", "", "a .tar.zst of a home and its queries.tsv, for the quality of search")
+	flag.StringVar(&o.ranking, "ranking", "", "a .tar.zst of a home and its queries.tsv, for size and the quality of search")
 	flag.StringVar(&o.samples, "samples", "", "a config directory of real transcripts, for size")
 	flag.StringVar(&o.sessions, "sessions", "", "the directory that TestWriteBenchmarkSessions filled, for size")
 	parts := strings.Join(slices.Concat(corpusParts, otherParts), " ")
@@ -126,6 +126,9 @@ func run(opts options) (err error) {
 	}
 	if b.withPeers && b.begins("size") {
 		b.measureSize()
+	}
+	if b.begins("image") {
+		b.measureRepeatedImage()
 	}
 	if b.withPeers && b.begins("ranking") {
 		b.measureRanking()

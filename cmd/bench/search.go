@@ -16,9 +16,15 @@ func search(command string) task { return task{command: command, mayExitOne: tru
 // measureSearches adds the rows for grep, search, blame and cat.
 func (b *bench) measureSearches(g *generator) {
 	if b.begins("rare") {
-		phrases := b.plantPhrases(g)
-		b.measureRarePhrases(phrases, "")
-		b.measureRarePhrases(phrases, " -i")
+		phrases := b.drawRarePhrases()
+		b.plant(g, "rare", phrases)
+		b.measureRare("phrase", phrases, "")
+		b.measureRare("phrase", phrases, " -i")
+	}
+	if b.begins("short") {
+		words := slices.DeleteFunc(strings.Fields(shortWords), func(word string) bool { return !b.isRare(word) })
+		b.plant(g, "short", words)
+		b.measureRare("word of four or five letters", words, " -il")
 	}
 	if b.withPeers && b.begins("search") {
 		b.measureRankedSearch()
@@ -45,8 +51,11 @@ func (b *bench) measureSearches(g *generator) {
 	}
 }
 
-// measureRarePhrases times a search for each phrase, and adds the median and the 90th percentile.
-func (b *bench) measureRarePhrases(phrases []string, flags string) {
+// shortWords are real words, so that their parts are as common as those of any. Those that the corpus has are passed over.
+const shortWords = "otter stern mango tulip heron crate lemur onion plumb scone tenor whisk kiwi yurt newt harp plum wasp moth oboe"
+
+// measureRare times a search for each of some rare phrases, and adds the median and the 90th percentile.
+func (b *bench) measureRare(kind string, phrases []string, flags string) {
 	grep := func(phrase string) task { return task{command: "scrollback grep -F" + flags + " " + quote(phrase)} }
 	var ours, theirs []float64
 	var beside string
@@ -57,7 +66,7 @@ func (b *bench) measureRarePhrases(phrases []string, flags string) {
 		theirs = append(theirs, r.theirs)
 		beside = r.beside
 	}
-	work := "`grep" + flags + "` for a rare phrase"
+	work := "`grep" + flags + "` for a rare " + kind
 	b.rows = append(b.rows, row{
 		work:   fmt.Sprintf("%s, median of %d", work, len(phrases)),
 		ours:   median(ours),
@@ -72,30 +81,33 @@ func (b *bench) measureRarePhrases(phrases []string, flags string) {
 	})
 }
 
-// plantPhrases makes up 20 rare phrases, and archives each in one to three new transcripts.
-func (b *bench) plantPhrases(g *generator) []string {
+// drawRarePhrases makes up 20 rare phrases.
+func (b *bench) drawRarePhrases() (phrases []string) {
 	rng := rand.New(rand.NewPCG(1, 0))
 	words := b.corpusWords()
-	var phrases []string
 	for len(phrases) < 20 {
-		phrase := drawPhrase(rng, words)
-		if len(phrase) > 35 || !b.isRare(phrase) {
-			continue
+		if phrase := drawPhrase(rng, words); len(phrase) <= 35 && b.isRare(phrase) {
+			phrases = append(phrases, phrase)
 		}
-		for i := range 1 + rng.IntN(3) {
-			session := fmt.Sprint("rare-", len(phrases), "-", i)
+	}
+	return phrases
+}
+
+// plant archives each phrase in one to three new transcripts, whose ids start with prefix.
+func (b *bench) plant(g *generator, prefix string, phrases []string) {
+	for n, phrase := range phrases {
+		for i := range 1 + n%3 {
+			session := fmt.Sprint(prefix, "-", n, "-", i)
 			transcript := slices.Concat(g.transcript(session, 200e3), g.prompt(session, phrase))
 			for _, w := range b.builds() {
 				writeFile(w.path("extra/projects/-bench", session+".jsonl"), transcript)
 			}
 		}
-		phrases = append(phrases, phrase)
 	}
 	for _, w := range b.builds() {
 		w.addExtraSource()
 		w.shell("scrollback snapshot")
 	}
-	return phrases
 }
 
 // corpusWords returns the words of some of the corpus's messages, each as often as it occurs.

@@ -2,12 +2,14 @@ package main
 
 import (
 	"bytes"
+	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"scrollback/archive"
 	"scrollback/archive/clients"
@@ -20,6 +22,11 @@ func (b *bench) measureSize() {
 		log.Print("no SAMPLES, so the rows on real files are left out")
 	} else {
 		b.measureSamples()
+	}
+	if b.ranking == "" {
+		log.Print("no RANKING, so the row on a history that grows by the hour is left out")
+	} else {
+		b.measureReplay()
 	}
 	if b.sessions == "" {
 		log.Print("no sessions of the real client, so their rows are left out")
@@ -68,9 +75,16 @@ func (w *workspace) sizeAfterSnapshot(archiveDir, source string) int64 {
 	return w.allocated(archiveDir)
 }
 
-// allocated returns how many bytes of the disk a directory takes.
-func (w *workspace) allocated(dir string) int64 {
-	return 1024 * leadingNumber(w.shell(quote("du", "-sk", dir)))
+// allocated returns how many bytes of the disk the files in a directory take.
+// Directories do not count, since restic makes 256 that would flatter any small archive.
+func (w *workspace) allocated(dir string) (size int64) {
+	check(filepath.WalkDir(w.path(dir), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			size += must(entry.Info()).Sys().(*syscall.Stat_t).Blocks * blockSize
+		}
+		return err
+	}))
+	return size
 }
 
 func leadingNumber(output string) int64 {

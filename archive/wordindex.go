@@ -51,7 +51,7 @@ func (ix *wordIndexer) flush() {
 // finish flushes, and compacts the file if that is due.
 func (ix *wordIndexer) finish() {
 	ix.flush()
-	if ix.appended && postings.Overgrown(wordIndexPath(ix.archive.dir)) {
+	if ix.appended && postings.Overgrown(wordIndexPath(ix.archive.dir), ix.archive.catalog.table.Size()) {
 		_ = ix.compact() // the file stays as it was
 	}
 }

@@ -32,8 +32,8 @@ func Append(path string, segment []byte) error {
 }
 
 // Overgrown reports whether the file at path has grown by enough to be worth
-// compacting. Its first segment is what the last compaction wrote.
-func Overgrown(path string) bool {
+// compacting, which reads alsoRead other bytes too. Its first segment is what the last compaction wrote.
+func Overgrown(path string, alsoRead int64) bool {
 	file, err := os.Open(path)
 	if err != nil {
 		return false
@@ -41,7 +41,7 @@ func Overgrown(path string) bool {
 	defer file.Close()
 	size, _ := file.Seek(0, io.SeekEnd) // on failure, the header does not fit
 	first, ok := readHeader(file, 0, size)
-	return !ok || size > first.segmentSize()+first.segmentSize()/8+32<<10
+	return !ok || size > first.segmentSize()+(first.segmentSize()+alsoRead)/8+32<<10
 }
 
 // dropped stands for the new number of a passage that a compaction leaves out.

@@ -104,7 +104,7 @@ func TestAppendingAndCompactingKeepJustTheLiveBlocks(t *testing.T) {
 			}
 			maps.DeleteFunc(m, func(key Key, _ []string) bool { return !live[key] })
 			ix := Open(path)
-			if err := ix.Compact(path, live); err != nil || Overgrown(path) {
+			if err := ix.Compact(path, live); err != nil || Overgrown(path, 0) {
 				t.Fatalf("it is still overgrown, or: %v", err)
 			}
 			ix.Close()

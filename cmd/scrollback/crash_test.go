@@ -70,6 +70,8 @@ func TestKillAtAnyMomentLosesNothing(t *testing.T) {
 		}
 		if args[0] == "restore" {
 			m.wantRestoreToFinish(args)
+		} else {
+			m.wantCachesToBeTrue()
 		}
 	}
 	m.expect(0, "snapshot")
@@ -80,6 +82,19 @@ func TestKillAtAnyMomentLosesNothing(t *testing.T) {
 		t.Fatalf("a kill was taken for damage:\n%s", output)
 	}
 	t.Logf("killed: %v", killed)
+}
+
+// wantCachesToBeTrue checks that the caches give the answers that new ones would, and leaves them as they were.
+func (m *machine) wantCachesToBeTrue() {
+	answers := func() string { return m.expect(0, "log", "--all", "--json") + m.expect(0, "grep", "-c", "said") }
+	cache, aside := m.inArchive("cache"), m.path("cache-aside")
+	cached := answers()
+	m.must(os.Rename(cache, aside))
+	if fresh := answers(); fresh != cached {
+		m.Fatalf("after a kill the caches give\n%s\nand new ones\n%s", cached, fresh)
+	}
+	m.must(os.RemoveAll(cache))
+	m.must(os.Rename(aside, cache))
 }
 
 // wantRestoreToFinish checks that a killed restore left only whole files, and that the next leaves nothing else.

@@ -54,8 +54,10 @@ func (c *installCmd) Run(a *app) error {
 		return snapshotErr
 	}
 	var failures []error
-	for _, site := range c.wanted(a, sites) {
-		failures = append(failures, c.addHooks(a, site, site.Job(job)))
+	for _, site := range sites {
+		if c.concerns(a, site) {
+			failures = append(failures, c.addHooks(a, site, site.Job(job)))
+		}
 	}
 	if !c.NoSchedule && c.Client == "" {
 		failures = append(failures, c.addSchedule(a, job))

@@ -32,11 +32,9 @@ func (f installFlags) sites(a *app) ([]setup.Site, error) {
 	return sites, nil
 }
 
-// wanted returns those of sites whose client is on this machine, or was named.
-func (c *installCmd) wanted(a *app, sites []setup.Site) []setup.Site {
-	return slices.DeleteFunc(sites, func(site setup.Site) bool {
-		return c.Client == "" && !site.IsPresent() && !(site.IsDefault() && a.expectsDefaultClient())
-	})
+// concerns reports whether a site's client was named, is on this machine, or is expected to come.
+func (f installFlags) concerns(a *app, site setup.Site) bool {
+	return f.Client != "" || site.IsPresent() || site.IsDefault() && a.expectsDefaultClient()
 }
 
 // expectsDefaultClient reports whether that client is likely to come: its directory was

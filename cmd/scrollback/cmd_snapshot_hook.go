@@ -31,11 +31,5 @@ func (a *app) configureHook(line skimmedLine) (hook.Hook, bool) {
 	}
 	installed := line.Archive != "" && line.ClaudeDir != ""
 	subject := a.subject()
-	site := subject.DefaultSite() // also for a client that only a later release knows
-	for _, each := range subject.Sites() {
-		if each.Source.Client == line.client {
-			site = each
-		}
-	}
-	return hook.Hook{Subject: subject, Site: site, Installed: installed, Refusal: a.checkUser()}, true
+	return hook.Hook{Subject: subject, Site: subject.SiteOf(line.client), Installed: installed, Refusal: a.checkUser()}, true
 }

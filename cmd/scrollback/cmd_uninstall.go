@@ -34,12 +34,17 @@ func (c *uninstallCmd) Run(a *app) error {
 // archive to the one that they named, which need not be this run's.
 func (c *uninstallCmd) removeHooks(a *app, site setup.Site, installation *setup.Job) error {
 	file, err := site.Read()
+	wasInstalled := a.subject().Log().Has(runlog.Installed(runlog.Hooks, site.Job(*installation).ID()))
+	if err != nil && !site.IsDefault() && !wasInstalled {
+		a.notef("did not look for hooks of %s: %v", site.Client.Title(), err)
+		return nil
+	}
 	if err != nil {
 		return fmt.Errorf("no hooks were removed from %s: %w", site.Client.Title(), err)
 	}
 	hooks := file.Hooks()
 	if len(hooks) == 0 {
-		if site.IsPresent() || c.Client != "" || site.IsDefault() && a.expectsDefaultClient() {
+		if c.concerns(a, site) {
 			a.say("no hooks to remove in %s", a.tilde(site.Path))
 		}
 		return c.unmark(site.Job(*installation), runlog.Hooks)

@@ -25,7 +25,7 @@ func TurnEnds(client Client, records iter.Seq[*transcript.Record]) []time.Time {
 	var ends []time.Time
 	var reply time.Time // of the last message, if that may have ended its turn
 	for record := range records {
-		if !record.Message || record.Aside {
+		if !record.Message || record.Aside || isNotice(record) {
 			continue
 		}
 		if !reply.IsZero() && HasEvent(record, transcript.Prompt) {
@@ -40,6 +40,11 @@ func TurnEnds(client Client, records iter.Seq[*transcript.Record]) []time.Time {
 		ends = append(ends, reply)
 	}
 	return ends
+}
+
+// isNotice reports whether record holds nothing but a plain remark of the client's own.
+func isNotice(record *transcript.Record) bool {
+	return len(record.Events) == 1 && record.Events[0].Kind == transcript.Other && record.Events[0].Subkind == ""
 }
 
 // IsPlainReply reports whether record has text from the model, and no tool call, error or interruption.

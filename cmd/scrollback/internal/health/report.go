@@ -15,6 +15,7 @@ import (
 	"scrollback/cmd/scrollback/internal/secrets"
 	"scrollback/cmd/scrollback/internal/setup"
 	"scrollback/internal/findings"
+	"scrollback/internal/hooks"
 )
 
 // A Subject is an archive, and what should be going into it.
@@ -41,9 +42,13 @@ func (s Subject) Sites() []setup.Site {
 	return sites
 }
 
-// DefaultSite returns the place for the hooks of clients.Default.
-func (s Subject) DefaultSite() setup.Site {
-	site, _ := setup.SiteOf(s.ownSource(clients.Default().Name()), s.Home)
+// SiteOf returns the place for a client's hooks. For a name that is empty, or that only a later
+// release knows to have hooks, it returns that of clients.Default.
+func (s Subject) SiteOf(client string) setup.Site {
+	if _, hasHooks := clients.Named(client).(hooks.Client); !hasHooks {
+		client = clients.Default().Name()
+	}
+	site, _ := setup.SiteOf(s.ownSource(client), s.Home)
 	return site
 }
 

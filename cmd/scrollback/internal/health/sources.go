@@ -151,7 +151,7 @@ type retainer interface {
 
 // checkRetention finds out how long the default client keeps sessions, and which it will soon delete.
 func (c *checker) checkRetention() {
-	site := c.subject.DefaultSite()
+	site := c.subject.SiteOf(clients.Default().Name())
 	settings, err := setup.ReadSettings(site)
 	client, ok := site.Client.(retainer)
 	if !ok || err != nil {

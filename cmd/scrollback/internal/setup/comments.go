@@ -50,13 +50,13 @@ func blankComments(text string) string {
 	return string(blanked)
 }
 
-// cutComments divides the text between two JSON values after its last comment.
-func cutComments(gap string) (comments, rest string) {
-	end := 0
-	if all := findComments(gap); len(all) > 0 {
-		end = all[len(all)-1].end
+// throughComments returns the text between two JSON values as far as the end of its last comment.
+func throughComments(gap string) string {
+	all := findComments(gap)
+	if len(all) == 0 {
+		return ""
 	}
-	return gap[:end], gap[end:]
+	return gap[:all[len(all)-1].end]
 }
 
 // afterComments returns comments followed by text, on a new line if the last comment would otherwise swallow it.

@@ -156,14 +156,14 @@ func (c *container) add(key, value string) {
 // cutTail divides the tail after the last comment that lies inside the closing bracket.
 func (c *container) cutTail() (comments, rest string) {
 	closing := strings.IndexAny(blankComments(c.tail), "]}")
-	comments, _ = cutComments(c.tail[:closing])
+	comments = throughComments(c.tail[:closing])
 	return comments, c.tail[len(comments):]
 }
 
 // remove deletes the member at a position, along with its comma. The comments before it stay.
 func (c *container) remove(i int) {
 	beforeKey, _, _ := strings.Cut(blankComments(c.members[i].lead), `"`)
-	comments, _ := cutComments(withoutComma(c.members[i].lead[:len(beforeKey)]))
+	comments := throughComments(withoutComma(c.members[i].lead[:len(beforeKey)]))
 	c.members = slices.Delete(c.members, i, i+1)
 	switch {
 	case len(c.members) == 0 && comments == "" && c.isEmpty():

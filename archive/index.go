@@ -105,7 +105,7 @@ func (ix *blockIndexer) read(key index.Key, client clients.Client, content block
 	var facts blockFacts
 	var passages postings.Collector
 	hasWords := false
-	builder := index.NewEntryBuilder()
+	builder := index.NewEntryBuilder(client)
 	skipped, err := content(func(lines Lines) bool {
 		hasWords = postings.Covers(lines.At.Role)
 		damage := client.Read(lines.At, lines.Data, func(r *transcript.Record) bool {

@@ -46,10 +46,17 @@ type Touch struct {
 
 	call    index.CallID
 	outcome index.Outcome
+	shows   index.Shows
 }
 
 // IsChange reports whether the call wrote, edited or deleted the file.
 func (t Touch) IsChange() bool { return t.Tried == "" && t.Action != transcript.Read }
+
+// HasCopy reports whether the call recorded all of its file, and whether its own records settle that.
+// They do not for an edit whose outcome could be worked out from earlier calls.
+func (t Touch) HasCopy() (has, settled bool) {
+	return t.Tried == "" && t.shows == index.WholeFile, t.Tried != "" || t.shows != index.Unsettled
+}
 
 // The actions of calls that had no effect.
 const (
@@ -170,7 +177,7 @@ func (b *blamer) readBlock(jobs []blockJob) blockCalls {
 	file, block := jobs[0].file, jobs[0].block
 	client := clients.Named(file.Client)
 	read := blockCalls{jobs: jobs}
-	var collector index.CallCollector
+	collector := index.NewCallCollector(client)
 	var oversized transcript.Damage
 	skipped, err := b.archive.BlockLines(file, block, func(lines archive.Lines) bool {
 		damage := client.Read(lines.At, lines.Data, func(r *transcript.Record) bool {
@@ -182,7 +189,7 @@ func (b *blamer) readBlock(jobs []blockJob) blockCalls {
 			return true
 		}
 		for _, fragment := range fragments.Find(client, lines.At, lines.Data) {
-			if b.isNamedIn(fragment.Text) {
+			if b.isNamedIn([]byte(fragment.Text)) {
 				read.fragments = append(read.fragments, block.LinesBefore+lines.LinesBefore+fragment.Line)
 			}
 		}
@@ -195,22 +202,21 @@ func (b *blamer) readBlock(jobs []blockJob) blockCalls {
 }
 
 // isNamedIn reports whether text holds the last name of a path that is sought.
-func (b *blamer) isNamedIn(text string) bool {
-	text = b.fold(text)
-	return slices.ContainsFunc(b.names, func(name string) bool { return strings.Contains(text, name) })
+func (b *blamer) isNamedIn(text []byte) bool {
+	return slices.ContainsFunc(b.names, func(name string) bool {
+		if b.foldsCase {
+			return containsAnyCase(text, []byte(name))
+		}
+		return bytes.Contains(text, []byte(name))
+	})
 }
 
 // takeEntry takes a block's calls from its entry in the index. It returns false if the block has to be read.
 func (b *blamer) takeEntry(entry index.Entry, jobs []blockJob) bool {
 	// Most entries need no decoding: a touch that matters holds the name that
 	// is sought, unless it is relative to a project whose path holds it.
-	contains := bytes.Contains
-	if b.foldsCase {
-		contains = containsAnyCase
-	}
-	inCalls := func(name string) bool { return contains(entry.CallText(), []byte(name)) }
-	inProject := func(job blockJob) bool { return b.isNamedIn(job.session.Project) }
-	mayMatter := slices.ContainsFunc(b.names, inCalls) || slices.ContainsFunc(jobs, inProject)
+	inProject := func(job blockJob) bool { return b.isNamedIn([]byte(job.session.Project)) }
+	mayMatter := b.isNamedIn(entry.CallText()) || slices.ContainsFunc(jobs, inProject)
 	if !mayMatter && entry.OnlyTouches() {
 		return true
 	}
@@ -232,10 +238,13 @@ func (b *blamer) take(calls index.Calls, jobs []blockJob) {
 		for _, t := range calls.Touches {
 			touch := Touch{
 				Session: job.session, File: job.file, Line: job.block.LinesBefore + t.Line,
-				Time: t.Time, Action: t.Action, Path: t.Path, call: t.Call, outcome: t.Outcome,
+				Time: t.Time, Action: t.Action, Path: t.Path, call: t.Call, outcome: t.Outcome, shows: t.Shows,
 			}
 			if dir := cmp.Or(t.Dir, job.session.Project); !anypath.IsAbs(t.Path) && dir != "" {
 				touch.Path = path.Join(anypath.Slashed(dir), anypath.Slashed(t.Path))
+			}
+			if !b.isNamedIn([]byte(touch.Path)) { // most of a block's touches are of other files
+				continue
 			}
 			cleaned := path.Clean(anypath.Slashed(touch.Path))
 			if b.isSought(cleaned) || b.query.Alias != nil && b.isSought(b.query.Alias(cleaned)) {
@@ -317,6 +326,7 @@ func withoutRepeats(touches []Touch) []Touch {
 		id := identity{callInFile{t.File, t.call}, t.Time.UnixNano(), t.Action, t.Path}
 		if at, seen := positions[id]; seen {
 			kept[at].outcome = cmp.Or(kept[at].outcome, t.outcome)
+			kept[at].shows = cmp.Or(kept[at].shows, t.shows)
 			continue
 		}
 		positions[id] = len(kept)

@@ -75,6 +75,9 @@ const (
 	Truncated                  // the last read of it was partial
 )
 
+// HasText reports whether a fact of this kind holds all of its file as Text.
+func (k Kind) HasText() bool { return k == Read || k == Original || k == Written || k == Edited }
+
 // A Form is a set of the ways in which two files with the same text can differ.
 type Form uint8
 

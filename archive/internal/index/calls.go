@@ -5,8 +5,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"scrollback/archive/clients"
 	"scrollback/archive/internal/wire"
 	"scrollback/archive/transcript"
+	"scrollback/internal/evidence"
 	"scrollback/internal/pairing"
 )
 
@@ -49,7 +51,18 @@ type Touch struct {
 	Line    int // within the block
 	Call    CallID
 	Outcome Outcome
+	Shows   Shows
 }
+
+// Shows says how much of its file a call has recorded.
+type Shows uint8
+
+// The values of Shows.
+const (
+	Unsettled Shows = iota // it takes other records to tell
+	WholeFile
+	LessThanAll
+)
 
 // code starts with the two fields that are usually empty, for Entry.OnlyTouches.
 func (calls *Calls) code(c *wire.Codec) {
@@ -64,21 +77,32 @@ func (calls *Calls) code(c *wire.Codec) {
 		wire.Int(c, &t.Line)
 		wire.Int(c, &t.Call)
 		wire.Int(c, &t.Outcome)
+		wire.Int(c, &t.Shows)
 	})
 }
 
-// A CallCollector gathers the Calls of a block from its records. The zero value is ready for use.
+// A CallCollector gathers the Calls of a block from its records.
 type CallCollector struct {
-	calls Calls
-	pairs pairing.Table[touchRange, Outcome]
+	witness evidence.Witness // the block's client, if it is one
+	calls   Calls
+	pairs   pairing.Table[touchRange, Outcome]
+}
+
+// NewCallCollector starts on a block of a client's.
+func NewCallCollector(client clients.Client) CallCollector {
+	witness, _ := client.(evidence.Witness)
+	return CallCollector{witness: witness}
 }
 
 // A touchRange is where one call's touches lie in Calls.Touches.
-type touchRange struct{ from, to int }
+type touchRange struct {
+	from, to int
+	call     *transcript.Call // if it has exactly one
+}
 
 // Add takes in the next record, which is numbered from the end of the block's first linesBefore lines.
 func (c *CallCollector) Add(r *transcript.Record, linesBefore int) {
-	for _, e := range r.Events {
+	for i, e := range r.Events {
 		switch {
 		case e.Call != nil:
 			touches := c.addTouches(e.Call, r, linesBefore)
@@ -89,6 +113,9 @@ func (c *CallCollector) Add(r *transcript.Record, linesBefore int) {
 			outcome := outcomeOf(e.Result)
 			for _, touches := range c.pairs.Result(e.Result.CallID, outcome) {
 				c.setOutcome(touches, outcome)
+				if outcome == Succeeded && touches.call != nil && c.witness != nil {
+					c.calls.Touches[touches.from].Shows = showsOf(touches.call, c.witness.FactsOfCall(touches.call, &r.Events[i], r))
+				}
 			}
 		}
 	}
@@ -116,7 +143,11 @@ func (c *CallCollector) addTouches(call *transcript.Call, r *transcript.Record, 
 		}
 		c.calls.Touches = append(c.calls.Touches, t)
 	}
-	return touchRange{from, len(c.calls.Touches)}
+	touches := touchRange{from: from, to: len(c.calls.Touches)}
+	if len(call.Touches) == 1 {
+		touches.call = call
+	}
+	return touches
 }
 
 func (c *CallCollector) setOutcome(touches touchRange, outcome Outcome) {
@@ -133,4 +164,20 @@ func outcomeOf(result *transcript.Result) Outcome {
 		return Failed
 	}
 	return Succeeded
+}
+
+// showsOf returns what the facts in its result settle about a call that touches one file.
+func showsOf(call *transcript.Call, facts []evidence.Fact) Shows {
+	shows := Unsettled // a change may be replayed, or told of in a record of its own
+	if call.Touches[0].Action == transcript.Read {
+		shows = LessThanAll
+	}
+	for _, fact := range facts {
+		if fact.Tentative {
+			shows = Unsettled
+		} else if fact.Kind.HasText() {
+			return WholeFile
+		}
+	}
+	return shows
 }

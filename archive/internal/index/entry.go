@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"sync"
 
+	"scrollback/archive/clients"
 	"scrollback/archive/internal/wire"
 	"scrollback/archive/transcript"
 )
@@ -47,9 +48,9 @@ type EntryBuilder struct {
 
 var filterBuilders = sync.Pool{New: func() any { return new(Builder) }}
 
-// NewEntryBuilder starts on a block. The caller must call Finish.
-func NewEntryBuilder() *EntryBuilder {
-	return &EntryBuilder{filter: filterBuilders.Get().(*Builder)}
+// NewEntryBuilder starts on a block of a client's. The caller must call Finish.
+func NewEntryBuilder(client clients.Client) *EntryBuilder {
+	return &EntryBuilder{filter: filterBuilders.Get().(*Builder), calls: NewCallCollector(client)}
 }
 
 // Add takes in the block's next record, which is numbered from the end of the block's first linesBefore lines.

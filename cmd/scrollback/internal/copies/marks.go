@@ -6,6 +6,7 @@ import (
 
 	"scrollback/archive"
 	"scrollback/archive/search"
+	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/query"
 )
 
@@ -17,37 +18,52 @@ type Marks struct {
 	// Unread counts the touches that were left unmarked because there was too much to read.
 	Unread int
 
-	finder *finder
-	lines  map[callLine]bool
-	calls  map[moment]bool
+	byCall map[call]bool // whether each has a copy, as far as that is known
 }
 
-type callLine struct {
-	file     *archive.File
-	line     int
-	identity string
+// A call is equal for a touch and, if its time is precise enough to tell, for its repeats in forks.
+type call struct {
+	moment
+	file *archive.File // nil if the moment tells
+	line int
+}
+
+func callOf(t search.Touch) call {
+	m, precise := momentOf(t.Time, t.Path)
+	if precise {
+		return call{moment: m}
+	}
+	return call{m, t.File, t.Line}
 }
 
 // Mark looks for the copies of some touches, which come newest first. All lists them and the other
-// touches of their files.
+// touches of their files. It reads a transcript only for the touches that the search index does not settle.
 func Mark(ctx context.Context, a *archive.Archive, path query.Path, wanted, all []search.Touch) (*Marks, error) {
-	f := newFinder(ctx, a, path, all)
-	m := &Marks{finder: f, lines: map[callLine]bool{}, calls: map[moment]bool{}}
-	isWanted := map[*archive.File]int{}
-	for _, t := range wanted {
-		isWanted[t.File]++
+	m := &Marks{byCall: make(map[call]bool, len(all))}
+	for _, t := range all {
+		if has, settled := t.HasCopy(); settled {
+			m.byCall[callOf(t)] = has
+		}
 	}
-	budget := markingBudget
+	open := slices.DeleteFunc(slices.Clone(wanted), m.knows)
+	if len(open) == 0 {
+		return m, nil
+	}
+	byFile := map[*archive.File]*source{}
 	for _, s := range transcriptsOf(all) {
-		if isWanted[s.file] == 0 || f.isRepeat(s) {
+		byFile[s.file] = s
+	}
+	f := newFinder(ctx, a, path, all)
+	budget := markingBudget
+	for _, each := range transcriptsOf(open) {
+		touches := slices.DeleteFunc(each.touches, m.knows)
+		if len(touches) == 0 || budget <= 0 {
+			m.Unread += len(touches)
 			continue
 		}
-		if budget <= 0 {
-			m.Unread += isWanted[s.file]
-			continue
-		}
+		s := byFile[each.file]
 		steps, err := f.stepsOf(s, func(v *archive.Version) []archive.Block {
-			blocks := s.blocksWithTouches(v)
+			blocks := s.blocksFor(touches, v)
 			for _, block := range blocks {
 				budget -= block.Size
 			}
@@ -56,43 +72,58 @@ func Mark(ctx context.Context, a *archive.Archive, path query.Path, wanted, all 
 		if err != nil {
 			return nil, err
 		}
-		m.take(steps)
+		for _, t := range touches {
+			m.byCall[callOf(t)] = slices.ContainsFunc(steps, func(s *step) bool {
+				return s.Line == t.Line && s.hasText() && s.backup == nil && s.identity == f.identify(t.Path)
+			})
+		}
 		clear(f.texts)
 	}
 	return m, nil
 }
 
-// blocksWithTouches returns the blocks of a version from the source's first touch to the one after
-// its last, which may hold the result.
-func (s *source) blocksWithTouches(v *archive.Version) []archive.Block {
+func (m *Marks) knows(t search.Touch) bool {
+	_, known := m.byCall[callOf(t)]
+	return known
+}
+
+// Has reports whether a touch has a copy.
+func (m *Marks) Has(t search.Touch) bool { return t.Tried == "" && m.byCall[callOf(t)] }
+
+// blocksFor returns the blocks of a version that settle some of the source's touches. They end with
+// the one after the last touch, which may hold its result.
+func (s *source) blocksFor(touches []search.Touch, v *archive.Version) []archive.Block {
 	blocks := allBlocks(v)
 	if len(versionsOf(s.file)) > 1 { // a touch does not say which version it is from
 		return blocks
 	}
-	byLine := func(a, b search.Touch) int { return a.Line - b.Line }
-	blockOf := func(t search.Touch) int {
-		after, _ := slices.BinarySearchFunc(blocks, t.Line, func(b archive.Block, line int) int { return b.LinesBefore - line })
+	blockOf := func(line int) int {
+		after, _ := slices.BinarySearchFunc(blocks, line, func(b archive.Block, line int) int { return b.LinesBefore - line })
 		return max(0, after-1)
 	}
-	first, last := blockOf(slices.MinFunc(s.touches, byLine)), blockOf(slices.MaxFunc(s.touches, byLine))
+	first, last := len(blocks), 0
+	for _, t := range touches {
+		first = min(first, blockOf(s.startOfReplay(t)))
+		last = max(last, blockOf(t.Line))
+	}
 	return blocks[first:min(len(blocks), last+2)]
 }
 
-func (m *Marks) take(steps []*step) {
-	for _, s := range steps {
-		if !s.hasText() || s.backup != nil {
+// startOfReplay returns the line from which a touch's outcome can be worked out. For a change, that
+// is the last call before it that has a copy of its file, or else the first that touches the file.
+func (s *source) startOfReplay(t search.Touch) int {
+	if t.Action == transcript.Read {
+		return t.Line
+	}
+	first, lastCopy := t.Line, 0
+	for _, earlier := range s.touches {
+		if earlier.Line >= t.Line || earlier.Path != t.Path {
 			continue
 		}
-		m.lines[callLine{s.File, s.Line, s.identity}] = true
-		if call, precise := momentOf(s.called, s.identity); precise {
-			m.calls[call] = true
+		first = min(first, earlier.Line)
+		if has, _ := earlier.HasCopy(); has {
+			lastCopy = max(lastCopy, earlier.Line)
 		}
 	}
-}
-
-// Has reports whether a touch has a copy.
-func (m *Marks) Has(t search.Touch) bool {
-	identity := m.finder.identify(t.Path)
-	call, _ := momentOf(t.Time, identity)
-	return t.Tried == "" && (m.lines[callLine{t.File, t.Line, identity}] || m.calls[call])
+	return max(first, lastCopy)
 }

@@ -192,7 +192,8 @@ func checkCopies(t *testing.T, h *rig.Home, files []*watchedFile, strict bool) {
 		for state := range f.had {
 			plainHad[evidence.Plain(state)] = true
 		}
-		for row := range strings.Lines(h.Run("scrollback", "cat", "--list", "--json", f.path)) {
+		list, _ := h.Command("scrollback", "cat", "--list", "--json", f.path).Output() // it fails if there is no copy
+		for row := range strings.Lines(string(list)) {
 			content := h.Run("scrollback", "cat", "--copy", gjson.Get(row, "copy").Str, f.path)
 			doubt := gjson.Get(row, "doubt").Str
 			sources[strings.TrimSpace(gjson.Get(row, "source").Str+" "+doubt)]++
@@ -206,6 +207,9 @@ func checkCopies(t *testing.T, h *rig.Home, files []*watchedFile, strict bool) {
 				t.Errorf("%s: no copy has the recorded state %.300q", f.path, state)
 			}
 		}
+	}
+	if len(sources) < 3 {
+		t.Error("the series gave too few kinds of copy to show anything")
 	}
 	t.Log("copies by source:", sources)
 }
@@ -236,7 +240,8 @@ func TestCatOffersWhatGeminiRecordedAndNothingElse(t *testing.T) {
 	t.Parallel()
 	h := rig.NewHome(t)
 	series := newFileSeries(t, h, *seed, geminiFileTools)
-	h.Script("first turn", series.steps(40, true)...)
+	// After 30 calls the client asks its model whether it is in a loop, and the mock has no answer to that.
+	h.Script("first turn", series.steps(22, true)...)
 	h.Run("gemini", "--yolo", "-p", "first turn")
 	checkCopies(t, h, series.files, false)
 }

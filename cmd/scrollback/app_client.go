@@ -11,6 +11,7 @@ import (
 	"scrollback/archive/clients"
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/internal/osutil"
+	"scrollback/internal/source"
 	"scrollback/restore"
 )
 
@@ -25,6 +26,11 @@ type clientCommand struct {
 func (a *app) resumeCommand(outcome *restore.Outcome) clientCommand {
 	client := clients.Named(outcome.Client)
 	args, _ := client.Resume(outcome.Session.ID, outcome.ConfigDir)
+	// With --project-dir the person may be giving the client such arguments already.
+	isMapped := outcome.Project != outcome.Session.Project && outcome.Project == a.projectOf(outcome.Session)
+	if chooser, ok := client.(source.DirChooser); ok && isMapped {
+		args = append(args, chooser.DirArguments(outcome.Project)...)
+	}
 	return clientCommand{dir: outcome.Project, env: a.clientEnv(client, outcome.ConfigDir), args: args}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"scrollback/archive"
@@ -46,7 +47,7 @@ func (a *app) acceptsMain(gone *goneError) bool {
 		return false
 	}
 	answer, answered := ask(fmt.Sprintf("The session's worktree is gone. Go on in the main checkout, %s? [Y/n]", a.tilde(gone.main)))
-	return answered && strings.HasPrefix("yes", strings.ToLower(answer))
+	return answered && slices.Contains([]string{"", "y", "yes"}, strings.ToLower(answer))
 }
 
 // canAsk reports whether a person is there to answer a question.

@@ -84,7 +84,7 @@ func (c *catCmd) answer(a *app, history *copies.History, before time.Time) error
 	chosen := history.Newest(before)
 	if chosen == nil {
 		return fmt.Errorf("%s\n`scrollback blame %s` lists the calls that touched it, and `scrollback grep -F` "+
-			"also looks in shell commands.", history.WhyNone(c.Path, before), quote(c.Path))
+			"also looks in shell commands", history.WhyNone(c.Path, before), quote(c.Path))
 	}
 	caveats := history.Caveats(chosen, before)
 	switch {

@@ -105,6 +105,12 @@ type Mover interface {
 	MoveLine(at transcript.Location, line []byte, move func(dir string) string) []byte
 }
 
+// A DirChooser is a client that resumes a session in the directory that it recorded, unless it is told another.
+type DirChooser interface {
+	// DirArguments returns the arguments that follow those of Resume to make it work in dir.
+	DirArguments(dir string) []string
+}
+
 // A RepositoryMemory is a client that has one memory for all of a git repository, in the folder of its main checkout.
 type RepositoryMemory interface {
 	// SharesMemoryInRepository only marks the client.

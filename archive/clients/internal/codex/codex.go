@@ -73,6 +73,9 @@ func (Client) Resume(session, configDir string) (command, env []string) {
 	return []string{"codex", "resume", session}, []string{dirVariable + "=" + configDir}
 }
 
+// DirArguments implements source.DirChooser.
+func (Client) DirArguments(dir string) []string { return []string{"--cd", dir} }
+
 // Start implements source.Starter.
 func (Client) Start(prompt string) []string { return []string{"codex", prompt} }
 

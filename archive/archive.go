@@ -29,9 +29,10 @@ type Archive struct {
 	format       int
 	formatRaised bool
 
-	assembling     sync.Mutex
-	assembled      *assembly               // all files sorted into sessions; nil until that is first needed
-	assembledAlone map[sessionKey]*Session // the sessions that were asked for before then
+	assembling      sync.Mutex
+	assembled       *assembly                 // all files sorted into sessions; nil until that is first needed
+	assembledAlone  map[sessionKey]*Session   // the sessions that were asked for before then
+	abridgedChanges map[FileKey][]datedChange // nil until EveryVersion first needs them
 
 	longBlock sync.Mutex // held while a block of many chunks is in memory
 }

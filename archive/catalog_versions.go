@@ -40,13 +40,13 @@ func (fa *fileAnalysis) run() error {
 	if err := fa.eachVersion(fa.summarize); err != nil {
 		return err
 	}
-	if !f.Role.IsTranscript() {
-		return nil
+	if f.Role.IsTranscript() {
+		if err := fa.compareRecords(grewFrom); err != nil {
+			return err
+		}
+		f.Location = locationByRecords(f.Location, f.Versions)
 	}
-	if err := fa.compareRecords(grewFrom); err != nil {
-		return err
-	}
-	f.Location = locationByRecords(f.Location, f.Versions)
+	f.dropSuperseded()
 	return nil
 }
 

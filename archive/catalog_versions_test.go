@@ -103,3 +103,32 @@ func TestWhichVersionsAreKeptAndWhichIsBest(t *testing.T) {
 		})
 	}
 }
+
+func TestRewrittenFilesDoNotGrowTheCatalog(t *testing.T) {
+	const turns = 30
+	for _, path := range []string{"projects/-src/s.jsonl", "todos/s-agent-s.json", "projects/-src/s/custom-title.json"} {
+		t.Run(path, func(t *testing.T) {
+			t.Parallel()
+			w, err := Lock(t.TempDir())
+			if err != nil {
+				t.Fatal(err)
+			}
+			var entries []int
+			for turn := range turns {
+				content := fmt.Sprintf(`{"turn":%d,"type":"user","uuid":"a","message":{"content":"said"}}`+"\n", turn)
+				_, err = w.Add(Input{Source: Source{Client: "claude", Dir: "/config"}, Path: path, Content: strings.NewReader(content)})
+				if err := errors.Join(err, w.Commit()); err != nil {
+					t.Fatal(err)
+				}
+				entries = append(entries, len(w.Files()[0].entries()))
+			}
+			if entries[turns-1] != entries[10] {
+				t.Errorf("after each turn the file had this many entries: %d", entries)
+			}
+			every, err := w.EveryVersion(w.Files()[0])
+			if err := errors.Join(err, w.Close()); err != nil || len(every) != turns {
+				t.Errorf("%d of %d versions are listed: %v", len(every), turns, err)
+			}
+		})
+	}
+}

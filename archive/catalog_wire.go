@@ -90,7 +90,7 @@ func (s *sessionEntry) code(c *wire.Codec) {
 func (f *File) code(c *wire.Codec) {
 	c.String(&f.Client, &f.Key, &f.Session, &f.Agent, &f.Folder, &f.statedSession)
 	wire.Int(c, &f.Role)
-	c.Bool(&f.Whole)
+	c.Bool(&f.Whole, &f.abridged)
 	wire.Slice(c, &f.Places, (*Place).code)
 }
 

@@ -46,6 +46,8 @@
 //
 // A version that a commit extends, as each turn does the last, is dropped at once.
 // It remains in the commits, where [Archive.Revisions] and [Archive.At] find it.
+// So do all but the last few that are superseded: Covered ones, and earlier versions
+// of files whose text is not searched. [Archive.EveryVersion] lists those too.
 //
 // In any state a version may be marked damaged, if its chunk list or a chunk is.
 // A snapshot then stores it again if a client still has it.

@@ -19,15 +19,17 @@ type File struct {
 	transcript.Location
 	Places []Place
 	// Versions holds, oldest first, the newest version and each that is not a
-	// prefix of another. It is never empty.
+	// prefix of another. It is never empty. Of those that only a search of raw
+	// bytes would read it has the last few, and Archive.EveryVersion has all.
 	Versions []*Version
 
 	// statedSession is the session that commits name for an opaque file, such as
 	// one of a client that this release lacks. Tombstones go by it.
 	statedSession string
 
-	number  fileNumber
-	entered bool // the catalog's table has entries for it
+	number   fileNumber
+	entered  bool // the catalog's table has entries for it
+	abridged bool // superseded versions have been dropped from Versions
 }
 
 // A Place is where a file lies, or lay, on one machine.

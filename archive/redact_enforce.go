@@ -94,7 +94,11 @@ func (w *Writer) filesToClean() (map[*File]bool, error) {
 		}
 	}
 	suspects := map[*File]bool{}
-	searches := slices.DeleteFunc(searchesOf(w.Files(), func(v *Version) bool { return !v.clean }), func(s valueSearch) bool {
+	searches, err := w.searchesOf(func(v *Version) bool { return !v.clean })
+	if err != nil {
+		return nil, err
+	}
+	searches = slices.DeleteFunc(searches, func(s valueSearch) bool {
 		if replaced[s.file.key()] {
 			suspects[s.file] = true
 		}

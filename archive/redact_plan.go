@@ -34,7 +34,10 @@ type FileCopies struct {
 // Progress, which may be nil, is told how many bytes have been read.
 func (a *Archive) PlanRedact(ctx context.Context, rules []redact.Rule, progress func(done, total int64)) (*RedactionPlan, error) {
 	plan := &RedactionPlan{rules: rules, earlier: a.catalog.redactions.Digest(), spotless: map[objects.ID]bool{}}
-	searches := searchesOf(a.Files(), func(*Version) bool { return true })
+	searches, err := a.searchesOf(func(*Version) bool { return true })
+	if err != nil {
+		return nil, err
+	}
 	var done, total int64
 	for _, s := range searches {
 		total += s.version.Size
@@ -88,18 +91,25 @@ type valueSearch struct {
 	err     error
 }
 
-// searchesOf lists a search for each version of files that wanted accepts.
-// One that the catalog has dropped is the start of another, and needs none.
-func searchesOf(files []*File, wanted func(*Version) bool) []valueSearch {
+// searchesOf lists a search for each version that wanted accepts, of the files of which it accepts one in the
+// catalog. Those that the catalog has dropped as superseded are included, and are not marked as clean.
+func (a *Archive) searchesOf(wanted func(*Version) bool) ([]valueSearch, error) {
 	var searches []valueSearch
-	for _, f := range files {
-		for _, v := range f.Versions {
+	for _, f := range a.Files() {
+		if !slices.ContainsFunc(f.Versions, wanted) {
+			continue
+		}
+		versions, err := a.EveryVersion(f)
+		if err != nil {
+			return nil, err
+		}
+		for _, v := range versions {
 			if wanted(v) {
 				searches = append(searches, valueSearch{file: f, version: v})
 			}
 		}
 	}
-	return searches
+	return searches, nil
 }
 
 // searchFor returns a function that carries out a search, and is safe for concurrent use.

@@ -149,7 +149,12 @@ func (p *Point) Version(f *File) (*Version, error) {
 	if v := f.version(change.Content); v != nil {
 		return v, nil
 	}
-	chunks, err := p.archive.readChunkList(change.Content)
+	return p.archive.versionOf(change)
+}
+
+// versionOf returns the version that a change brought, without the catalog's help. It can only be read.
+func (a *Archive) versionOf(change datedChange) (*Version, error) {
+	chunks, err := a.readChunkList(change.Content)
 	if err != nil && !errors.Is(err, objects.ErrDamaged) {
 		return nil, err
 	}

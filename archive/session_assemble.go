@@ -39,6 +39,7 @@ func (a *Archive) assembly() *assembly {
 func (a *Archive) forgetSessions() {
 	a.assembled = nil
 	a.assembledAlone = nil
+	a.abridgedChanges = nil
 }
 
 // assemble groups all the catalog's files into sessions, and describes each. It

@@ -151,7 +151,7 @@ func (b *blamer) listBlocks() map[index.Key][]blockJob {
 			continue
 		}
 		searched := &searchedFile{session: session, file: file}
-		for job := range blocksOf(file, false) {
+		for job := range blocksOf(file, file.SearchedVersions()) {
 			if job.err != nil {
 				b.gaps = append(b.gaps, Gap{file, job.err})
 				continue

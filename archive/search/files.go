@@ -62,18 +62,24 @@ func inReadingOrder(a *archive.Archive, s *archive.Session, allShared bool) []*a
 	return append(files, prompts...)
 }
 
-// blocksOf yields each distinct block of a file: the best version's, then those
-// of the others, newest first. Unless evenCovered is set, it leaves out the
-// versions whose text is all in others.
-func blocksOf(f *archive.File, evenCovered bool) iter.Seq[blockJob] {
-	return func(yield func(blockJob) bool) {
-		best := f.Best()
-		versions := []*archive.Version{best}
-		for _, v := range slices.Backward(f.Versions) {
-			if v != best && (evenCovered || !v.Covered) {
-				versions = append(versions, v)
-			}
+// rawBlocksOf is blocksOf for every version of a file: the best, and then the others, newest first.
+func rawBlocksOf(a *archive.Archive, f *archive.File) iter.Seq[blockJob] {
+	all, err := a.EveryVersion(f)
+	if err != nil {
+		return slices.Values([]blockJob{{version: f.Best(), err: err}})
+	}
+	versions := []*archive.Version{f.Best()}
+	for _, v := range slices.Backward(all) {
+		if v != versions[0] {
+			versions = append(versions, v)
 		}
+	}
+	return blocksOf(f, versions)
+}
+
+// blocksOf yields each distinct block of some of a file's versions, in their order.
+func blocksOf(f *archive.File, versions []*archive.Version) iter.Seq[blockJob] {
+	return func(yield func(blockJob) bool) {
 		scannedIn := map[index.Key]*archive.Version{}
 		for _, v := range versions {
 			if err := v.Err(); err != nil && !yield(blockJob{version: v, err: err}) {

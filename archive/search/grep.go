@@ -185,7 +185,7 @@ func (g *grep) jobs() iter.Seq[blockJob] {
 				continue
 			}
 			searched := &searchedFile{session: session, file: file}
-			for job := range blocksOf(file, g.query.Raw) {
+			for job := range g.blocksOf(file) {
 				if searched.enough.Load() {
 					break
 				}
@@ -199,4 +199,12 @@ func (g *grep) jobs() iter.Seq[blockJob] {
 			}
 		}
 	}
+}
+
+// blocksOf yields the blocks of a file that the query covers.
+func (g *grep) blocksOf(f *archive.File) iter.Seq[blockJob] {
+	if g.query.Raw {
+		return rawBlocksOf(g.archive, f)
+	}
+	return blocksOf(f, f.SearchedVersions())
 }

@@ -71,7 +71,7 @@ func (s *Scan) Findings(filter archive.Filter) []*Finding {
 // placesIn returns a Place for each value in any version of f, by the value's id.
 func (s *Scan) placesIn(f *archive.File) map[string]Place {
 	places := map[string]Place{}
-	for _, v := range slices.Backward(f.Versions) {
+	for _, v := range slices.Backward(s.versions[f]) {
 		copies := map[string]int{} // in this version
 		for block := range v.Blocks() {
 			ref := blockRef{f, block}

@@ -26,6 +26,7 @@ type Scan struct {
 	archive  *archive.Archive
 	cache    *cache
 	harmless map[string]bool
+	versions map[*archive.File][]*archive.Version // every one of each file
 }
 
 // A Gap is a file that could not be read in full, and why.
@@ -50,6 +51,12 @@ func Run(ctx context.Context, a *archive.Archive, progress func(done, total int6
 		return nil, err
 	}
 	s := &Scan{archive: a, cache: loadCache(a.Dir()), harmless: harmless}
+	s.versions = make(map[*archive.File][]*archive.Version, len(a.Files()))
+	for _, f := range a.Files() {
+		if s.versions[f], err = a.EveryVersion(f); err != nil {
+			return nil, err
+		}
+	}
 	unread := s.findUnread()
 	if err := a.Err(); err != nil {
 		return nil, err
@@ -69,7 +76,7 @@ func (s *Scan) findUnread() []blockRef {
 	var unread []blockRef
 	present := make(map[blockKey]bool, len(s.cache.Blocks))
 	for _, f := range s.archive.Files() {
-		for _, v := range f.Versions {
+		for _, v := range s.versions[f] {
 			if err := v.Err(); err != nil {
 				s.Gaps = append(s.Gaps, Gap{f, err})
 			}

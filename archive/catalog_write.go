@@ -168,11 +168,12 @@ func (c *catalog) replaceEntries(old, fresh tableEntries) {
 	}
 }
 
-// releaseFiles forgets the files that have been read, to free their memory.
+// releaseFiles forgets the files and the pages that have been read, to free their memory.
 // The catalog has just been saved, and nothing may be changed through a *File from before.
 func (c *catalog) releaseFiles() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.byKey, c.byNumber = map[FileKey]*File{}, map[fileNumber]*File{}
 	c.all = nil
+	c.table.Release()
 }

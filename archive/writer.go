@@ -203,14 +203,17 @@ func (w *Writer) setStamp(f *File, place *Place, stamp Stamp) {
 // Checkpoint commits if enough has gathered that an interruption would waste
 // real work. Call it between sessions, so that each commit holds whole ones.
 func (w *Writer) Checkpoint() error {
-	const saveInterval = 3 * time.Second // each save waits for the disk
+	const (
+		saveInterval = 3 * time.Second // each save waits for the disk
+		mostFiles    = 10_000          // that stay in memory until then
+	)
 	if w.batch.uncommitted() < batchLimit*3/4 && len(w.next.Changes) < changesLimit/2 {
 		return nil
 	}
 	if err := w.Commit(); err != nil {
 		return err
 	}
-	if time.Since(w.builder.savedAt) < saveInterval {
+	if time.Since(w.builder.savedAt) < saveInterval && len(w.catalog.byNumber) < mostFiles {
 		return nil
 	}
 	if err := w.builder.save(); err != nil {

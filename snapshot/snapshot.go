@@ -130,7 +130,7 @@ func (s *survey) store(ctx context.Context, w *archive.Writer) error {
 		return err
 	}
 	for _, v := range s.vanished {
-		if err := w.Vanished(v.file, v.place); err != nil {
+		if err := v.record(w); err != nil {
 			return err
 		}
 	}
@@ -143,6 +143,18 @@ func (s *survey) store(ctx context.Context, w *archive.Writer) error {
 	return nil
 }
 
+// record tells the archive that the file has gone.
+func (v vanishedFile) record(w *archive.Writer) error {
+	f := w.FileAt(v.source, v.path)
+	if f == nil {
+		return nil
+	}
+	if err := w.Vanished(f, archive.Place{Dir: v.source.Dir, Path: v.path}); err != nil {
+		return err
+	}
+	return w.Checkpoint()
+}
+
 // Preview returns what Take would do, and changes nothing.
 func Preview(ctx context.Context, a *archive.Archive, config archive.Config, options Options) (Result, error) {
 	s := newSurvey(a, list(a.Dir(), options.Sources), config, options)
@@ -150,7 +162,7 @@ func Preview(ctx context.Context, a *archive.Archive, config archive.Config, opt
 	err := s.readCandidates(ctx, preview.Add, func() error { return nil })
 	s.Totals = preview.Totals()
 	for _, v := range s.vanished {
-		if v.file.Role != transcript.Prompts {
+		if f := a.FileAt(v.source, v.path); f != nil && f.Role != transcript.Prompts {
 			s.FilesGone++
 		}
 	}

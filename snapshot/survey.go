@@ -28,10 +28,11 @@ type survey struct {
 	needsAll   bool         // a partial listing has turned out not to be enough
 }
 
-// A vanishedFile is a file that is no longer at one of its places.
+// A vanishedFile is a place at which a file no longer is. The file is looked up only when
+// that is recorded, since a client may have deleted more than fit in memory together.
 type vanishedFile struct {
-	file  *archive.File
-	place archive.Place
+	source archive.Source
+	path   string
 }
 
 func newSurvey(a *archive.Archive, listings []listing, config archive.Config, options Options) *survey {
@@ -191,9 +192,7 @@ func (s *survey) findVanished(l listing, logs []dividedLog, lastSeen map[string]
 	}
 	slices.Sort(absent)
 	for _, path := range absent {
-		if f := s.archive.FileAt(l.source, path); f != nil {
-			s.vanished = append(s.vanished, vanishedFile{f, archive.Place{Dir: l.source.Dir, Path: path}})
-		}
+		s.vanished = append(s.vanished, vanishedFile{l.source, path})
 	}
 }
 

@@ -46,6 +46,15 @@ func New(path, header string) *Table {
 // Size returns about how many bytes the entries take.
 func (t *Table) Size() int64 { return sizeOf(t.runs) }
 
+// Release frees the memory of the pages that can be read again from the file.
+func (t *Table) Release() {
+	for _, r := range t.runs[:t.firstUnsaved()] {
+		for i := range r.pages {
+			r.pages[i].entries = nil
+		}
+	}
+}
+
 // Set gives key a value.
 func (t *Table) Set(key, value string) { t.change(entry{key: key, value: value}) }
 

@@ -169,6 +169,7 @@ func TestABackupOnGiteaIsSharedAndPurged(t *testing.T) {
 	g := newGitea(t)
 	url := g.url + "/ada/backup.git"
 	const kept, forgotten = "aaaaaaaa-1111-4111-8111-111111111111", "bbbbbbbb-1111-4111-8111-111111111111"
+	const pasted = "quince-orchard-7741"
 	transcript := func(id string) string { return ".claude/projects/-src-shop/" + id + ".jsonl" }
 	prompt := func(text string) string {
 		return `{"type":"user","uuid":"` + text[:4] + `","cwd":"/src/shop","message":{"role":"user","content":"` + text + `"}}` + "\n"
@@ -181,6 +182,14 @@ func TestABackupOnGiteaIsSharedAndPurged(t *testing.T) {
 		}
 	}
 
+	wantNoMatch := func(h *rig.Home, text string) {
+		t.Helper()
+		grep := h.Command("scrollback", "grep", "--raw", "-F", text)
+		if out, _ := grep.CombinedOutput(); grep.ProcessState.ExitCode() != 1 {
+			t.Fatalf("grep %q: %v\n%s", text, grep.ProcessState, out)
+		}
+	}
+
 	// The first push creates the repository, so an add that fails before it leaves none.
 	laptop := g.newHome()
 	fails(laptop, "the passphrase is empty", "remote", "add", url, "--passphrase-file", os.DevNull)
@@ -188,7 +197,7 @@ func TestABackupOnGiteaIsSharedAndPurged(t *testing.T) {
 		t.Fatalf("the repository was created: %d", status)
 	}
 	fails(laptop, "refused the login", "remote", "add", strings.Replace(url, "//", "//ada:mistyped@", 1))
-	laptop.WriteFile(transcript(kept), prompt("add a retry budget"))
+	laptop.WriteFile(transcript(kept), prompt("add a retry budget, and log in with "+pasted))
 	laptop.WriteFile(transcript(forgotten), prompt("draft my resignation"))
 	wantAll(t, "remote add", laptop.Run("scrollback", "remote", "add", url), "started an encrypted backup")
 	wantAll(t, "push", laptop.Run("scrollback", "push"), "pushed 1 commit")
@@ -206,12 +215,26 @@ func TestABackupOnGiteaIsSharedAndPurged(t *testing.T) {
 		wantAll(t, "push", laptop.Run("scrollback", "push"), "rewrote 1 branch")
 	})
 	desktop.Run("scrollback", "pull")
-	fails(desktop, "", "grep", "--raw", "my resignation")
+	wantNoMatch(desktop, "my resignation")
+
+	desktop.Run("scrollback", "grep", "--raw", pasted)
+	g.wantPurged("vault", func() {
+		redact := laptop.Command("scrollback", "redact", "--stdin", "--yes")
+		redact.Stdin = strings.NewReader(pasted + "\n")
+		if out, err := redact.CombinedOutput(); err != nil {
+			t.Fatalf("redact: %v\n%s", err, out)
+		}
+		wantAll(t, "push", laptop.Run("scrollback", "push"), "rewrote 1 branch")
+	})
+	desktop.Run("scrollback", "pull")
+	wantNoMatch(desktop, pasted)
 
 	fresh := g.newHome()
 	fresh.Run("scrollback", "clone", g.url+"/ada/vault.git")
 	fresh.Run("scrollback", "verify", "--remote")
+	wantNoMatch(fresh, pasted)
 	fresh.Run("scrollback", "restore", "--all")
+	wantAll(t, "the transcript", contents(t, fresh.Path(transcript(kept))), "add a retry budget, and log in with [redacted]")
 	if contents(t, fresh.Path(transcript(kept))) != contents(t, laptop.Path(transcript(kept))) || exists(fresh.Path(transcript(forgotten))) {
 		t.Fatal("a new machine does not get just the session that was kept")
 	}

@@ -27,12 +27,14 @@ type options struct {
 	samples  string
 	sessions string
 	only     *regexp.Regexp
+
+	databaseMB int
 }
 
 // The parts of the benchmark, among which -only selects.
 var (
 	corpusParts = strings.Fields("import restore idle turn hook rare short search blame cat common noliteral memory remote")
-	otherParts  = strings.Fields("swept crowded aging size image ranking large")
+	otherParts  = strings.Fields("swept crowded database aging size image ranking large")
 )
 
 // A bench is one run of the benchmark.
@@ -68,6 +70,7 @@ func parseOptions() (options, error) {
 	flag.StringVar(&o.ranking, "ranking", "", "a .tar.zst of a home and its queries.tsv, for size and the quality of search")
 	flag.StringVar(&o.samples, "samples", "", "a config directory of real transcripts, for size")
 	flag.StringVar(&o.sessions, "sessions", "", "the directory that TestWriteBenchmarkSessions filled, for size")
+	flag.IntVar(&o.databaseMB, "database-mb", 1000, "the size of the rows in the generated opencode database")
 	parts := strings.Join(slices.Concat(corpusParts, otherParts), " ")
 	only := flag.String("only", "", "a regexp that selects among the parts: "+parts)
 	flag.Parse()
@@ -120,6 +123,9 @@ func run(opts options) (err error) {
 	}
 	if b.begins("crowded") {
 		b.measureCrowdedHook()
+	}
+	if b.begins("database") {
+		b.measureDatabase()
 	}
 	if b.begins("aging") {
 		b.measureAging()

@@ -45,7 +45,7 @@ func (a *Archive) Resolve(id string) (Target, error) {
 	if err := a.Err(); err != nil {
 		return Target{}, err
 	}
-	for _, targets := range [][]Target{found.exact, found.named, found.prefixed} {
+	for _, targets := range [][]Target{found.exact, found.named, found.shortened, found.prefixed} {
 		if len(targets) == 1 {
 			return targets[0], nil
 		}
@@ -104,6 +104,9 @@ func (a *Archive) match(wanted, end string) (found idMatches) {
 // idMatches collects what an id may name, by how well it matches.
 type idMatches struct {
 	exact, named, prefixed []Target
+	// shortened has the session of prefixed whose ShortID has been given. That names it even if
+	// a subagent's id starts in the same way, as one does where ids start with the time.
+	shortened []Target
 }
 
 // compare adds t if its id is wanted, or starts with wanted, which is in lower case.
@@ -114,5 +117,8 @@ func (m *idMatches) compare(t Target, id, wanted string) {
 		m.exact = append(m.exact, t)
 	} else if wanted != "" && strings.HasPrefix(id, wanted) {
 		m.prefixed = append(m.prefixed, t)
+		if t.Agent == nil && len(wanted) >= len(t.Session.ShortID) {
+			m.shortened = append(m.shortened, t)
+		}
 	}
 }

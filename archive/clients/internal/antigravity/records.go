@@ -1,6 +1,7 @@
 package antigravity
 
 import (
+	"bytes"
 	"cmp"
 	"strconv"
 	"strings"
@@ -109,7 +110,7 @@ func addToolCall(v *fastjson.Value, id string, r *transcript.Record) {
 func decodeArguments(args *fastjson.Value) {
 	args.GetObject().Visit(func(_ []byte, argument *fastjson.Value) {
 		encoded := argument.GetStringBytes()
-		if len(encoded) == 0 || !strings.Contains(`"[{`, string(encoded[:1])) {
+		if bytes.IndexAny(encoded, `"[{`) != 0 { // a number or the like reads as it is
 			return
 		}
 		if decoded, err := transcript.ParseJSON(encoded); err == nil {

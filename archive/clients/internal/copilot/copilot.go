@@ -100,7 +100,8 @@ func (Client) Locate(name string) (transcript.Location, bool) {
 
 // Processes implements clients.Registry. A running client keeps inuse.PID.lock in its session's directory.
 func (Client) Processes(configDir string) []transcript.Process {
-	locks, _ := filepath.Glob(filepath.Join(anypath.EscapeGlob(configDir), sessions, "*", "inuse.*.lock")) // the pattern is valid
+	pattern := filepath.Join(anypath.EscapeGlob(configDir), sessions, "*", "inuse.*.lock")
+	locks, _ := filepath.Glob(pattern) // which is valid
 	var found []transcript.Process
 	for _, lock := range locks {
 		pid, pidErr := strconv.Atoi(strings.Split(filepath.Base(lock), ".")[1])

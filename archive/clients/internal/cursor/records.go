@@ -109,7 +109,8 @@ func addToolCall(block *fastjson.Value, r *transcript.Record) {
 	case "Read", "ReadFile", "read_file":
 		toolcall.Touches(call, transcript.Read, file)
 	case "Write":
-		toolcall.Touches(call, transcript.Written, file, transcript.Edit{New: transcript.FirstString(input, "contents", "content")})
+		content := transcript.FirstString(input, "contents", "content")
+		toolcall.Touches(call, transcript.Written, file, transcript.Edit{New: content})
 	case "StrReplace", "Edit":
 		edit := transcript.Edit{Old: str(input, "old_string"), New: str(input, "new_string")}
 		toolcall.Touches(call, transcript.Edited, file, edit)

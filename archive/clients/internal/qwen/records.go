@@ -115,7 +115,8 @@ func addNotice(subtype string, payload *fastjson.Value, r *transcript.Record) {
 		}
 	case "ui_telemetry":
 		if event := payload.Get("uiEvent"); str(event, "event.name") == "qwen-code.api_error" {
-			r.Events = append(r.Events, decode.Note(transcript.APIError, transcript.FirstString(event, "error_message", "error")))
+			message := transcript.FirstString(event, "error_message", "error")
+			r.Events = append(r.Events, decode.Note(transcript.APIError, message))
 		}
 	}
 }

@@ -70,7 +70,8 @@ func (Client) FactsOfCall(call *transcript.Call, output *transcript.Event, r *tr
 	display := record.Get("toolCallResult", "resultDisplay")
 	var facts []evidence.Fact
 	if text, whole := recorded(display, "originalContent"); whole && text != "" {
-		facts = append(facts, evidence.Decoded(evidence.Fact{Kind: evidence.Original, Text: text, Lost: form}, evidence.Glimpsed))
+		original := evidence.Fact{Kind: evidence.Original, Text: text, Lost: form}
+		facts = append(facts, evidence.Decoded(original, evidence.Glimpsed))
 	}
 	after := evidence.Fact{Kind: evidence.Edited, Lost: form, KeepsForm: true}
 	if call.Tool == "write_file" {

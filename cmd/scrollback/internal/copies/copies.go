@@ -9,7 +9,6 @@ package copies
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"scrollback/archive"
@@ -50,9 +49,6 @@ const (
 	// Redacted is text that holds the mark which replaces a secret in the archive.
 	Redacted Doubt = "redacted"
 )
-
-// redactionMark starts what is written over a secret.
-const redactionMark = "[redacted]"
 
 const idLength = 8
 
@@ -191,6 +187,7 @@ type step struct {
 	backup   *archive.Version // that holds its Text, for kind BackedUp
 
 	unchecked bool // it rests on a replay that was not Checked
+	redacted  bool // its Text has what is written over a secret
 	assumed   bool // part of its form is a guess
 }
 
@@ -209,7 +206,7 @@ func (s *step) isBefore(t time.Time) bool {
 
 func (s *step) doubt() Doubt {
 	switch {
-	case strings.Contains(s.Text, redactionMark):
+	case s.redacted:
 		return Redacted
 	case s.unchecked:
 		return Unchecked

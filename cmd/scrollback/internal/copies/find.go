@@ -16,6 +16,7 @@ import (
 	"scrollback/archive/transcript"
 	"scrollback/cmd/scrollback/internal/query"
 	"scrollback/internal/evidence"
+	"scrollback/internal/redact"
 	"scrollback/internal/worktree"
 )
 
@@ -50,6 +51,7 @@ func Find(ctx context.Context, a *archive.Archive, q Query) (*History, error) {
 		return nil, err
 	}
 	h.Gaps = f.gaps
+	noteRedactions(h.steps, a.RedactionRules())
 	byFile := map[string][]*step{}
 	for _, s := range h.steps {
 		byFile[s.identity] = append(byFile[s.identity], s)
@@ -58,6 +60,20 @@ func Find(ctx context.Context, a *archive.Archive, q Query) (*History, error) {
 		restoreForms(steps, contentsOnDisk(steps[0].Path))
 	}
 	return h, nil
+}
+
+// noteRedactions marks the steps whose text has what is written over a secret. Asterisks alone count
+// only if a value that is too short for the marker has been redacted.
+func noteRedactions(steps []*step, rules []redact.Rule) {
+	marks := []string{redact.Marker}
+	for _, rule := range rules {
+		if rule.Size < len(redact.Marker) {
+			marks = append(marks, strings.Repeat("*", rule.Size))
+		}
+	}
+	for _, s := range steps {
+		s.redacted = slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(s.Text, mark) })
+	}
 }
 
 // ofOneFile returns the touches of the file that was typed and of its counterparts in other

@@ -9,6 +9,7 @@ import (
 	"scrollback/internal/conversation"
 	"scrollback/internal/evidence"
 	"scrollback/internal/homepath"
+	"scrollback/internal/redact"
 )
 
 // Handle returns the name of the origin's transcript, as other verbs take it.
@@ -42,7 +43,8 @@ func (h *History) CaveatsOfCopy(c *Copy) []string {
 	case FormAssumed:
 		caveats = append(caveats, "the client recorded this text but not its line ends or byte order mark, so those are assumed")
 	case Redacted:
-		caveats = append(caveats, "this is not the file as it was: "+redactionMark+" stands where a secret was removed")
+		caveats = append(caveats, "this has the mark that `scrollback redact` writes over a secret, "+
+			"so it may not be the file as it was: look for "+redact.Marker+", or a row of asterisks")
 	case Unchecked:
 		caveats = append(caveats, "this is an edit applied to what the file held earlier in the same turn; "+
 			"the client does not check whether another program changed it in between")

@@ -101,17 +101,9 @@ func (r *run) decide(t *target, step *Step) error {
 		step.Action = Keep // the client has converted it
 		return nil
 	}
-	relation, err := r.relation(step)
+	relation, isUnmoved, err := r.compare(step)
 	if err != nil {
 		return err
-	}
-	// The disk may have the same records with their old directories, and to replace those loses nothing.
-	isUnmoved := false
-	if step.moveLine != nil && step.existing != nil {
-		isUnmoved = relation == archive.Same || relation == archive.Shorter
-		if relation, err = r.relationWhenMoved(step); err != nil {
-			return err
-		}
 	}
 	repairing := joining || r.Repair && step.file.Role.IsTranscript() && !step.version.Whole
 	if repairing {
@@ -140,6 +132,18 @@ func (r *run) decide(t *target, step *Step) error {
 		}
 	}
 	return nil
+}
+
+// compare returns how the file on disk stands to what the step would write. It also reports whether
+// the file is that, or the start of it, with the directories not yet moved. To replace such a file loses nothing.
+func (r *run) compare(step *Step) (relation archive.Relation, isUnmoved bool, err error) {
+	relation, err = r.relation(step)
+	if err != nil || step.moveLine == nil || step.existing == nil {
+		return relation, false, err
+	}
+	isUnmoved = relation == archive.Same || relation == archive.Shorter
+	relation, err = r.relationWhenMoved(step)
+	return relation, isUnmoved, err
 }
 
 // relation returns how the file on disk stands to the step's version. No file at all counts as Shorter.

@@ -154,8 +154,7 @@ func (m *model) pageKey(key string) tea.Cmd {
 		p.full = !p.full
 		return m.loadPage(p.topPlace())
 	case "enter", "ctrl+g":
-		m.chosen = Choice{Session: p.entry.session, Handoff: key == "ctrl+g"}
-		return tea.Quit
+		return m.choose(p.entry, key == "ctrl+g")
 	case "up", "k", "ctrl+p":
 		top--
 	case "down", "j", "ctrl+n":

@@ -183,15 +183,10 @@ func (m *model) listKey(key tea.KeyPressMsg) tea.Cmd {
 	case "enter", "ctrl+j": // the second is an Enter typed before the picker was up
 		if m.agents != nil {
 			return m.openPage(selected)
-		} else if selected != nil {
-			m.chosen = Choice{Session: selected.session}
-			return tea.Quit
 		}
+		return m.choose(selected, false)
 	case "ctrl+g":
-		if m.agents == nil && selected != nil {
-			m.chosen = Choice{Session: selected.session, Handoff: true}
-			return tea.Quit
-		}
+		return m.choose(selected, true)
 	case "esc":
 		switch {
 		case m.agents != nil:
@@ -205,6 +200,15 @@ func (m *model) listKey(key tea.KeyPressMsg) tea.Cmd {
 		return m.setQuery(l.query + term.Line(key.Text))
 	}
 	return nil
+}
+
+// choose leaves the picker with the session of an entry, unless that is nil.
+func (m *model) choose(e *entry, handoff bool) tea.Cmd {
+	if e == nil {
+		return nil
+	}
+	m.chosen = Choice{Session: e.session, Handoff: handoff}
+	return tea.Quit
 }
 
 func (m *model) closeAgents() {

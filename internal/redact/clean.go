@@ -51,7 +51,7 @@ type line struct {
 // clean overwrites matches, which are in order. All is decided before a byte changes.
 func (l line) clean(matches []match, tally Tally) {
 	var blanks, numbers []escapes.Span
-	var thoughts []jsonline.String
+	var maybeSigned []jsonline.String
 	for _, m := range matches {
 		touched := jsonline.Overlapping(l.strings, m.Span)
 		count := Count{Copies: 1}
@@ -70,8 +70,8 @@ func (l line) clean(matches []match, tally Tally) {
 			count = Count{Kept: 1} // it is the record's own punctuation
 		}
 		for _, s := range touched {
-			if count.Copies > 0 && string(s.Member) == thinking {
-				thoughts = append(thoughts, s)
+			if count.Copies > 0 && mayBeSigned(s) {
+				maybeSigned = append(maybeSigned, s)
 			}
 			if count.Copies > 0 && isStructural(s) {
 				count.Structural = 1
@@ -93,7 +93,7 @@ func (l line) clean(matches []match, tally Tally) {
 			}
 		}
 	}
-	for _, s := range thoughts {
+	for _, s := range maybeSigned {
 		l.unsign(s)
 	}
 }
@@ -126,36 +126,6 @@ func isStructural(s jsonline.String) bool {
 	name := string(s.Member)
 	isID := name == "id" || strings.HasSuffix(name, "Id") || strings.HasSuffix(name, "_id") || strings.HasSuffix(strings.ToLower(name), "uuid")
 	return s.Depth <= 2 && (s.IsName || isID || slices.Contains([]string{"type", "role", "timestamp", "cwd", "model"}, name))
-}
-
-const thinking = "thinking"
-
-// unsign turns the signed block of thinking whose text is s into a block of plain text, and takes out its signature.
-// The API refuses a block whose text no longer fits its signature, and with it every later turn. The signature also
-// holds the thinking in encrypted form. White space fills the gaps.
-func (l line) unsign(s jsonline.String) {
-	var kind, signature *jsonline.String
-	for i := range l.strings {
-		switch sibling := &l.strings[i]; {
-		case sibling.Parent != s.Parent:
-		case string(sibling.Member) == "type" && string(l.text[sibling.Start:sibling.End]) == thinking:
-			kind = sibling
-		case sibling.IsSignature() && sibling.End > sibling.Start:
-			signature = sibling
-		}
-	}
-	if kind == nil || signature == nil || kind.End == len(l.text) {
-		return
-	}
-	copy(l.text[kind.Start:], `text"    `)
-	copy(l.text[s.NameAt:], `text"    `)
-	before, after := l.text[:signature.NameAt-1], l.text[min(len(l.text), signature.End+1):]
-	fill(l.text[len(before):len(l.text)-len(after)], ' ')
-	if before = bytes.TrimRight(before, " \t"); bytes.HasSuffix(before, []byte(",")) {
-		before[len(before)-1] = ' '
-	} else if after = bytes.TrimLeft(after, " \t"); bytes.HasPrefix(after, []byte(",")) {
-		after[0] = ' '
-	}
 }
 
 func joinOverlapping(spans []escapes.Span) []escapes.Span {

@@ -84,6 +84,18 @@ func TestCleanChangesOnlyWhatItMust(t *testing.T) {
 			`{                 "text"    :"[redacted]****","type":"text"    }`,
 			Count{Copies: 1},
 		},
+		{
+			`[{"type":"reasoning","text":"tangerine-4711","metadata":{"a":{"signature":"Eq"}}},{"x":{"signature":"Er"}}]`,
+			`[{"type":"reasoning","text":"[redacted]****","metadata":{"a":{                }}},{"x":{"signature":"Er"}}]`,
+			Count{Copies: 1},
+		},
+		{
+			`{"reasoningOpaque":"Eq","reasoningText":"tangerine-4711"}`,
+			`{                       "reasoningText":"[redacted]****"}`,
+			Count{Copies: 1},
+		},
+		{`{"text":"tangerine-4711","thoughtSignature":"Eq"}`, `{"text":"[redacted]****"                        }`, Count{Copies: 1}},
+		{`{"text":"tangerine-4711","signature":"Eq"}`, `{"text":"[redacted]****","signature":"Eq"}`, Count{Copies: 1}},
 	} {
 		if after, count := cleaned(set, c.before); after != c.after || count != c.count {
 			t.Errorf("%s\ngot  %s %+v\nwant %s %+v", c.before, after, count, c.after, c.count)

@@ -135,7 +135,7 @@ func TestSecretsPassesOverWhatIsNone(t *testing.T) {
 		"api_key=os.environ['K3Y']", `"key": "a1b2c3d4e5f6"`, `"input_tokens":12345678`, "nextPageToken=" + filler,
 		"SSH_KEY=~/.ssh/id_ed25519", "postgres://postgres:postgres@db", "https://me:$TOKEN@host", "password=password",
 		"Authorization: Bearer YOUR_ACCESS_TOKEN", "PASSWORD=[redacted]***", "TOKEN=********", "a title cut at ghp_Ab3Ab3…",
-		keyHead + "\n...\n" + keyFoot, "s.withoutAnyDigitsInItsName",
+		keyHead + "\n...\n" + keyFoot, "s.withoutAnyDigitsInItsName", "s.handleVersion2Connection(w)", "password=wrong-secret",
 	} {
 		if found := Secrets([]byte(text)); len(found) > 0 {
 			t.Errorf("Secrets(%q) = %+v", text, found)

@@ -59,8 +59,12 @@ func assigned(text []byte, sign int) (Secret, bool) {
 	if len(value) < leastValue || isPlaceholder(value) || isCodeOrPath(value, quoted) || !isValueOf(kind, value, tight, quoted) {
 		return Secret{}, false
 	}
-	return Secret{Span: span, Kind: kind, Label: string(name) + "="}, !insideBase64(text, Span{sign - len(name), sign})
+	secret := Secret{Span: span, Kind: kind, Label: string(name) + "=", doubtful: description().MatchString(value)}
+	return secret, !insideBase64(text, Span{sign - len(name), sign})
 }
+
+// description matches a value that only says what it stands for, as in a test: expired-token, or wrong_secret.
+var description = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z]+[-_](?:token|secret|key)$`) })
 
 // nameBefore returns the name before the sign at a position. It returns nil at once for most that name no credential.
 func nameBefore(text []byte, sign int) []byte {

@@ -72,7 +72,9 @@ func findTokens(text []byte) []Secret {
 			if runEnd(text, rest, leastAfterShort, isBase64) < rest+leastAfterShort {
 				continue
 			}
-			if secret, ok := s.match(text, at); ok && strings.ContainsAny(secret.Value, "0123456789") { // else it is likely a name in code
+			secret, ok := s.match(text, at)
+			// Without a digit, or before an argument list, it is likely a name in code.
+			if ok && strings.ContainsAny(secret.Value, "0123456789") && !bytes.HasPrefix(text[secret.End:], []byte("(")) {
 				found = append(found, secret)
 			}
 		}

@@ -18,7 +18,7 @@ import (
 )
 
 // cacheHeader must change with the cache's layout, and with anything that package mask finds.
-const cacheHeader = "scrollback secrets 1\n"
+const cacheHeader = "scrollback secrets 2\n"
 
 type blockKey = [16]byte
 

@@ -87,7 +87,7 @@ func (a *Archive) compare(in Input, known *chunkSet, store func(newChunk) error)
 	if d.previous == nil && d.file != nil {
 		d.previous = d.file.Best()
 	}
-	err := cutChunks(inputReader{a.cleaned(in.Content)}, func(c chunk, data []byte) error {
+	err := cutChunks(inputReader{a.Cleaned(in.Content)}, func(c chunk, data []byte) error {
 		startsMidLine := len(d.chunks) > 0 && d.chunks[len(d.chunks)-1].continues()
 		old, grown := d.appendChunk(c, data)
 		if old == c && !d.previous.damaged || !known.add(c.id) {

@@ -235,7 +235,7 @@ func (r *redactionRules) Digest() string {
 // RedactionRules lists the rules of all that has been redacted, on any machine.
 func (a *Archive) RedactionRules() []redact.Rule { return a.catalog.redactions.list }
 
-// cleaned returns a reader of a client's file as it would be archived: without the values that have been redacted.
-func (a *Archive) cleaned(file io.Reader) io.Reader {
+// Cleaned returns a reader of a client's file as it would be archived: without the values that have been redacted.
+func (a *Archive) Cleaned(file io.Reader) io.Reader {
 	return a.catalog.redactions.Set().File(file, redact.Tally{})
 }

@@ -27,7 +27,7 @@ func (a *Archive) Relate(r io.Reader, v *Version) (Relation, error) {
 	last := len(v.chunks) - 1
 	var chunks []chunk
 	startsWithLast := false // its chunk at the position of v's last one starts with that
-	err := cutChunks(a.cleaned(r), func(c chunk, data []byte) error {
+	err := cutChunks(a.Cleaned(r), func(c chunk, data []byte) error {
 		if len(chunks) == last {
 			startsWithLast = v.chunks[last].starts(data)
 		}

@@ -68,7 +68,7 @@ func (s *Step) writeMoved(w io.Writer, fill func(io.Writer) error) error {
 func (r *run) relationWhenMoved(step *Step) (archive.Relation, error) {
 	var c comparer
 	err := step.existing.Use(func(in archive.Input) error {
-		c.disk = in.Content
+		c.disk = r.archive.Cleaned(in.Content)
 		if err := step.writeMoved(&c, func(w io.Writer) error { return r.archive.Copy(w, step.version) }); err != nil {
 			return err
 		}

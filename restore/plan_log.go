@@ -95,7 +95,7 @@ func (p *logPlanner) finish(r *run) {
 	for _, log := range p.logs {
 		step := log.step
 		if step.Err == nil {
-			step.Err = mergeLog(r.targetOf(log.outcome), step, log.lines.Bytes())
+			step.Err = r.mergeLog(r.targetOf(log.outcome), step, log.lines.Bytes())
 		}
 		if step.Err != nil || step.log != nil {
 			log.outcome.Steps = append(log.outcome.Steps, step)
@@ -104,7 +104,7 @@ func (p *logPlanner) finish(r *run) {
 }
 
 // mergeLog sets the step's content to the log on disk with lines added. It sets none if the log has them all.
-func mergeLog(t *target, step *Step, lines []byte) error {
+func (r *run) mergeLog(t *target, step *Step, lines []byte) error {
 	var onDisk []byte
 	if copies := t.onDisk[step.Path]; len(copies) > 0 {
 		step.existing = &copies[0]
@@ -113,7 +113,7 @@ func mergeLog(t *target, step *Step, lines []byte) error {
 			return fmt.Errorf("%s stays as it is: it is over %d MiB", step.existing.Abs(), source.MaxPromptLog>>20)
 		}
 		err := step.existing.Use(func(in archive.Input) (err error) {
-			onDisk, err = io.ReadAll(in.Content)
+			onDisk, err = io.ReadAll(r.archive.Cleaned(in.Content)) // or an entry would be added beside its redacted self
 			return err
 		})
 		if err != nil {

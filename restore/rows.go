@@ -61,7 +61,7 @@ func (r *run) decideRows(t *target, step *Step, moved bool) (err error) {
 		step.Action = Mend
 		step.Lost = step.repair.lost
 	}
-	present, err := t.messagesAt(step)
+	present, err := r.messagesAt(t, step)
 	if step.existing == nil && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -113,7 +113,7 @@ func (r *run) importRows(j job) error {
 	var export bytes.Buffer
 	var err error
 	if j.rows.moves {
-		err = copyFound(&export, *j.existing)
+		err = r.copyCleaned(&export, *j.existing)
 	} else {
 		err = r.writeContent(&export, j.Step)
 	}
@@ -135,7 +135,7 @@ func (r *run) importRows(j job) error {
 	if err != nil {
 		return err
 	}
-	present, err := j.target.messagesAt(j.Step)
+	present, err := r.messagesAt(j.target, j.Step)
 	if err != nil {
 		return fmt.Errorf("the import reported no failure, but the session cannot be read back: %w", err)
 	}
@@ -154,6 +154,14 @@ func copyFound(w io.Writer, found archive.Found) error {
 	})
 }
 
+// copyCleaned writes the content of a client's file to w, without the values that have been redacted.
+func (r *run) copyCleaned(w io.Writer, found archive.Found) error {
+	return found.Use(func(in archive.Input) error {
+		_, err := io.Copy(w, r.archive.Cleaned(in.Content))
+		return err
+	})
+}
+
 // A messageSet is what one side has of a session. Messages and events are known by their hashes.
 type messageSet struct {
 	project string
@@ -163,10 +171,10 @@ type messageSet struct {
 var messageSeed = maphash.MakeSeed()
 
 // messagesAt reads what the target's database has at the step's path.
-func (t *target) messagesAt(step *Step) (*messageSet, error) {
+func (r *run) messagesAt(t *target, step *Step) (*messageSet, error) {
 	found := archive.Found{Source: t.Source, Path: step.Path}
 	found.Location, _ = t.client.Locate(step.Path)
-	return readMessages(t, step, func(w io.Writer) error { return copyFound(w, found) })
+	return readMessages(t, step, func(w io.Writer) error { return r.copyCleaned(w, found) })
 }
 
 // readMessages reads the exported session that write writes.

@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -33,7 +35,7 @@ type DiskFile struct {
 
 var (
 	errRunning     = errors.New("its session may be running; end that, and run `scrollback redact --reapply`")
-	errDatabase    = errors.New("scrollback never writes to a client's database; delete the session in the client")
+	errDatabase    = errors.New("scrollback never writes to a client's database; delete the session in the client, and restore it")
 	errNotArchived = errors.New("scrollback changes only the files that it archives; edit or delete it yourself")
 )
 
@@ -165,12 +167,17 @@ func (s diskSearch) read(file *DiskFile) {
 	case err != nil && !osutil.IsAbsent(err):
 		file.Obstacle = err
 	case len(file.Tally) == 0:
+	case file.found == nil && databaseName().MatchString(file.Path):
+		file.Obstacle = errDatabase
 	case file.found == nil:
 		file.Obstacle = errNotArchived
 	case inDatabase(*file.found):
 		file.Obstacle = errDatabase
 	}
 }
+
+// databaseName matches the path of an SQLite database, or of its log.
+var databaseName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.(?:db|sqlite3?)(?:-wal|-journal)?$`) })
 
 func useFile(path string, use func(io.Reader) error) error {
 	file, err := osutil.OpenWithoutWaiting(path)

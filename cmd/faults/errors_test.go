@@ -123,7 +123,7 @@ func (f fault) group() string {
 }
 
 func TestFileErrorsLoseNothing(t *testing.T) {
-	scenarios := []scenario{firstSnapshot, laterSnapshot, compactingSnapshot, hourlySnapshot, forget, pullRemoval}
+	scenarios := []scenario{firstSnapshot, laterSnapshot, compactingSnapshot, hourlySnapshot, forget, pullRemoval, redact}
 	for _, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()

@@ -22,6 +22,7 @@ var (
 
 var powerCutScenarios = []scenario{
 	firstSnapshot, laterSnapshot, compactingSnapshot, restore, forget, pull, pullRemoval, push, pushRemoval,
+	redact, pullRedaction,
 }
 
 // A diskMode says when things reach the disk during a run.

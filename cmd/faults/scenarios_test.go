@@ -23,6 +23,8 @@ var (
 	compactingSnapshot = scenario{"compacting-snapshot", prepareCompactingSnapshot}
 	hourlySnapshot     = scenario{"hourly-snapshot", prepareHourlySnapshot}
 	forget             = scenario{"forget", prepareForget}
+	redact             = scenario{"redact", prepareRedact}
+	pullRedaction      = scenario{"pull-redaction", preparePullRedaction}
 	pull               = scenario{"pull", preparePull}
 	pullRemoval        = scenario{"pull-removal", preparePullRemoval}
 	push               = scenario{"push", preparePush}

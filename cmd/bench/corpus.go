@@ -38,6 +38,9 @@ func (b *bench) measureCorpus() {
 	if b.earlier == nil && b.begins("memory") {
 		b.measureOtherVerbs()
 	}
+	if b.withPeers && b.begins("secrets") {
+		b.measureSecrets()
+	}
 	if b.begins("remote") {
 		b.measureRemote()
 	}

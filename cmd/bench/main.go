@@ -33,7 +33,7 @@ type options struct {
 
 // The parts of the benchmark, among which -only selects.
 var (
-	corpusParts = strings.Fields("import restore idle turn hook rare short search blame cat common noliteral memory remote")
+	corpusParts = strings.Fields("import restore idle turn hook rare short search blame cat common noliteral memory secrets remote")
 	otherParts  = strings.Fields("swept crowded database aging size image ranking large")
 )
 

@@ -11,9 +11,10 @@ import (
 
 // A task is a command to measure.
 type task struct {
-	command    string // it is started without a shell
-	prepare    string // a shell command that comes before each run, and is not timed
-	mayExitOne bool   // status 1 is an answer, such as "no match", and not a failure
+	command      string // it is started without a shell
+	prepare      string // a shell command that comes before each run, and is not timed
+	mayExitOne   bool   // status 1 is an answer, such as "no match", and not a failure
+	mayExitThree bool   // nor is status 3, which says that something was found
 }
 
 // A peer is another program's way of doing the same work.
@@ -126,7 +127,7 @@ func (w *workspace) prepareFor(t task) {
 
 // checkStatus ends the run if the task failed.
 func (t task) checkStatus(status int) {
-	if status == 0 || status == 1 && t.mayExitOne {
+	if status == 0 || status == 1 && t.mayExitOne || status == 3 && t.mayExitThree {
 		return
 	}
 	panic(fmt.Sprintf("%s: exit status %d", t.command, status))

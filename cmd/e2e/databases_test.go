@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"scrollback/cmd/internal/rig"
 	"scrollback/internal/sqlite/sqlitetest"
@@ -18,6 +19,7 @@ import (
 type databaseClient struct {
 	name     string
 	database string // under the home
+	shell    string // the name of its tool for commands
 	sessions string // a query for the number of the person's sessions
 	// work returns the steps of a turn that writes pond.txt in dir, edits it, and gives a subagent a task.
 	work func(dir, task string) []rig.Step
@@ -29,6 +31,7 @@ func opencodeLike(name string) databaseClient {
 	return databaseClient{
 		name:     name,
 		database: ".local/share/" + name + "/" + name + ".db",
+		shell:    "bash",
 		sessions: "SELECT count(*) FROM session WHERE parent_id IS NULL",
 		work: func(dir, task string) []rig.Step {
 			file := filepath.Join(dir, "pond.txt")
@@ -50,6 +53,7 @@ func opencodeLike(name string) databaseClient {
 var gooseClient = databaseClient{
 	name:     "goose",
 	database: ".local/share/goose/sessions/sessions.db",
+	shell:    "shell",
 	sessions: "SELECT count(*) FROM sessions WHERE session_type = 'user'",
 	work: func(_, task string) []rig.Step {
 		return []rig.Step{
@@ -138,8 +142,7 @@ func (h databaseHome) resumeHereAndMoved(session, sessionsAfterMove string) {
 	h.wantSessions("1")
 
 	moveProject(h.t, h.Home)
-	tool := map[bool]string{true: "shell", false: "bash"}[h.client.name == "goose"]
-	h.Script("crane", rig.Call(tool, `{"command":"touch crane.txt","description":"Mark the directory"}`))
+	h.Script("crane", rig.Call(h.client.shell, `{"command":"touch crane.txt","description":"Mark the directory"}`))
 	h.resume(session, "crane", "--project-dir", h.Work)
 	wantAll(h.t, "the request", h.Sent("crane"), rig.Reply("heron"), rig.Reply("egret"))
 	if !exists(filepath.Join(h.Work, "crane.txt")) {
@@ -162,23 +165,25 @@ func TestOpencode(t *testing.T) {
 
 	// Snapshots run beside the client, into another archive so that only the hook fills the usual one. The model
 	// answers once there have been some, and the first failure of any ends them.
+	const enough = 10
 	var snapshots atomic.Int64
 	var turnEnded atomic.Bool
 	failure := make(chan error, 1)
 	snapshot := []string{"snapshot", "--rehash", "--archive", h.Path("beside")}
 	go func() {
-		defer snapshots.Add(1000)
+		defer snapshots.Add(enough)
 		for !turnEnded.Load() {
 			if output, err := h.Command("scrollback", snapshot...).CombinedOutput(); err != nil {
 				failure <- fmt.Errorf("a snapshot beside the client: %w\n%s", err, output)
 				return
 			}
 			snapshots.Add(1)
+			time.Sleep(100 * time.Millisecond) // the client needs the processor too
 		}
 		failure <- nil
 	}()
 	t.Cleanup(func() { turnEnded.Store(true) })
-	session := h.firstTurn(rig.Until(func() bool { return snapshots.Load() >= 10 }))
+	session := h.firstTurn(rig.Until(func() bool { return snapshots.Load() >= enough }))
 	turnEnded.Store(true)
 	check(t, <-failure)
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,7 +52,7 @@ func (c Command) Run(document json.RawMessage) error {
 	}
 	command := exec.Command(program, append(c.Args[1:], file)...)
 	command.Dir = c.Dir
-	command.Env = append(c.Env, "PWD="+c.Dir)
+	command.Env = slices.Concat(c.Env, []string{"PWD=" + c.Dir})
 	command.WaitDelay = time.Second // a server that the client leaves running may hold on to its output
 	output, err := command.CombinedOutput()
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {

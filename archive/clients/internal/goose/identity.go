@@ -2,7 +2,6 @@ package goose
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,10 +20,14 @@ type identity string
 
 const identityTime = "20060102T150405"
 
-var identityPattern = regexp.MustCompile(`^[^/.@][^/]*@\d{8}T\d{6}$`)
-
 func identityOf(clientID string, created time.Time) identity {
 	return identity(rows.Escape(clientID) + "@" + created.UTC().Format(identityTime))
+}
+
+// isValid reports whether id has the form that identityOf gives, and so is safe in a path.
+func (id identity) isValid() bool {
+	_, err := time.Parse(identityTime, id.created())
+	return err == nil && strings.Index(string(id), "@") > 0 && id[0] != '.' && !strings.ContainsAny(string(id), "/\x00")
 }
 
 // clientID returns the id that the client first gave the session.
@@ -105,7 +108,7 @@ func dropCopiedMarkers(all []*sessionRow) {
 		if row.marker == (marker{}) {
 			continue
 		}
-		if seen[row.marker] || row.isSubagent || !identityPattern.MatchString(string(row.marker.Session)) {
+		if seen[row.marker] || row.isSubagent || !row.marker.Session.isValid() {
 			row.marker = marker{}
 		}
 		seen[row.marker] = true

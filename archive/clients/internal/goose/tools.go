@@ -8,6 +8,7 @@ import (
 	"github.com/valyala/fastjson"
 
 	"scrollback/archive/clients/internal/decode"
+	"scrollback/archive/clients/internal/toolcall"
 	"scrollback/archive/transcript"
 	"scrollback/internal/evidence"
 )
@@ -21,27 +22,20 @@ func ownTool(name string) string { return strings.TrimPrefix(name, "developer__"
 // addCall adds a block of type toolRequest.
 func addCall(block *fastjson.Value, r *transcript.Record) {
 	arguments := block.Get("toolCall", "value", "arguments")
-	call := &transcript.Call{ID: str(block, "id"), Tool: str(block, "toolCall", "value", "name")}
+	call := toolcall.Add(r, str(block, "id"), str(block, "toolCall", "value", "name"), arguments)
 	call.Subject = transcript.FirstString(arguments, subjectFields...)
 	file := str(arguments, "path")
-	touch := func(action transcript.Action, edits ...transcript.Edit) {
-		if file != "" {
-			call.Touches = []transcript.Touch{{Action: action, Path: file}}
-			call.Edits = edits
-		}
-	}
 	tool := ownTool(call.Tool)
 	if tool == "text_editor" { // the one tool with which older releases read, write and edit
 		tool = str(arguments, "command")
 	}
 	switch tool {
 	case "read", "view":
-		touch(transcript.Read)
+		toolcall.Touches(call, transcript.Read, file)
 	case "write":
-		touch(transcript.Written, transcript.Edit{Path: file, New: transcript.FirstString(arguments, "content", "file_text")})
+		toolcall.Touches(call, transcript.Written, file, transcript.Edit{New: transcript.FirstString(arguments, "content", "file_text")})
 	case "edit", "str_replace", "insert":
-		touch(transcript.Edited, transcript.Edit{
-			Path: file,
+		toolcall.Touches(call, transcript.Edited, file, transcript.Edit{
 			Old:  transcript.FirstString(arguments, "before", "old_str"),
 			New:  transcript.FirstString(arguments, "after", "new_str"),
 			Diff: str(arguments, "diff"),
@@ -52,9 +46,6 @@ func addCall(block *fastjson.Value, r *transcript.Record) {
 		call.AllTasks = true
 		call.Tasks = tasksIn(str(arguments, "content"))
 	}
-	text, inputs := decode.Inputs(arguments)
-	call.Inputs = inputs
-	r.Events = append(r.Events, transcript.Event{Kind: transcript.ToolInput, Text: text, Call: call})
 }
 
 // tasksIn returns the entries of a Markdown checklist.
@@ -87,10 +78,10 @@ func addResult(block *fastjson.Value, r *transcript.Record) {
 		}
 	}
 	text := cmp.Or(strings.Join(texts, "\n"), transcript.Strings(block.Get("toolResult", "error")))
-	result := &transcript.Result{CallID: str(block, "id"), Agent: str(value, "_meta", "subagent_session_id")}
+	result := transcript.Result{CallID: str(block, "id"), Agent: str(value, "_meta", "subagent_session_id")}
 	result.Refused = strings.HasPrefix(text, "The user has declined to run this tool")
 	result.Failed = result.Refused || value.GetBool("isError") || str(block, "toolResult", "status") == "error"
-	r.Events = append(r.Events, transcript.Event{Kind: transcript.ToolOutput, Text: text, Images: images(content...), Result: result})
+	toolcall.AddResult(r, result, text, images(content...)...)
 }
 
 // FactsOfRecord implements evidence.Witness. All that the client records of a file is in its calls.

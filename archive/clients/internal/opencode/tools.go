@@ -9,6 +9,7 @@ import (
 
 	"scrollback/archive/clients/internal/decode"
 	"scrollback/archive/clients/internal/patch"
+	"scrollback/archive/clients/internal/toolcall"
 	"scrollback/archive/transcript"
 )
 
@@ -20,7 +21,7 @@ func addTool(part *fastjson.Value, r *transcript.Record) {
 	state := part.Get("state")
 	input := state.Get("input")
 	file := str(input, "filePath")
-	call := &transcript.Call{ID: str(part, "callID"), Tool: str(part, "tool")}
+	call := toolcall.Add(r, str(part, "callID"), str(part, "tool"), input)
 	call.Subject = cmp.Or(file, transcript.FirstString(input, subjectFields...))
 	action := transcript.Read
 	switch call.Tool {
@@ -42,17 +43,11 @@ func addTool(part *fastjson.Value, r *transcript.Record) {
 	case "question":
 		call.Subject = str(input, "questions", "0", "question")
 	case "todowrite":
-		call.AllTasks = true
-		for _, todo := range input.GetArray("todos") {
-			call.Tasks = append(call.Tasks, transcript.Task{Text: str(todo, "content"), Status: decode.TaskStatus(str(todo, "status"))})
-		}
+		toolcall.SetTasks(call, input.GetArray("todos"))
 	}
 	if file != "" {
 		call.Touches = []transcript.Touch{{Action: action, Path: file}}
 	}
-	text, inputs := decode.Inputs(input)
-	call.Inputs = inputs
-	r.Events = append(r.Events, transcript.Event{Kind: transcript.ToolInput, Text: text, Call: call})
 	if status := str(state, "status"); status == "completed" || status == "error" {
 		addResult(call, state, r)
 	}
@@ -61,7 +56,7 @@ func addTool(part *fastjson.Value, r *transcript.Record) {
 // addResult adds a call's result, and then any words of the person's that it carries.
 func addResult(call *transcript.Call, state *fastjson.Value, r *transcript.Record) {
 	const feedback = " with the following feedback: "
-	result := &transcript.Result{CallID: call.ID}
+	result := transcript.Result{CallID: call.ID}
 	text := str(state, "output")
 	var said []transcript.Event
 	switch {
@@ -85,7 +80,7 @@ func addResult(call *transcript.Call, state *fastjson.Value, r *transcript.Recor
 		result.Agent = str(state, "metadata", "sessionId")
 	}
 	pictures := images(state.GetArray("attachments")...)
-	r.Events = append(r.Events, transcript.Event{Kind: transcript.ToolOutput, Text: text, Images: pictures, Result: result})
+	toolcall.AddResult(r, result, text, pictures...)
 	r.Events = append(r.Events, said...)
 }
 

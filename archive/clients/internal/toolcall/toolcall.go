@@ -41,14 +41,7 @@ func Touches(call *transcript.Call, action transcript.Action, file string, edits
 func SetTasks(call *transcript.Call, todos []*fastjson.Value) {
 	call.AllTasks = true
 	for _, todo := range todos {
-		task := transcript.Task{Text: transcript.String(todo, "content"), Status: transcript.String(todo, "status")}
-		switch task.Status {
-		case "in_progress", "completed":
-		case "cancelled":
-			task.Status = "deleted"
-		default:
-			task.Status = "pending"
-		}
-		call.Tasks = append(call.Tasks, task)
+		status := decode.TaskStatus(transcript.String(todo, "status"))
+		call.Tasks = append(call.Tasks, transcript.Task{Text: transcript.String(todo, "content"), Status: status})
 	}
 }

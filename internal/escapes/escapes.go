@@ -137,15 +137,18 @@ func Percents(text []byte, from int) (escape, bool) {
 
 // Forms is the Scheme of web forms, which is that of URLs with a plus sign for a space.
 func Forms(text []byte, from int) (escape, bool) {
-	for at := from; at < len(text); at++ {
-		if text[at] == '+' {
-			return escape{Span{at, at + 1}, " "}, true
+	const stretch = 256 // so that neither search runs far past the other's find
+	for ; from < len(text); from += stretch {
+		end := min(len(text), from+stretch)
+		plus := indexFrom(text[:end], from, '+')
+		if plus >= 0 {
+			end = plus
 		}
-		if text[at] != '%' {
-			continue
+		if e, ok := Percents(text[:min(len(text), end+len("00"))], from); ok && e.Start < end {
+			return e, true
 		}
-		if b, ok := hexAfter(text[at:], "%", 2); ok {
-			return escape{Span{at, at + 3}, string([]byte{byte(b)})}, true
+		if plus >= 0 {
+			return escape{Span{plus, plus + 1}, " "}, true
 		}
 	}
 	return escape{}, false

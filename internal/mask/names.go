@@ -91,9 +91,11 @@ const (
 	passwordKind = "password"
 )
 
+var withoutSeparators = sync.OnceValue(func() *strings.Replacer { return strings.NewReplacer("_", "", "-", "") })
+
 // kindOfName returns the kind of secret that a lower-case name stands for, or "".
 func kindOfName(name string, tight bool) string {
-	joined := strings.NewReplacer("_", "", "-", "").Replace(name)
+	joined := withoutSeparators().Replace(name)
 	endsIn := func(endings ...string) bool {
 		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(joined, ending) })
 	}

@@ -1,14 +1,20 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/creack/pty"
 	"github.com/dgraph-io/badger/v4"
 
 	"scrollback/objects"
@@ -304,5 +310,50 @@ func TestRedactLeavesARunningSessionsFile(t *testing.T) {
 	p.run(0, "redact", "--reapply", "--yes")
 	if p.add("running", "") != redacted(running, leaked) || len(p.holders(leaked)) > 0 {
 		t.Fatal("it is still there")
+	}
+}
+
+func TestRedactReachesVersionsThatTheCatalogHasDropped(t *testing.T) {
+	p := newLonePeer(t)
+	for i, text := range []string{leaked, "b", "c", "d", "e", "f", "g"} {
+		p.write(".claude/todos/s-agent-s.json", fmt.Sprintf(`[{"content":%q,"turn":%d}]`, text, i))
+		p.run(0, "snapshot")
+	}
+	p.wantIn(p.redact(0, leaked), "redacted 1 copy")
+	if names := p.holders(leaked); len(names) > 0 {
+		t.Errorf("it is in %q", names)
+	}
+}
+
+func TestRedactRefusesOrdinaryTextButNotAKeyInEverySession(t *testing.T) {
+	p := newLonePeer(t)
+	for i := range 12 {
+		p.say(fmt.Sprint("s", i), "please run the tests with "+leaked)
+	}
+	p.run(0, "snapshot")
+	p.wantIn(p.redact(1, "run the tests"), "too common", "12 sessions")
+	p.wantIn(p.redact(0, leaked), "12 copies")
+}
+
+func TestRedactAsksForTheValueWithoutShowingIt(t *testing.T) {
+	p := newLonePeer(t)
+	content := p.say("s", leaked)
+	cmd := p.command("redact")
+	terminal, err := pty.Start(cmd)
+	p.must(err)
+	defer terminal.Close()
+	screen := bufio.NewReader(terminal)
+	_, err = screen.ReadString(':')
+	p.must(err)
+	for echoes := true; echoes; time.Sleep(10 * time.Millisecond) { // the prompt comes just before the echo goes off
+		state, err := exec.Command("sh", "-c", `stty -a <"$0"`, cmd.Stdin.(*os.File).Name()).Output()
+		p.must(err)
+		echoes = !slices.Contains(strings.Fields(string(state)), "-echo")
+	}
+	_, err = terminal.WriteString(leaked + "\ny\n")
+	p.must(err)
+	output, _ := io.ReadAll(screen) // it ends with EIO
+	if err := cmd.Wait(); err != nil || strings.Contains(string(output), leaked) || p.add("s", "") != redacted(content, leaked) {
+		t.Fatalf("%v:\n%s", err, output)
 	}
 }

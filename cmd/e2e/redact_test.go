@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -150,5 +151,25 @@ func TestOpencodeResumesAfterRedact(t *testing.T) {
 	wantAll(t, "the request", l.Sent("next turn"), "Mock reply to:", "first turn, with [redacted]")
 	if strings.Contains(l.Sent("next turn"), l.token) {
 		t.Fatal("the request has the token")
+	}
+}
+
+func TestTheRecoveryScriptAppliesRedactions(t *testing.T) {
+	t.Parallel()
+	const frozen, transcript = "../../testdata/format-2", "/projects/-src-shop/aaaaaaaa-0000-4000-8000-000000000001.jsonl"
+	dir := t.TempDir()
+	for _, args := range [][]string{
+		{"git", "clone", "--quiet", "--mirror", frozen + "/remote.bundle", dir + "/mirror"},
+		{"python3", "../../docs/recover.py", dir + "/mirror", "none", dir + "/out"},
+	} {
+		if output, err := exec.Command(args[0], args[1:]...).CombinedOutput(); err != nil {
+			t.Fatalf("%q: %v\n%s", args, err, output)
+		}
+	}
+	for host, want := range map[string]string{"desk": "/session-before.jsonl", "laptop": "/want/claude" + transcript} {
+		recovered, _ := filepath.Glob(dir + "/out/" + host + "-*/claude" + transcript + "*") // the pattern is valid
+		if len(recovered) != 1 || contents(t, recovered[0]) != contents(t, frozen+want) {
+			t.Errorf("%s: %q is not the redacted transcript", host, recovered)
+		}
 	}
 }

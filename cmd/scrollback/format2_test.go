@@ -162,3 +162,43 @@ func (p *peer) wantRefusal(dir string, args ...string) {
 		p.Fatalf("%q changed %s", args, treeDifference(before, after))
 	}
 }
+
+func TestFormat2IsStillRead(t *testing.T) {
+	frozen, err := filepath.Abs("../../testdata/format-2")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, open := range map[string]func(*gitHost) *peer{
+		"archive": func(h *gitHost) *peer {
+			p := h.newPeer("new")
+			p.must(os.RemoveAll(p.inArchive("")))
+			p.must(os.CopyFS(p.inArchive(""), os.DirFS(frozen+"/archive")))
+			return p
+		},
+		"remote": func(h *gitHost) *peer {
+			h.git("fetch", "--quiet", frozen+"/remote.bundle", "refs/heads/*:refs/heads/*")
+			p := h.clone("new", "--no-encryption")
+			p.wantIn(p.run(0, "push"), "up to date")
+			return p
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := open(newGitHost(t))
+			p.run(0, "verify")
+			p.run(0, "restore", "--all")
+			for _, dir := range []string{"claude", "qwen"} {
+				want, _ := readTree(filepath.Join(frozen, "want", dir))
+				if got, err := readTree(p.path("." + dir)); err != nil || len(got) == 0 || treeDifference(want, got) != "" {
+					t.Fatalf("of %s's %d files, %q differs: %v", dir, len(got), treeDifference(want, got), err)
+				}
+			}
+			before, err := os.ReadFile(frozen + "/session-before.jsonl")
+			p.must(err)
+			p.wantVersions("aaaaaaaa", string(before))
+			// The rules still hold.
+			again := p.say("again", leaked+" and "+otherLeaked)
+			p.run(0, "snapshot")
+			p.wantArchived("again", redacted(again, leaked, otherLeaked))
+		})
+	}
+}

@@ -38,6 +38,7 @@ func (s statusSheet) print() {
 	s.printRemote()
 	s.app.say("")
 	s.printArchive()
+	s.printFormat()
 	s.printRetention()
 	s.printSecrets()
 	if len(r.Interrupted)+len(r.CutOff)+len(r.Damaged)+len(r.Forgotten)+len(r.SetAside) > 0 {
@@ -298,4 +299,11 @@ func ago(t time.Time) string {
 		return "just now"
 	}
 	return humanize.Time(t)
+}
+
+// printFormat says if the archive has left format 1, since a hook may have taken that step unseen.
+func (s statusSheet) printFormat() {
+	if s.report.Format > 1 {
+		s.row("format", term.Plain, "%d, which releases that know only format 1 refuse, here and on a remote", s.report.Format)
+	}
 }

@@ -59,6 +59,7 @@ func Check(subject Subject) *Report {
 		c.ArchiveError = err.Error()
 		c.problemf("%s", openProblem(err))
 	}
+	c.Format, _ = archive.Format(subject.Archive) // ArchiveError has any failure
 	c.Secrets = secrets.LastSummary(subject.Archive)
 	c.RedactedOnDisk = secrets.StillOnDisk(subject.Archive)
 	c.Protected = len(c.Problems) == 0

@@ -68,6 +68,7 @@ type Report struct {
 	Archive      string `json:"archive"`
 	Exists       bool   `json:"archive_exists"`
 	Missing      bool   `json:"archive_missing"`         // it does not exist, although snapshots are set up for it
+	Format       int    `json:"archive_format"`          // 0 if it is not known
 	ArchiveError string `json:"archive_error,omitempty"` // why it cannot be opened
 	ConfigError  string `json:"config_error,omitempty"`
 

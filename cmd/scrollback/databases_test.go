@@ -6,10 +6,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/rogpeppe/go-internal/txtar"
 
+	"scrollback/archive/clients"
+	"scrollback/internal/source"
 	"scrollback/internal/sqlite/sqlitetest"
 )
 
@@ -18,6 +23,30 @@ import (
 func init() {
 	scriptCommands["sql"] = cmdSQL
 	scriptCommands["turn"] = cmdTurn
+}
+
+// TestEveryDatabase is TestEveryClient for the clients that keep a database. $FIXTURE has the statements that fill it.
+func TestEveryDatabase(t *testing.T) {
+	for _, client := range clients.All() {
+		if _, keepsRows := client.(source.Database); !keepsRows {
+			continue
+		}
+		t.Run(client.Name(), func(t *testing.T) {
+			t.Parallel()
+			fixture, err := txtar.ParseFile("../../archive/clients/testdata/" + client.Name() + ".txtar")
+			if err != nil {
+				t.Fatal(err)
+			}
+			database := client.Roots()[0]
+			i := slices.IndexFunc(fixture.Files, func(f txtar.File) bool { return f.Name == database+".sql" })
+			statements := filepath.Join(t.TempDir(), "fixture.sql")
+			if err := os.WriteFile(statements, fixture.Files[i].Data, 0o600); err != nil {
+				t.Fatal(err)
+			}
+			runScripts(t, "testdata/every_database", "CLIENT="+client.Name(), "FIXTURE="+statements,
+				"DATABASE="+filepath.Join(".local/share", client.Name(), database))
+		})
+	}
 }
 
 // sql DATABASE STATEMENTS runs them, and creates the database if need be. Double quotes in them stand for single

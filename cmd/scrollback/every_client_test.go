@@ -24,7 +24,7 @@ func init() {
 func TestEveryClient(t *testing.T) {
 	for _, client := range clients.All() {
 		if _, keepsRows := client.(source.Database); keepsRows {
-			continue // its fixture is no directory that it could have written
+			continue // TestEveryDatabase has it
 		}
 		env := []string{"CLIENT=" + client.Name()}
 		if _, ok := client.(hooks.Client); ok {

@@ -139,7 +139,8 @@ func parseCommitRef(ref objects.Ref) (commitRef, bool) {
 // removes reports whether the commit changes what earlier commits mean.
 func (c *Commit) removes() bool { return len(c.Tombstones)+len(c.Lifted) > 0 || c.Erases() }
 
-// Erases reports whether the commit has a Removal or a Redaction, after which every copy of the archive must be rid of some bytes.
+// Erases reports whether the commit has a Removal or a Redaction, after
+// which every copy of the archive must be rid of some bytes.
 func (c *Commit) Erases() bool { return c.Removal != nil || c.Redaction != nil }
 
 // Object returns the commit in the form in which objects are stored.

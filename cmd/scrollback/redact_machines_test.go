@@ -130,7 +130,7 @@ func (f *fleet) attempt(p *peer, input string, args ...string) bool {
 	if err := cmd.Wait(); !cmd.ProcessState.Exited() {
 		f.killed++
 		return false
-	} else if err != nil {
+	} else if err != nil && !strings.Contains(output.String(), "occurs nowhere") { // as settle explains
 		f.Fatalf("%q: %v\n%s", args, err, &output)
 	}
 	f.usual[args[0]] = time.Since(started)
@@ -167,7 +167,7 @@ func lastLine(text string) string { return text[strings.LastIndex(text[:len(text
 
 func (f *fleet) check() {
 	var values []string
-	everyone := append(f.peers, f.clone("fresh", "--no-encryption"))
+	everyone := append(slices.Clone(f.peers), f.clone("fresh", "--no-encryption"))
 	for value := range f.redacting {
 		values = append(values, value)
 		f.wantNowhere(value, everyone...)

@@ -17,14 +17,14 @@ type Span struct{ Start, End int }
 // Overlaps reports whether two spans share a byte.
 func (s Span) Overlaps(other Span) bool { return s.Start < other.End && other.Start < s.End }
 
-// An escape is some bytes of a text, and what they stand for.
-type escape struct {
+// An Escape is some bytes of a text, and what they stand for.
+type Escape struct {
 	Span
 	means string // may be empty
 }
 
 // A Scheme is one way of escaping. It returns the first escape that starts at or after from, if there is one.
-type Scheme func(text []byte, from int) (escape, bool)
+type Scheme func(text []byte, from int) (Escape, bool)
 
 // Decode appends to out the text with its escapes resolved, and reports whether it had any. If not, it appends nothing.
 func (next Scheme) Decode(out, text []byte) (decoded []byte, changed bool) {
@@ -47,7 +47,7 @@ type Mapper struct {
 
 	// The Mapper has passed all escapes before this point, which is the same in both texts.
 	raw, decoded int
-	ahead        escape // the first escape after that point
+	ahead        Escape // the first escape after that point
 	hasAhead     bool
 }
 
@@ -103,40 +103,40 @@ func (next Scheme) Widen(text []byte, span Span) Span {
 
 // Backslashes is the Scheme of JSON, with the \xHH of many languages. Before any other
 // character a backslash stands for nothing, as in a shell or in Markdown.
-func Backslashes(text []byte, from int) (escape, bool) {
+func Backslashes(text []byte, from int) (Escape, bool) {
 	const letters, meanings = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
 	at := indexFrom(text, from, '\\')
 	if at < 0 || at == len(text)-1 {
-		return escape{}, false
+		return Escape{}, false
 	}
 	if i := strings.IndexByte(letters, text[at+1]); i >= 0 {
-		return escape{Span{at, at + 2}, meanings[i : i+1]}, true
+		return Escape{Span{at, at + 2}, meanings[i : i+1]}, true
 	}
 	if r, ok := hexAfter(text[at:], `\u`, 4); ok {
 		low, _ := hexAfter(text[at+6:], `\u`, 4)
 		if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
-			return escape{Span{at, at + 12}, string(pair)}, true
+			return Escape{Span{at, at + 12}, string(pair)}, true
 		}
-		return escape{Span{at, at + 6}, string(r)}, true
+		return Escape{Span{at, at + 6}, string(r)}, true
 	}
 	if b, ok := hexAfter(text[at:], `\x`, 2); ok {
-		return escape{Span{at, at + 4}, string([]byte{byte(b)})}, true
+		return Escape{Span{at, at + 4}, string([]byte{byte(b)})}, true
 	}
-	return escape{Span{at, at + 1}, ""}, true
+	return Escape{Span{at, at + 1}, ""}, true
 }
 
 // Percents is the Scheme of URLs.
-func Percents(text []byte, from int) (escape, bool) {
+func Percents(text []byte, from int) (Escape, bool) {
 	for at := indexFrom(text, from, '%'); at >= 0; at = indexFrom(text, at+1, '%') {
 		if b, ok := hexAfter(text[at:], "%", 2); ok {
-			return escape{Span{at, at + 3}, string([]byte{byte(b)})}, true
+			return Escape{Span{at, at + 3}, string([]byte{byte(b)})}, true
 		}
 	}
-	return escape{}, false
+	return Escape{}, false
 }
 
 // Forms is the Scheme of web forms, which is that of URLs with a plus sign for a space.
-func Forms(text []byte, from int) (escape, bool) {
+func Forms(text []byte, from int) (Escape, bool) {
 	const stretch = 256 // so that neither search runs far past the other's find
 	for ; from < len(text); from += stretch {
 		end := min(len(text), from+stretch)
@@ -148,14 +148,14 @@ func Forms(text []byte, from int) (escape, bool) {
 			return e, true
 		}
 		if plus >= 0 {
-			return escape{Span{plus, plus + 1}, " "}, true
+			return Escape{Span{plus, plus + 1}, " "}, true
 		}
 	}
-	return escape{}, false
+	return Escape{}, false
 }
 
 // Entities is the Scheme of HTML and XML.
-func Entities(text []byte, from int) (escape, bool) {
+func Entities(text []byte, from int) (Escape, bool) {
 	const longest = len("&#x10ffff;")
 	for at := indexFrom(text, from, '&'); at >= 0; at = indexFrom(text, at+1, '&') {
 		size := bytes.IndexByte(text[at:min(len(text), at+longest)], ';') + 1
@@ -163,27 +163,27 @@ func Entities(text []byte, from int) (escape, bool) {
 			continue
 		}
 		if means := html.UnescapeString(string(text[at : at+size])); utf8.RuneCountInString(means) == 1 {
-			return escape{Span{at, at + size}, means}, true
+			return Escape{Span{at, at + size}, means}, true
 		}
 	}
-	return escape{}, false
+	return Escape{}, false
 }
 
 // ShellQuotes is the Scheme by which a shell's single-quoted word holds a single quote.
-func ShellQuotes(text []byte, from int) (escape, bool) {
+func ShellQuotes(text []byte, from int) (Escape, bool) {
 	for at := indexFrom(text, from, '\''); at >= 0; at = indexFrom(text, at+1, '\'') {
 		for _, spelling := range []string{`'\''`, `'"'"'`} {
 			if bytes.HasPrefix(text[at:], []byte(spelling)) {
-				return escape{Span{at, at + len(spelling)}, "'"}, true
+				return Escape{Span{at, at + len(spelling)}, "'"}, true
 			}
 		}
 	}
-	return escape{}, false
+	return Escape{}, false
 }
 
 // Colours is the Scheme in which a terminal's colour codes stand for nothing. It includes the
 // code that clears the line, which grep prints with each colour.
-func Colours(text []byte, from int) (escape, bool) {
+func Colours(text []byte, from int) (Escape, bool) {
 	for at := indexFrom(text, from, '['); at >= 0; at = indexFrom(text, at+1, '[') {
 		end := at + 1
 		for end < len(text) && (text[end] == ';' || text[end] >= '0' && text[end] <= '9') {
@@ -194,11 +194,11 @@ func Colours(text []byte, from int) (escape, bool) {
 		}
 		for _, introducer := range []string{"\x1b", "␛", `\u001b`, `\u001B`, `\x1b`, `\x1B`, `\033`, `\e`} {
 			if bytes.HasSuffix(text[from:at], []byte(introducer)) {
-				return escape{Span{at - len(introducer), end + 1}, ""}, true
+				return Escape{Span{at - len(introducer), end + 1}, ""}, true
 			}
 		}
 	}
-	return escape{}, false
+	return Escape{}, false
 }
 
 // indexFrom returns the first position of c in text that is not before from, or -1.

@@ -124,7 +124,8 @@ func (l line) isDigits(span escapes.Span) bool {
 // isStructural reports whether a string near the top of a record is one by which a client reads it or links it to others.
 func isStructural(s jsonline.String) bool {
 	name := string(s.Member)
-	isID := name == "id" || strings.HasSuffix(name, "Id") || strings.HasSuffix(name, "_id") || strings.HasSuffix(strings.ToLower(name), "uuid")
+	isID := name == "id" || strings.HasSuffix(name, "Id") || strings.HasSuffix(name, "_id") ||
+		strings.HasSuffix(strings.ToLower(name), "uuid")
 	return s.Depth <= 2 && (s.IsName || isID || slices.Contains([]string{"type", "role", "timestamp", "cwd", "model"}, name))
 }
 

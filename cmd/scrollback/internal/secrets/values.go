@@ -108,7 +108,7 @@ func checkForm(value string) error {
 		return fmt.Errorf("is too long: a line may have %d KiB", redact.MaxSize>>10)
 	case distinct < leastDistinct:
 		return errors.New("is too common to be a secret: it only repeats a few characters")
-	case strings.Contains(value, redact.Marker) || strings.Contains(redact.Marker, strings.TrimRight(value, "*")):
+	case strings.Contains(value, redact.Marker) || strings.Contains(redact.Marker+strings.Repeat("*", len(value)), value):
 		return errors.New("is what stands in place of a redacted value")
 	}
 	return nil

@@ -357,3 +357,29 @@ func TestRedactAsksForTheValueWithoutShowingIt(t *testing.T) {
 		t.Fatalf("%v:\n%s", err, output)
 	}
 }
+
+func TestARolledBackMachineKeepsItsRedaction(t *testing.T) {
+	h := newGitHost(t)
+	a := h.founder("--no-encryption")
+	pushed := a.say("s", leaked)
+	a.backUp()
+	image := a.TempDir()
+	a.must(os.CopyFS(image, os.DirFS(a.inArchive(""))))
+	beforeRollback := a.say("before", leaked)
+	a.backUp()
+
+	// The files go back in place, so that the archive keeps its machine id.
+	a.must(os.Remove(a.transcript("before")))
+	for _, name := range []string{"store", "cache", "remote", "commits"} {
+		a.must(os.RemoveAll(a.inArchive(name)))
+		a.must(os.Rename(filepath.Join(image, name), a.inArchive(name)))
+	}
+	grown := a.say("s", "again "+leaked)
+	a.run(0, "snapshot")
+	a.redact(0, leaked)
+	a.wantIn(a.run(0, "push"), "a new machine id")
+	b := h.clone("b", "--no-encryption")
+	b.wantVersions("s", redacted(pushed, leaked), redacted(grown, leaked))
+	b.wantArchived("before", redacted(beforeRollback, leaked))
+	h.wantNowhere(leaked, a, b)
+}

@@ -43,7 +43,7 @@ func verbs() []verb {
 		{"versions", find, &versionsCmd{}, "List the archived versions of a session."},
 
 		{"show", read, &showCmd{}, "Print a session or subagent."},
-		{"brief", read, &briefCmd{}, "Write a handover to paste into a new session of any client."},
+		{"brief", read, &briefCmd{}, "Sum up a session, to paste into a new one of any client."},
 		{"export", read, &exportCmd{}, "Write sessions as web pages, Markdown or their exact files."},
 
 		{"resume", getBack, &resumeCmd{}, "Restore a session if need be, and continue it in its client."},

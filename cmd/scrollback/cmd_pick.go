@@ -18,8 +18,7 @@ type pickCmd struct {
 }
 
 func (pickCmd) Help() string {
-	return `It ranks the sessions as you type, as "search" does, and resumes the one that you choose. ` +
-		`"scrollback" alone opens it too.`
+	return `It ranks as "search" does, and takes the last word for the start of one. "scrollback" alone opens it too.`
 }
 
 func (c *pickCmd) Run(a *app) error {

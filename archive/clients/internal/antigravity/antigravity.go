@@ -54,7 +54,7 @@ func (Client) Start(prompt string) []string { return []string{"agy", "-i", promp
 // Caveat implements clients.Adviser.
 func (Client) Caveat(session, _ string, _ time.Time) string {
 	return "resuming is untested, and Antigravity probably needs its own database, which is not archived; " +
-		"`scrollback brief " + session + "` writes a handover for a new session"
+		"`scrollback brief " + session + "` writes a summary for a new session"
 }
 
 // Folder implements clients.Client. Sessions are not filed by project.

@@ -51,7 +51,7 @@ func (Client) Start(prompt string) []string { return []string{"cursor-agent", pr
 // Caveat implements clients.Adviser.
 func (Client) Caveat(session, _ string, _ time.Time) string {
 	return "resuming is untested, and Cursor probably needs its own database, which is not archived; " +
-		"`scrollback brief " + session + "` writes a handover for a new session"
+		"`scrollback brief " + session + "` writes a summary for a new session"
 }
 
 // RecordsAreUndated implements source.Undated.

@@ -1,4 +1,4 @@
-// Package brief writes a handover from which a new session of any client can
+// Package brief writes a summary from which a new session of any client can
 // go on. It calls no model: the same session and limit give the same text.
 package brief
 
@@ -47,7 +47,7 @@ func Write(c *conversation.Conversation, room int) (string, error) {
 	return firstLine + "Left out: everything, for lack of room. Allow it more characters.\n", nil
 }
 
-// A brief is the sections of a handover, between an opening and a closing that are never shortened.
+// A brief is the sections of that summary, between an opening and a closing that are never shortened.
 type brief struct {
 	opening, closing string
 	facts            *facts

@@ -33,7 +33,7 @@ type facts struct {
 	exchange    section
 
 	proposal *conversation.Step // the last plan that a reply put to the person
-	// unrecorded says that the client did not write down the summary of the last compaction.
+	// unrecorded says that the transcript shows no summary of the last compaction.
 	unrecorded   bool
 	calls, notes int
 }
@@ -107,7 +107,7 @@ func (f *facts) neverTold() []string {
 		add(len(f.c.Session.Chores), "housekeeping subagent")
 	}
 	if f.unrecorded {
-		names = append(names, "the last compaction's summary (the client did not record it)")
+		names = append(names, "the last compaction's summary (the client did not record it, or hides it)")
 	}
 	if copied := f.c.Replay(); copied.Archived {
 		names = append(names, "the history that it took over from "+term.Line(copied.Parent))

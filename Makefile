@@ -11,7 +11,7 @@ RELEASED        := 002cedd
 APIDIFF_VERSION := v0.0.0-20260410095643-746e56fc9e2f
 APIDIFF         ?= bin/apidiff-$(APIDIFF_VERSION)
 
-.PHONY: build install test e2e faults lint vet-macos apidiff soak fuzz bench dist $(PLATFORMS) empty-dist clean
+.PHONY: build install test race e2e faults lint vet-macos apidiff soak fuzz bench dist $(PLATFORMS) empty-dist clean
 
 build:
 	$(BUILD) -o bin/scrollback ./cmd/scrollback
@@ -23,6 +23,13 @@ install: build
 # Needs only Go, git and make. TESTFLAGS=-race adds the race detector.
 test:
 	go test -timeout 30m $(TESTFLAGS) ./...
+
+# The race detector, on every package and every script. Of the command line's other tests it runs
+# those in which the program does several things at once. All would take a quarter of an hour.
+race: export CGO_ENABLED = 1
+race:
+	go test -race -timeout 30m $$(go list ./... | grep -v '/cmd/scrollback$$')
+	go test -race -timeout 30m ./cmd/scrollback -run 'TestScripts$$|TestMCP$$|Beside'
 
 # The real clients, servers, shells and a browser. docs/development.md lists what it needs.
 e2e:
@@ -39,7 +46,7 @@ lint: $(LINTER)
 	go vet -tags e2e,sessions,faults ./...
 	$(LINTER) run
 
-# No Mac is at hand, so this is all that checks the code and tests for one.
+# The tests do not run on macOS, so this is all that checks the code and tests for it.
 vet-macos:
 	GOOS=darwin GOARCH=arm64 go vet -trimpath ./...
 

@@ -29,21 +29,26 @@ type Archive struct {
 	format       int
 	formatRaised bool
 
-	assembling      sync.Mutex
-	assembled       *assembly                 // all files sorted into sessions; nil until that is first needed
-	assembledAlone  map[sessionKey]*Session   // the sessions that were asked for before then
-	abridgedChanges map[FileKey][]datedChange // nil until EveryVersion first needs them
+	assembling sync.Mutex
+	derived    *derived // guarded by assembling
 
 	longBlock sync.Mutex // held while a block of many chunks is in memory
 }
 
+// derived is what has been worked out from the catalog so far. Each part is nil until it is first needed.
+type derived struct {
+	assembled       *assembly                 // all files sorted into sessions
+	assembledAlone  map[sessionKey]*Session   // the sessions that were asked for before that
+	abridgedChanges map[FileKey][]datedChange // for EveryVersion
+}
+
 // Empty returns an archive that holds nothing, to compare against before there is one.
-func Empty() *Archive { return &Archive{catalog: emptyCatalog("")} }
+func Empty() *Archive { return &Archive{catalog: emptyCatalog(""), derived: &derived{}} }
 
 // unopened returns the archive in dir with no catalog yet.
 func unopened(dir string) (*Archive, error) {
 	machine, err := readMachine(dir)
-	return &Archive{dir: dir, store: objects.At(dir), machine: machine}, err
+	return &Archive{dir: dir, store: objects.At(dir), machine: machine, derived: &derived{}}, err
 }
 
 // Open reads the archive in dir. If the catalog is stale it brings that up to

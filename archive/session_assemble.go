@@ -29,18 +29,14 @@ type sessionKey struct{ client, id string }
 func (a *Archive) assembly() *assembly {
 	a.assembling.Lock()
 	defer a.assembling.Unlock()
-	if a.assembled == nil {
-		a.assembled = a.assemble()
+	if a.derived.assembled == nil {
+		a.derived.assembled = a.assemble()
 	}
-	return a.assembled
+	return a.derived.assembled
 }
 
 // forgetSessions drops the sessions that were assembled, since the catalog has changed.
-func (a *Archive) forgetSessions() {
-	a.assembled = nil
-	a.assembledAlone = nil
-	a.abridgedChanges = nil
-}
+func (a *Archive) forgetSessions() { a.derived = &derived{} }
 
 // assemble groups all the catalog's files into sessions, and describes each. It
 // uses only the summaries in the catalog, and so never opens the store.
@@ -67,7 +63,7 @@ func (a *Archive) assemble() *assembly {
 	all.findProjects()
 	shortenIDs(all.sessions)
 	all.attachSharedFiles()
-	all.keep(a.assembledAlone)
+	all.keep(a.derived.assembledAlone)
 	return all
 }
 

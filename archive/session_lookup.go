@@ -17,24 +17,24 @@ func (a *Archive) Session(client, id string) *Session {
 	a.assembling.Lock()
 	defer a.assembling.Unlock()
 	key := sessionKey{client, id}
-	if s := a.assembledAlone[key]; s != nil {
+	if s := a.derived.assembledAlone[key]; s != nil {
 		return s
 	}
-	if a.assembled != nil {
-		return a.assembled.byKey[key]
+	if a.derived.assembled != nil {
+		return a.derived.assembled.byKey[key]
 	}
 	s := a.catalog.described(key)
 	if s == nil {
 		return nil
 	}
 	if !a.complete(s) {
-		a.assembled = a.assemble()
-		return a.assembled.byKey[key]
+		a.derived.assembled = a.assemble()
+		return a.derived.assembled.byKey[key]
 	}
-	if a.assembledAlone == nil {
-		a.assembledAlone = map[sessionKey]*Session{}
+	if a.derived.assembledAlone == nil {
+		a.derived.assembledAlone = map[sessionKey]*Session{}
 	}
-	a.assembledAlone[key] = s
+	a.derived.assembledAlone[key] = s
 	return s
 }
 

@@ -82,16 +82,16 @@ func (a *Archive) EveryVersion(f *File) ([]*Version, error) {
 func (a *Archive) changesOfAbridged() (map[FileKey][]datedChange, error) {
 	a.assembling.Lock()
 	defer a.assembling.Unlock()
-	if a.abridgedChanges != nil {
-		return a.abridgedChanges, nil
+	if a.derived.abridgedChanges != nil {
+		return a.derived.abridgedChanges, nil
 	}
 	commits, err := a.Commits()
 	if err != nil {
 		return nil, err
 	}
-	a.abridgedChanges = changesByFile(commits, func(key FileKey) bool {
+	a.derived.abridgedChanges = changesByFile(commits, func(key FileKey) bool {
 		f := a.catalog.file(key)
 		return f != nil && f.abridged
 	})
-	return a.abridgedChanges, a.Err()
+	return a.derived.abridgedChanges, a.Err()
 }

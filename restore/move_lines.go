@@ -12,6 +12,11 @@ import (
 // Some clients find a session by a directory that its records name. This file writes such a file with
 // that directory changed, and compares the result with the disk.
 
+// A lineMove changes the directories in the lines of a file whose project has moved.
+type lineMove struct {
+	rewrite func(line []byte) []byte
+}
+
 // A lineRewriter passes what is written to it on, with each line changed. Flush must be called at the end.
 type lineRewriter struct {
 	to      *bufio.Writer
@@ -54,10 +59,10 @@ func (w *lineRewriter) Flush() error {
 
 // writeMoved calls fill to write the step's content to w, and changes the directories in it if the client needs that.
 func (s *Step) writeMoved(w io.Writer, fill func(io.Writer) error) error {
-	if s.moveLine == nil {
+	if s.moving == nil {
 		return fill(w)
 	}
-	rewriter := &lineRewriter{to: bufio.NewWriter(w), rewrite: s.moveLine}
+	rewriter := &lineRewriter{to: bufio.NewWriter(w), rewrite: s.moving.rewrite}
 	if err := fill(rewriter); err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 // However the content is cut into writes, each line is changed once and every line end stays.
 func TestMovedLinesKeepTheirEnds(t *testing.T) {
 	const content = "cwd=/old\r\n\n\x00\x00cwd=/old/api\nlast /old"
-	step := Step{moveLine: func(line []byte) []byte { return bytes.ReplaceAll(line, []byte("/old"), []byte("/new/old")) }}
+	step := Step{moving: &lineMove{func(line []byte) []byte { return bytes.ReplaceAll(line, []byte("/old"), []byte("/new/old")) }}}
 	rng := rand.New(rand.NewPCG(1, 0))
 	for range 100 {
 		var moved strings.Builder

@@ -27,7 +27,7 @@ func (r *run) planFile(outcome *Outcome, t *target, f *archive.File, place place
 		step.Err = fmt.Errorf("%q is not a path that %s uses", step.Path, t.client.Title())
 	}
 	if mover, ok := t.client.(source.Mover); ok && place.moved {
-		step.moveLine = func(line []byte) []byte { return mover.MoveLine(at, line, place.moveDir) }
+		step.moving = &lineMove{func(line []byte) []byte { return mover.MoveLine(at, line, place.moveDir) }}
 	}
 	var superseded []archive.Found
 	for _, found := range t.copiesWithKeys(at.Key, f.Key) {
@@ -138,7 +138,7 @@ func (r *run) decide(t *target, step *Step) error {
 // the file is that, or the start of it, with the directories not yet moved. To replace such a file loses nothing.
 func (r *run) compare(step *Step) (relation archive.Relation, isUnmoved bool, err error) {
 	relation, err = r.relation(step)
-	if err != nil || step.moveLine == nil || step.existing == nil {
+	if err != nil || step.moving == nil || step.existing == nil {
 		return relation, false, err
 	}
 	isUnmoved = relation == archive.Same || relation == archive.Shorter

@@ -93,8 +93,7 @@ type Step struct {
 	repair   *repair        // if set, it is written in place of version
 	log      *mergedLog     // likewise
 	rows     *importing     // set if the client imports it
-	// moveLine, if set, changes the directories in each line that is written.
-	moveLine func(line []byte) []byte
+	moving   *lineMove      // set if the directories in each line must change
 }
 
 func (s *Step) isTranscript() bool { return s.file.Role == transcript.Main }

@@ -102,7 +102,7 @@ func (r *run) takesIn(step *Step) bool {
 	if step.rows != nil {
 		return r.Repair || r.lost[step.file]
 	}
-	isRewritten := r.lost[step.file] || step.moveLine != nil
+	isRewritten := r.lost[step.file] || step.moving != nil
 	return step.Action == Remove || r.Repair && step.file.Role.IsTranscript() || isRewritten && step.destroys()
 }
 

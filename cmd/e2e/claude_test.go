@@ -156,6 +156,13 @@ func TestClaudeCountsAsRunningUntilItIsKilled(t *testing.T) {
 	h.Run("scrollback", "restore", claudeID)
 }
 
+// installBesideClaude runs `scrollback install` in a home in which Claude Code is
+// present, as it is once it has been started. Only such a client gets hooks.
+func installBesideClaude(h *rig.Home, flags ...string) {
+	h.WriteFile(".claude/settings.json", "{}\n")
+	h.Run("scrollback", append([]string{"install"}, flags...)...)
+}
+
 func TestHooksAloneArchiveTheLastByte(t *testing.T) {
 	converse := func(t *testing.T, h *rig.Home, end func(liveClaude)) {
 		scriptBusyTurn(h, "first turn")
@@ -168,7 +175,7 @@ func TestHooksAloneArchiveTheLastByte(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			h := rig.NewHome(t)
-			h.Run("scrollback", "install", "--no-schedule")
+			installBesideClaude(h, "--no-schedule")
 			converse(t, h, end)
 			subagent := onlyFile(t, h, claudeSubagent)
 			for id, name := range map[string]string{

@@ -51,7 +51,7 @@ func skipOnboarding(h *rig.Home) {
 func TestAMistypedSettingTurnsStatusRed(t *testing.T) {
 	t.Parallel()
 	h := rig.NewHome(t)
-	h.Run("scrollback", "install")
+	installBesideClaude(h)
 	h.Run("claude", "-p", "hooked turn")
 	wantProtected(t, h)
 
@@ -74,7 +74,7 @@ func TestTheWarningIsShownToThePersonAndNotToTheModel(t *testing.T) {
 	const warning = "No snapshot is taken"
 	h := rig.NewHome(t)
 	skipOnboarding(h)
-	h.Run("scrollback", "install")
+	installBesideClaude(h)
 	h.WriteFile(archiveConfig, `exclude = "~/work"`)
 
 	screen := newPane(t, h, "claude --session-id "+claudeID)
@@ -123,7 +123,7 @@ func TestATurnThatEndsInAnAPIErrorIsArchived(t *testing.T) {
 	defer refusing.Close()
 	h := rig.NewHome(t)
 	h.Env = append(h.Env, "ANTHROPIC_BASE_URL="+refusing.URL)
-	h.Run("scrollback", "install", "--no-schedule")
+	installBesideClaude(h, "--no-schedule")
 	keepOnlyHook(t, h, "StopFailure")
 
 	client := startClaude(t, h)
@@ -136,7 +136,7 @@ func TestAnInterruptedTurnIsArchivedAtTheNextPrompt(t *testing.T) {
 	t.Parallel()
 	h := rig.NewHome(t)
 	skipOnboarding(h)
-	h.Run("scrollback", "install", "--no-schedule")
+	installBesideClaude(h, "--no-schedule")
 	keepOnlyHook(t, h, "UserPromptSubmit")
 	h.Script("slow turn", rig.Call("Bash", `{"command":"touch started; tail -f /dev/null"}`))
 

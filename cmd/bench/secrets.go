@@ -7,6 +7,7 @@ import (
 
 // measureSecrets times a first and a second scan for secrets, and the redaction of one.
 func (b *bench) measureSecrets() {
+	b.current.shell("scrollback snapshot") // so that status finds nothing to read, whatever ran before
 	scan := task{command: "scrollback secrets", mayExitThree: true}
 	first := scan
 	first.prepare = "rm -f archive/cache/secrets"

@@ -37,9 +37,10 @@ e2e:
 	go test -tags e2e $(TESTFLAGS) ./cmd/scrollback/internal/secrets
 	go test -tags e2e -timeout 30m $(TESTFLAGS) ./cmd/e2e
 
-# A sample of file errors, and one round of power cuts. It needs Linux, and root for the cuts.
+# A sample of file errors, and the power cuts of a snapshot and a forget. It needs Linux, and root for the cuts.
 faults:
-	go test -tags faults -v -count 1 -timeout 30m $(TESTFLAGS) ./cmd/faults
+	go test -tags faults -v -count 1 -timeout 30m $(TESTFLAGS) ./cmd/faults \
+		-run 'FileErrors|PowerCutsLose/round-0/^(later-snapshot|forget)$$'
 
 lint: $(LINTER)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }

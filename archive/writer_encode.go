@@ -28,6 +28,8 @@ type encoder struct {
 	workers    errgroup.Group
 	inProgress sync.Map // has the ids of the chunks that the workers are encoding
 
+	repeatEncoder objects.RepeatEncoder
+
 	// These reflect catalog, and start afresh when the archive has another.
 	catalog *catalog
 	known   *chunkSet

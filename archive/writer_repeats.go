@@ -166,7 +166,7 @@ func (e *encoder) encodeRepeat(c newChunk, found repeat) (_ objects.Object, err 
 			return objects.Object{}, err
 		}
 	}
-	return objects.EncodeRepeats(c.id, c.data, bases...)
+	return e.repeatEncoder.Encode(c.id, c.data, bases...)
 }
 
 // noteRepeat records which of its holders the encoding of c came to rest on. A holder on which a third chunk

@@ -19,6 +19,7 @@ const dependentsForReplica = 3
 // A succession keeps track of the heirs during one rewrite.
 type succession struct {
 	store      *Store
+	repeats    RepeatEncoder
 	heirs      map[ID][]ID // the latest, for each base that is dropped
 	dependents map[ID]int  // of each heir
 }
@@ -42,7 +43,7 @@ func (s *succession) rebase(old Object, dropped []ID) ([]Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	object, err := EncodeRepeats(old.ID, content, bases...)
+	object, err := s.repeats.Encode(old.ID, content, bases...)
 	if err != nil {
 		return nil, err
 	}

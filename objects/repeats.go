@@ -3,6 +3,7 @@ package objects
 import (
 	"bytes"
 	"slices"
+	"sync"
 
 	"scrollback/internal/anchors"
 )
@@ -23,11 +24,18 @@ type run struct {
 
 func (r run) end() int { return r.start + r.size }
 
-// EncodeRepeats is Encode for content that repeats long lines of bases, or
+// A RepeatEncoder encodes content that repeats long lines of its bases. It remembers the anchors of
+// each base, since one base often serves many objects. The zero value is ready, and is safe for concurrent use.
+type RepeatEncoder struct {
+	mu      sync.Mutex
+	anchors map[ID][]anchors.Anchor
+}
+
+// Encode is like the function Encode, for content that repeats long lines of bases, or
 // starts with one of them. It is much faster, and finds no other likeness.
 // The result rests only on the bases that it takes something from.
-func EncodeRepeats(id ID, content []byte, bases ...Base) (Object, error) {
-	runs := findRuns(content, bases)
+func (e *RepeatEncoder) Encode(id ID, content []byte, bases ...Base) (Object, error) {
+	runs := e.findRuns(content, bases)
 	delta := header{form: formDelta, size: len(content), cost: max(stepCost, len(content)>>10)}
 	startInDictionary := make([]int, len(bases))
 	dictionarySize := 0
@@ -63,7 +71,7 @@ func EncodeRepeats(id ID, content []byte, bases ...Base) (Object, error) {
 }
 
 // findRuns returns the long runs of content that bases have too, in order and apart from each other.
-func findRuns(content []byte, bases []Base) (runs []run) {
+func (e *RepeatEncoder) findRuns(content []byte, bases []Base) (runs []run) {
 	done := 0
 	for i, base := range bases {
 		if size := len(base.Content); size >= max(done, shortestRun) && bytes.HasPrefix(content, base.Content) {
@@ -74,7 +82,7 @@ func findRuns(content []byte, bases []Base) (runs []run) {
 	type place struct{ base, offset int }
 	places := map[anchors.Hash]place{}
 	for i, base := range bases {
-		for _, anchor := range anchors.Find(base.Content) {
+		for _, anchor := range e.anchorsOf(base) {
 			places[anchor.Hash] = place{i, anchor.End}
 		}
 	}
@@ -92,6 +100,22 @@ func findRuns(content []byte, bases []Base) (runs []run) {
 		}
 	}
 	return runs
+}
+
+// anchorsOf returns the anchors in a base.
+func (e *RepeatEncoder) anchorsOf(base Base) []anchors.Anchor {
+	const mostBasesRemembered = 1024
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.anchors == nil || len(e.anchors) == mostBasesRemembered {
+		e.anchors = map[ID][]anchors.Anchor{}
+	}
+	found, remembered := e.anchors[base.ID]
+	if !remembered {
+		found = anchors.Find(base.Content)
+		e.anchors[base.ID] = found
+	}
+	return found
 }
 
 // commonPrefix returns how many bytes a and b start with alike.

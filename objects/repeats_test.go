@@ -49,7 +49,7 @@ func TestRepeatsCostNothingAndReadBackExactly(t *testing.T) {
 			own += len(between)
 			used = append(used, base.ID)
 		}
-		object, err := EncodeRepeats(Sum(content), content, bases...)
+		object, err := new(RepeatEncoder).Encode(Sum(content), content, bases...)
 		must(t, err)
 		got, err := object.Decode(func(id ID) ([]byte, error) {
 			if !slices.Contains(used, id) {
@@ -73,7 +73,7 @@ func TestADroppedBaseHasAnHeirWithAReplica(t *testing.T) {
 	var keep []ID
 	for range 6 {
 		content := slices.Concat(noise(rng, 100), picture)
-		object, err := EncodeRepeats(Sum(content), content, base)
+		object, err := new(RepeatEncoder).Encode(Sum(content), content, base)
 		must(t, err)
 		_, err = s.Put([]Object{object})
 		must(t, err)

@@ -6,14 +6,13 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	tableast "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/renderer/html"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	tableast "github.com/yuin/goldmark/v2/extension/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/renderer/html"
+	"github.com/yuin/goldmark/v2/text"
+	"github.com/yuin/goldmark/v2/util"
 
 	"scrollback/cmd/scrollback/internal/wording"
 	"scrollback/internal/textutil"
@@ -35,41 +34,52 @@ func isTooCostly(source string) bool {
 	return lines*widest > mostCells
 }
 
-// prose renders a model's Markdown. It has no parser for HTML, which therefore
-// stays text, and an image becomes a link, which nothing fetches unasked.
-var prose = sync.OnceValue(func() goldmark.Markdown {
-	return goldmark.New(
-		goldmark.WithParser(parser.NewParser(
-			parser.WithBlockParsers(
-				util.Prioritized(parser.NewSetextHeadingParser(), 100),
-				util.Prioritized(parser.NewThematicBreakParser(), 200),
-				util.Prioritized(parser.NewListParser(), 300),
-				util.Prioritized(parser.NewListItemParser(), 400),
-				util.Prioritized(parser.NewCodeBlockParser(), 500),
-				util.Prioritized(parser.NewATXHeadingParser(), 600),
-				util.Prioritized(parser.NewFencedCodeBlockParser(), 700),
-				util.Prioritized(parser.NewBlockquoteParser(), 800),
-				util.Prioritized(parser.NewParagraphParser(), 1000)),
-			parser.WithInlineParsers(
-				util.Prioritized(parser.NewCodeSpanParser(), 100),
-				util.Prioritized(parser.NewLinkParser(), 200),
-				util.Prioritized(parser.NewEmphasisParser(), 500)),
-			parser.WithASTTransformers(util.Prioritized(webLinksOnly{}, 100), util.Prioritized(keepExtraCells{}, 200)))),
-		goldmark.WithExtensions(tables()),
-		goldmark.WithRendererOptions(html.WithHardWraps()))
+// proseParser reads a model's Markdown, with the pipe tables that models write. It has no parser
+// for HTML, which therefore stays text, and an image becomes a link, which nothing fetches unasked.
+var proseParser = sync.OnceValue(func() parser.Parser {
+	return parser.New(
+		parser.WithDefaultParsers(false),
+		parser.WithBlockParsers(
+			util.Prioritized(parser.NewSetextHeadingParser(), 100),
+			util.Prioritized(parser.NewThematicBreakParser(), 200),
+			util.Prioritized(parser.NewListParser(), 300),
+			util.Prioritized(parser.NewListItemParser(), 400),
+			util.Prioritized(parser.NewCodeBlockParser(), 500),
+			util.Prioritized(parser.NewATXHeadingParser(), 600),
+			util.Prioritized(parser.NewFencedCodeBlockParser(), 700),
+			util.Prioritized(parser.NewBlockquoteParser(), 800),
+			util.Prioritized(parser.NewParagraphParser(), 1000)),
+		parser.WithInlineParsers(
+			util.Prioritized(parser.NewCodeSpanParser(), 100),
+			util.Prioritized(parser.NewLinkParser(), 200),
+			util.Prioritized(parser.NewEmphasisParser(), 500)),
+		parser.WithASTTransformers(
+			util.Prioritized[parser.ASTTransformer](webLinksOnly{}, 100),
+			util.Prioritized[parser.ASTTransformer](keepExtraCells{}, 200)),
+		parser.WithExtensions(extension.NewTableParser()))
+})
+
+// proseRenderer writes as HTML what proseParser has read.
+var proseRenderer = sync.OnceValue(func() html.Renderer {
+	tables := extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))
+	return html.New(html.WithHardWraps(), html.WithExtensions(tables))
 })
 
 // renderProse returns Markdown as HTML. It reports false for text that is too
 // costly to parse, and for text such as a lone "#", of which nothing would show.
 func renderProse(source string) (rendered string, ok bool) {
+	if isTooCostly(source) {
+		return "", false
+	}
 	var out strings.Builder
-	if isTooCostly(source) || prose().Convert([]byte(source), &out) != nil {
+	markdown := []byte(source)
+	if proseRenderer().Render(&out, markdown, proseParser().Parse(markdown)) != nil {
 		return "", false
 	}
 	return out.String(), strings.TrimSpace(withoutTags(out.String())) != ""
 }
 
-// withoutTags returns the text, still escaped, of HTML that prose rendered.
+// withoutTags returns the text, still escaped, of HTML that renderProse made.
 func withoutTags(rendered string) string {
 	var words strings.Builder
 	for piece := range strings.SplitSeq(rendered, "<") {
@@ -88,9 +98,9 @@ func proseOpening(source string, width int) string {
 	return wording.Opening(start, width)
 }
 
-// tables returns the extension that reads the pipe tables that models write.
-func tables() goldmark.Extender {
-	return extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))
+// plainText returns a node that shows words as they are.
+func plainText(words string) ast.Node {
+	return ast.NewText(text.NewSingleLineValueFromString(words, text.IdentityDecoder))
 }
 
 // keepExtraCells adds to a table row's last cell whatever follows it on its line.
@@ -101,12 +111,12 @@ type keepExtraCells struct{}
 func (keepExtraCells) Transform(document *ast.Document, reader text.Reader, _ parser.Context) {
 	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // it never fails
 		cell, isCell := node.(*tableast.TableCell)
-		if !entering || !isCell || cell.NextSibling() != nil || cell.Lines().Len() == 0 {
+		if !entering || !isCell || cell.NextSibling() != nil || len(cell.Source()) == 0 {
 			return ast.WalkContinue, nil
 		}
-		rest, _, _ := bytes.Cut(reader.Source()[cell.Lines().At(0).Stop:], []byte{'\n'})
+		rest, _, _ := bytes.Cut(reader.Source()[cell.Source()[0].Stop:], []byte{'\n'})
 		if rest = bytes.TrimRight(rest, "| \t\r"); len(rest) > 0 {
-			cell.AppendChild(cell, ast.NewString(rest))
+			cell.AppendChild(plainText(string(rest)))
 		}
 		return ast.WalkSkipChildren, nil
 	})
@@ -116,8 +126,8 @@ func (keepExtraCells) Transform(document *ast.Document, reader text.Reader, _ pa
 type webLinksOnly struct{}
 
 // Transform implements parser.ASTTransformer.
-func (webLinksOnly) Transform(document *ast.Document, _ text.Reader, _ parser.Context) {
-	destinations := map[ast.Node][]byte{}
+func (webLinksOnly) Transform(document *ast.Document, reader text.Reader, _ parser.Context) {
+	destinations := map[ast.Node]text.SingleLineValue{}
 	_ = ast.Walk(document, func(node ast.Node, _ bool) (ast.WalkStatus, error) { // it never fails
 		switch node := node.(type) {
 		case *ast.Image:
@@ -129,23 +139,22 @@ func (webLinksOnly) Transform(document *ast.Document, _ text.Reader, _ parser.Co
 	})
 	for node, destination := range destinations {
 		parent := node.Parent()
-		address := string(destination)
+		address := destination.Value(reader.Source())
 		if !strings.HasPrefix(address, "https://") && !strings.HasPrefix(address, "http://") {
 			for node.HasChildren() {
-				parent.InsertBefore(parent, node, node.FirstChild())
+				parent.InsertBefore(node, node.FirstChild())
 			}
-			parent.ReplaceChild(parent, node, ast.NewString([]byte(" ("+address+")")))
+			parent.ReplaceChild(node, plainText(" ("+address+")"))
 			continue
 		}
-		link := ast.NewLink()
-		link.Destination = destination
+		link := ast.NewLink(destination)
 		if !node.HasChildren() {
-			link.AppendChild(link, ast.NewString(destination))
+			link.AppendChild(plainText(address))
 		}
 		for node.HasChildren() {
-			link.AppendChild(link, node.FirstChild())
+			link.AppendChild(node.FirstChild())
 		}
-		parent.ReplaceChild(parent, node, link)
+		parent.ReplaceChild(node, link)
 	}
 }
 
@@ -155,20 +164,21 @@ func isInert(source string) bool {
 	if isTooCostly(source) || strings.Contains(source, "![") {
 		return false
 	}
+	markdown := []byte(source)
 	context := parser.NewContext()
 	inert := true
 	// A table's cell can end inside what would otherwise be a code span, so both readings count.
-	for _, reader := range []goldmark.Markdown{goldmark.New(), goldmark.New(goldmark.WithExtensions(tables()))} {
-		document := reader.Parser().Parse(text.NewReader([]byte(source)), parser.WithContext(context))
+	for _, reader := range []parser.Parser{parser.New(), parser.New(parser.WithExtensions(extension.NewTableParser()))} {
+		document := reader.Parse(markdown, parser.WithContext(context))
 		_ = ast.Walk(document, func(node ast.Node, _ bool) (ast.WalkStatus, error) { // it never fails
 			switch node := node.(type) {
 			case *ast.HTMLBlock, *ast.RawHTML:
 				inert = false
 			case *ast.Link:
-				inert = inert && !html.IsDangerousURL(node.Destination)
+				inert = inert && !html.IsDangerousURL(node.Destination.Value(markdown))
 			}
 			return ast.WalkContinue, nil
 		})
 	}
-	return inert && len(context.References()) == 0
+	return inert && len(context.LinkDefinitions()) == 0
 }

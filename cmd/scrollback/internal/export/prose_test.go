@@ -12,9 +12,8 @@ func FuzzProse(f *testing.F) {
 	}
 	harmless := regexp.MustCompile(`</?(p|h[1-6]|hr|br|ul|ol|li|pre|code|em|strong|blockquote|table|thead|tbody|tr|th|td|a)( (href="https?://[^"]*"|start="\d+"|align="\w+"|class="language-[^"]*"))*>`)
 	f.Fuzz(func(t *testing.T, source string) {
-		var page strings.Builder
-		if err := prose().Convert([]byte(source), &page); err != nil || strings.Contains(harmless.ReplaceAllString(page.String(), ""), "<") {
-			t.Errorf("%q became %q, %v", source, &page, err)
+		if page, _ := renderProse(source); strings.Contains(harmless.ReplaceAllString(page, ""), "<") {
+			t.Errorf("%q became %q", source, page)
 		}
 	})
 }
@@ -22,7 +21,8 @@ func FuzzProse(f *testing.F) {
 func TestIsInert(t *testing.T) {
 	for source, want := range map[string]bool{
 		"a `<b>` and **c** < d": true, "```\n<script>\n```": true,
-		"a <b>": false, "![a](http://x)": false, "[a](javascript:x)": false, "[line]: http://x": false, "|a|b|\n|-|-|\n|`x|<img src=y>`|": false,
+		"a <b>": false, "![a](http://x)": false, "[a](javascript:x)": false, "[a](java&#115;cript:x)": false,
+		"[line]: http://x": false, "|a|b|\n|-|-|\n|`x|<img src=y>`|": false,
 	} {
 		if isInert(source) != want {
 			t.Errorf("isInert(%q) is not %v", source, want)
@@ -31,12 +31,11 @@ func TestIsInert(t *testing.T) {
 }
 
 func TestTable(t *testing.T) {
-	var page strings.Builder
-	err := prose().Convert([]byte("Totals:\n| a | **b** |\n|---|---|\n| 1 \\| 2 | |\nx | `y`\n"), &page)
+	page, ok := renderProse("Totals:\n| a | **b** |\n|---|---|\n| 1 \\| 2 | |\nx | `y`\n")
 	want := "<p>Totals:</p><table><thead><tr><th>a</th><th><strong>b</strong></th></tr></thead>" +
 		"<tbody><tr><td>1 | 2</td><td></td></tr><tr><td>x</td><td><code>y</code></td></tr></tbody></table>"
-	if err != nil || strings.ReplaceAll(page.String(), "\n", "") != want {
-		t.Errorf("got %q, %v", &page, err)
+	if !ok || strings.ReplaceAll(page, "\n", "") != want {
+		t.Errorf("got %q, %v", page, ok)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -78,7 +79,11 @@ func Grep(ctx context.Context, a *archive.Archive, q Query, yield func(*Hit) boo
 		return nil, err
 	}
 	g := grep{archive: a, query: q, matcher: m}
-	g.consultIndex()
+	// Each of these reads a whole cache, and neither needs the other.
+	var consulting sync.WaitGroup
+	consulting.Go(g.consultIndex)
+	a.Sessions()
+	consulting.Wait()
 	for job := range parallel.Map(g.jobs(), g.scanAhead) {
 		more := true
 		if job.giant {
@@ -164,7 +169,7 @@ func (g *grep) consultIndex() {
 	if g.query.Raw || !required.indexable() {
 		return
 	}
-	g.ruledOut = make(map[index.Key]bool, 2*len(g.archive.Files()))
+	g.ruledOut = map[index.Key]bool{}
 	for entry := range index.Entries(index.Path(g.archive.Dir())) {
 		if !required.metByFilter(entry.Filter) {
 			g.ruledOut[entry.Key] = true

@@ -75,11 +75,13 @@ type Blame struct {
 // from the index, and reads only the blocks that the index lacks.
 func FindTouches(ctx context.Context, a *archive.Archive, q BlameQuery) (Blame, error) {
 	b := newBlamer(a, q)
+	// Each of these reads a whole cache, and neither needs the other.
+	indexed := make(chan []indexedCalls)
+	go func() { indexed <- b.readIndex() }()
 	unread := b.listBlocks()
-	for entry := range index.Entries(index.Path(a.Dir())) {
-		if jobs := unread[entry.Key]; jobs != nil && b.takeEntry(entry, jobs) {
-			delete(unread, entry.Key)
-		}
+	for _, block := range <-indexed {
+		b.take(block.calls, unread[block.key])
+		delete(unread, block.key)
 	}
 	for block := range parallel.Map(maps.Values(unread), b.readBlock) {
 		if block.err != nil && !isGap(block.err) || ctx.Err() != nil {
@@ -211,22 +213,31 @@ func (b *blamer) isNamedIn(text []byte) bool {
 	})
 }
 
-// takeEntry takes a block's calls from its entry in the index. It returns false if the block has to be read.
-func (b *blamer) takeEntry(entry index.Entry, jobs []blockJob) bool {
-	// Most entries need no decoding: a touch that matters holds the name that
-	// is sought, unless it is relative to a project whose path holds it.
-	inProject := func(job blockJob) bool { return b.isNamedIn([]byte(job.session.Project)) }
-	mayMatter := b.isNamedIn(entry.CallText()) || slices.ContainsFunc(jobs, inProject)
-	if !mayMatter && entry.OnlyTouches() {
-		return true
+// indexedCalls is those of a block's calls that may matter to the query.
+type indexedCalls struct {
+	key   index.Key
+	calls index.Calls
+}
+
+// readIndex returns the calls of each block for which the index can answer. It changes nothing in b.
+func (b *blamer) readIndex() (blocks []indexedCalls) {
+	isOfOtherFile := func(t index.Touch) bool {
+		return !t.NeedsProject() && !b.isNamedIn([]byte(t.Path)) && !b.isNamedIn([]byte(t.Dir))
 	}
-	calls, ok := entry.Calls()
-	inText := func(name string) bool { return entry.Filter.MayHold(index.NewProbe(index.Fold(nil, name))) }
-	if !ok || calls.HasFragments && slices.ContainsFunc(b.names, inText) {
-		return false
+	for entry := range index.Entries(index.Path(b.archive.Dir())) {
+		if entry.OnlyFullPaths() && !b.isNamedIn(entry.CallText()) { // as for most, which so need no decoding
+			blocks = append(blocks, indexedCalls{key: entry.Key})
+			continue
+		}
+		calls, ok := entry.Calls()
+		inText := func(name string) bool { return entry.Filter.MayHold(index.NewProbe(index.Fold(nil, name))) }
+		if !ok || calls.HasFragments && slices.ContainsFunc(b.names, inText) {
+			continue
+		}
+		calls.Touches = slices.DeleteFunc(calls.Touches, isOfOtherFile)
+		blocks = append(blocks, indexedCalls{entry.Key, calls})
 	}
-	b.take(calls, jobs)
-	return true
+	return blocks
 }
 
 // take keeps those of a block's touches that the query asks for, once for each file that has the block.

@@ -8,6 +8,7 @@ import (
 	"scrollback/archive/clients"
 	"scrollback/archive/internal/wire"
 	"scrollback/archive/transcript"
+	"scrollback/internal/anypath"
 	"scrollback/internal/evidence"
 	"scrollback/internal/pairing"
 )
@@ -16,6 +17,8 @@ import (
 type Calls struct {
 	// HasFragments says that the block has damaged lines, in which there may be more calls.
 	HasFragments bool
+	// NeedsProject says that the method of that name is true for one of the Touches.
+	NeedsProject bool
 	// StrayResults are the refusals and failures whose calls are not in this block.
 	StrayResults []StrayResult
 	Touches      []Touch
@@ -54,6 +57,9 @@ type Touch struct {
 	Shows   Shows
 }
 
+// NeedsProject reports whether the touch's path starts at the session's project, which it does not name.
+func (t Touch) NeedsProject() bool { return t.Dir == "" && !anypath.IsAbs(t.Path) }
+
 // Shows says how much of its file a call has recorded.
 type Shows uint8
 
@@ -64,9 +70,10 @@ const (
 	LessThanAll
 )
 
-// code starts with the two fields that are usually empty, for Entry.OnlyTouches.
+// code starts with the three fields that are usually empty, for Entry.OnlyFullPaths.
 func (calls *Calls) code(c *wire.Codec) {
 	c.Bool(&calls.HasFragments)
+	c.Bool(&calls.NeedsProject)
 	wire.Slice(c, &calls.StrayResults, func(r *StrayResult, c *wire.Codec) {
 		wire.Int(c, &r.Call)
 		wire.Int(c, &r.Outcome)
@@ -141,6 +148,7 @@ func (c *CallCollector) addTouches(call *transcript.Call, r *transcript.Record, 
 		if !filepath.IsAbs(touch.Path) {
 			t.Dir = r.Dir
 		}
+		c.calls.NeedsProject = c.calls.NeedsProject || t.NeedsProject()
 		c.calls.Touches = append(c.calls.Touches, t)
 	}
 	touches := touchRange{from: from, to: len(c.calls.Touches)}

@@ -31,8 +31,9 @@ func NewEntry(key Key, filter Filter, calls Calls) Entry {
 // it verbatim, so a search can look for a name before it pays for decoding.
 func (e Entry) CallText() []byte { return e.calls }
 
-// OnlyTouches reports, without decoding, whether the block's Calls have nothing but Touches.
-func (e Entry) OnlyTouches() bool { return bytes.HasPrefix(e.calls, []byte{0, 0}) }
+// OnlyFullPaths reports, without decoding, whether the block's Calls have nothing but
+// Touches, and every name in their paths stands in CallText.
+func (e Entry) OnlyFullPaths() bool { return bytes.HasPrefix(e.calls, []byte{0, 0, 0}) }
 
 // Calls decodes what the block says of tool calls.
 func (e Entry) Calls() (calls Calls, ok bool) {

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,7 +11,7 @@ import (
 )
 
 // This file has the questions that the catalog answers. Each reads only the
-// entries that it needs, and a file is decoded once, so that it is always the same *File.
+// entries that it needs, and a file is decoded once, so that it is always the same *File, except in eachFile.
 
 // read calls look, which reads the table. If that turns out to be damaged, read
 // makes the catalog again from the commits and calls look once more, so look must
@@ -106,8 +107,13 @@ func (c *catalog) get(key string, describe func(*wire.Codec)) (found bool) {
 }
 
 // decodeFiles returns the files whose records' keys start with prefix, as the table has them.
-func (c *catalog) decodeFiles(prefix string) (files []*File, err error) {
-	err = c.scan(prefix, func(key, value string) (bool, error) {
+func (c *catalog) decodeFiles(prefix string) ([]*File, error) {
+	return c.decodeRange(prefix, table.After(prefix))
+}
+
+// decodeRange is decodeFiles for the records whose keys are at least from and less than to.
+func (c *catalog) decodeRange(from, to string) (files []*File, err error) {
+	err = c.scanRange(from, to, func(key, value string) (bool, error) {
 		if len(key) == len(recordPrefix)+fileNumberSize {
 			f := &File{number: numberAtEndOf(key), entered: true}
 			files = append(files, f)
@@ -230,6 +236,51 @@ func (c *catalog) readAll() error {
 	}
 	c.all = all
 	return nil
+}
+
+// eachFile yields every file, in order. Unlike allFiles it reads a batch at a time, and does not
+// keep them in memory. So a file may be a copy, which must not be changed or compared with another *File.
+func (c *catalog) eachFile(yield func(*File) bool) {
+	for first := fileNumber(0); ; first += entryBatch {
+		var batch []*File
+		c.read(func() (err error) {
+			batch, err = c.batchFrom(first)
+			return err
+		})
+		for _, f := range batch {
+			if !yield(f) {
+				return
+			}
+		}
+		if len(batch) < entryBatch {
+			return
+		}
+	}
+}
+
+// batchFrom returns up to entryBatch files from a number on. Those that are in use are not read again.
+func (c *catalog) batchFrom(first fileNumber) ([]*File, error) {
+	end := min(first+entryBatch, fileNumber(c.counts.files))
+	stored := map[fileNumber]*File{}
+	if !c.hasReadAll() {
+		files, err := c.decodeRange(recordKey(first), recordKey(end))
+		if err != nil {
+			return nil, err
+		}
+		c.table.Release()
+		for _, f := range files {
+			stored[f.number] = f
+		}
+	}
+	var batch []*File
+	for n := first; n < end; n++ {
+		f := cmp.Or(c.byNumber[n], stored[n])
+		if f == nil {
+			return nil, table.ErrDamaged
+		}
+		batch = append(batch, f)
+	}
+	return batch, nil
 }
 
 // members returns a session's own files, in order.

@@ -222,7 +222,7 @@ func (ix *blockIndexer) compact() error {
 
 // searchedBlocks yields every block that a search reads.
 func (ix *blockIndexer) searchedBlocks(yield func(*File, Block) bool) {
-	for _, f := range ix.archive.Files() {
+	for f := range ix.archive.catalog.eachFile {
 		if f.Role == transcript.Opaque {
 			continue
 		}

@@ -93,6 +93,7 @@ func (ix *wordIndexer) discard() error {
 // Only blocks that are damaged in the store are absent from it. It reads any others that the
 // file lacks, telling progress, if set, how many of their bytes it has, and then mends the file.
 func (a *Archive) WordIndex(progress func(done, total int64)) (*postings.Index, error) {
+	a.Files() // a search needs them all, and they would otherwise be read twice
 	index := postings.Open(wordIndexPath(a.dir))
 	added, err := a.addMissingWords(index, progress)
 	if err != nil {
@@ -146,7 +147,7 @@ type wordBlock struct {
 // blocksWithWords yields the blocks that belong in the word index: those of the
 // transcripts and prompt histories, in each version that has text of its own.
 func (a *Archive) blocksWithWords(yield func(wordBlock) bool) {
-	for _, f := range a.Files() {
+	for f := range a.catalog.eachFile {
 		if !postings.Covers(f.Role) || clients.Named(f.Client) == nil {
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"scrollback/archive"
 )
@@ -19,6 +20,7 @@ func (s *survey) readCandidates(ctx context.Context, add addFunc, checkpoint fun
 	for _, file := range s.candidates {
 		meter.total += file.Stamp.Size
 	}
+	s.Changed = slices.Grow(s.Changed, len(s.candidates))
 	for i, file := range s.candidates {
 		startsSession := i > 0 && (file.Session == "" || file.Session != s.candidates[i-1].Session)
 		if startsSession {

@@ -13,7 +13,7 @@ const (
 	// hashBits is the size of the hash of a gram or a piece.
 	hashBits = 20
 	// A gram that is absent passes for present at most this often.
-	maxFillPercent = 50
+	maxFillPercent = 40
 )
 
 // A Filter tells whether some case-folded texts may contain another. It has

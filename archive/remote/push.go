@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"scrollback/archive"
+	"scrollback/archive/internal/parallel"
 	"scrollback/archive/remote/internal/git"
 	"scrollback/internal/findings"
 	"scrollback/objects"
@@ -203,10 +204,8 @@ func (s *sender) sendCommit(planned plannedCommit) error {
 		s.ref = ref
 	}
 	firstBundle := s.bundlesSent
-	for _, id := range planned.needs {
-		if err := s.sendObject(id); err != nil {
-			return err
-		}
+	if err := s.sendObjects(planned.needs); err != nil {
+		return err
 	}
 	if s.counted.has(planned.commit.ID) {
 		return nil
@@ -240,19 +239,46 @@ func (s *sender) finishBranch() error {
 	return s.flush()
 }
 
+// A readObject is an object in its stored form, or the reason why it could not be read.
+type readObject struct {
+	id     objects.ID
+	object objects.Object
+	err    error
+}
+
+// read gets an object from the store, which decodes it as a check. It is safe for concurrent use.
+func (s *sender) read(id objects.ID) readObject {
+	object, err := s.archive.Objects().Object(id)
+	return readObject{id, object, err}
+}
+
+// isDealtWith reports whether an object is on the remote, in the open bundle, or known to be damaged.
+func (s *sender) isDealtWith(id objects.ID) bool { return s.counted.has(id) || s.damaged[id] }
+
+// sendObjects sends in order those of ids that the remote lacks, and reads several of them at a time.
+func (s *sender) sendObjects(ids []objects.ID) error {
+	lacking := slices.DeleteFunc(slices.Clone(ids), s.isDealtWith)
+	for read := range parallel.Map(slices.Values(lacking), s.read) {
+		if err := s.sendObject(read); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // sendObject adds an object to the open bundle after its bases, unless the remote
 // has it. It goes on past damage, so that one bad object does not end all backups.
-func (s *sender) sendObject(id objects.ID) error {
-	if s.counted.has(id) || s.damaged[id] {
+func (s *sender) sendObject(read readObject) error {
+	id, object, err := read.id, read.object, read.err
+	if s.isDealtWith(id) {
 		return nil
 	}
 	if err := context.Cause(s.ctx); err != nil {
 		return err
 	}
-	object, err := s.archive.Objects().Object(id)
 	for _, base := range object.Bases() {
-		if s.needed[base] {
-			if err := s.sendObject(base); err != nil {
+		if s.needed[base] && !s.isDealtWith(base) {
+			if err := s.sendObject(s.read(base)); err != nil {
 				return err
 			}
 		}

@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -141,13 +142,14 @@ func (p *repair) write(w io.Writer) error {
 		chain:       chain{ancestors: map[uint64]uint64{}, relinks: map[uint64]string{}, last: map[bool]string{}},
 		writtenFrom: map[uint64]int{},
 	}
+	out := bufio.NewWriter(w)
 	for i, v := range p.versions {
 		j.version = i
 		j.atSeam = i > 0
 		var writeErr error
 		_, err := p.records(v, func(r *transcript.Record) bool {
 			if j.wants(r) {
-				writeErr = j.writeRecord(w, r)
+				writeErr = j.writeRecord(out, r)
 			}
 			return writeErr == nil
 		})
@@ -155,7 +157,7 @@ func (p *repair) write(w io.Writer) error {
 			return err
 		}
 	}
-	return nil
+	return out.Flush()
 }
 
 // A joiner is the state of one writing of a repair.
@@ -189,7 +191,7 @@ func (j *joiner) wants(r *transcript.Record) bool {
 }
 
 // writeRecord writes r on a line of its own, with the parent and the number that it needs there.
-func (j *joiner) writeRecord(w io.Writer, r *transcript.Record) (err error) {
+func (j *joiner) writeRecord(w *bufio.Writer, r *transcript.Record) (err error) {
 	line := r.Raw
 	if j.versions[j.version].Whole {
 		line = j.converter.AsLine(r)
@@ -211,7 +213,8 @@ func (j *joiner) writeRecord(w io.Writer, r *transcript.Record) (err error) {
 		line, j.nextNumber, err = j.numberer.Renumber(line, j.nextNumber)
 	}
 	if err == nil && len(line) > 0 {
-		_, err = fmt.Fprintf(w, "%s\n", line)
+		_, _ = w.Write(line) // a failure stays with w, and the next call returns it
+		err = w.WriteByte('\n')
 	}
 	return err
 }

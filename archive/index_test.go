@@ -2,6 +2,7 @@ package archive_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"testing"
 
@@ -28,5 +29,30 @@ func TestAnIndexOfAnotherVersionIsRebuiltAlone(t *testing.T) {
 	}
 	if got, err := os.ReadFile(index.Path(dir)); err != nil || !bytes.Equal(got, want) {
 		t.Errorf("a writer with nothing to add did not rebuild the index: %v", err)
+	}
+}
+
+func TestARebuiltIndexHasEveryFileOfALargeCatalog(t *testing.T) {
+	t.Parallel()
+	const sessions = 2100 // the catalog is walked in batches, and this makes two
+	files := clientFiles{}
+	for i := range sessions {
+		files[fmt.Sprintf("claude/projects/-shop/s%d.jsonl", i)] = claudePrompt(fmt.Sprint("a", i), 1, "count the stock", "")
+	}
+	dir := archiveOf(t, files)
+	archive.OutdateIndex(t, dir)
+	w, err := archive.Lock(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	keys := map[index.Key]bool{}
+	for entry := range index.Entries(index.Path(dir)) {
+		keys[entry.Key] = true
+	}
+	if len(keys) != sessions {
+		t.Errorf("the index has %d of %d transcripts", len(keys), sessions)
 	}
 }

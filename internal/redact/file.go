@@ -37,7 +37,7 @@ func (s *Set) File(source io.Reader, tally Tally) io.Reader {
 	}
 	compressed, err := io.ReadAll(buffered)
 	if err == nil {
-		compressed, err = s.Compressed(compressed, tally)
+		compressed, err = s.cleanCompressed(compressed, tally)
 	}
 	if err != nil {
 		return failedReader{err}
@@ -49,11 +49,11 @@ type failedReader struct{ err error }
 
 func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
 
-// Compressed returns a compressed file with the values overwritten, or the file itself if it holds none.
-func (s *Set) Compressed(file []byte, tally Tally) ([]byte, error) {
+// cleanCompressed returns a compressed file with the values overwritten, or the file itself if it holds none.
+func (s *Set) cleanCompressed(file []byte, tally Tally) ([]byte, error) {
 	found := Tally{}
 	broken := s.decompress(io.Discard, file, found) != nil
-	tally.Add(found)
+	tally.add(found)
 	if found.Total().Copies == 0 {
 		return file, nil
 	}

@@ -66,8 +66,8 @@ func (c Count) Plus(other Count) Count {
 // A Tally has the Count of each rule that matched.
 type Tally map[Rule]Count
 
-// Add adds other to t.
-func (t Tally) Add(other Tally) {
+// add adds other to t.
+func (t Tally) add(other Tally) {
 	for rule, count := range other {
 		t[rule] = t[rule].Plus(count)
 	}

@@ -92,8 +92,8 @@ type Table struct {
 	Markers string
 }
 
-// ErrUnknownSchema means that a database is not laid out in a way that this release can read.
-var ErrUnknownSchema = errors.New("its schema is not known")
+// errUnknownSchema means that a database is not laid out in a way that this release can read.
+var errUnknownSchema = errors.New("its schema is not known")
 
 // A DB is a client's database, open for reading. It is not safe for concurrent use.
 type DB struct {
@@ -143,11 +143,11 @@ func (db *DB) addTable(t Table) error {
 	case err != nil || len(present) == 0 && len(t.Required) == 0:
 		return err
 	case len(present) == 0:
-		return fmt.Errorf("%w, as it has no table %s: upgrade scrollback", ErrUnknownSchema, t.Name)
+		return fmt.Errorf("%w, as it has no table %s: upgrade scrollback", errUnknownSchema, t.Name)
 	}
 	for _, column := range append([]string{t.Owner}, t.Required...) {
 		if !slices.Contains(present, column) {
-			return fmt.Errorf("%w, as it has no column %s.%s: upgrade scrollback", ErrUnknownSchema, t.Name, column)
+			return fmt.Errorf("%w, as it has no column %s.%s: upgrade scrollback", errUnknownSchema, t.Name, column)
 		}
 	}
 	allowed := slices.Concat(t.Required, t.Optional)

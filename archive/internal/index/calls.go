@@ -128,8 +128,8 @@ func (c *CallCollector) Add(r *transcript.Record, linesBefore int) {
 	}
 }
 
-// NoteFragment records that the block has a damaged line.
-func (c *CallCollector) NoteFragment() { c.calls.HasFragments = true }
+// noteFragment records that the block has a damaged line.
+func (c *CallCollector) noteFragment() { c.calls.HasFragments = true }
 
 // Finish returns what was gathered.
 func (c *CallCollector) Finish() Calls {

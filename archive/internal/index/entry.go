@@ -22,8 +22,8 @@ type Entry struct {
 // maxCallText is the most CallText that an entry in the file may have.
 const maxCallText = 100 << 10
 
-// NewEntry returns the entry for a block.
-func NewEntry(key Key, filter Filter, calls Calls) Entry {
+// newEntry returns the entry for a block.
+func newEntry(key Key, filter Filter, calls Calls) Entry {
 	return Entry{Key: key, Filter: filter, calls: wire.Encode(nil, calls.code)}
 }
 
@@ -65,12 +65,12 @@ func (b *EntryBuilder) Add(r *transcript.Record, linesBefore int) {
 // AddFragment takes in text of the block that is in no record.
 func (b *EntryBuilder) AddFragment(text string) {
 	b.filter.Add(text)
-	b.calls.NoteFragment()
+	b.calls.noteFragment()
 }
 
 // Finish returns the entry, and whether it is small enough for the file. The builder cannot be used again.
 func (b *EntryBuilder) Finish(key Key) (entry Entry, fits bool) {
-	entry = NewEntry(key, b.filter.Finish(), b.calls.Finish())
+	entry = newEntry(key, b.filter.Finish(), b.calls.Finish())
 	filterBuilders.Put(b.filter)
 	return entry, len(entry.calls) <= maxCallText
 }

@@ -107,7 +107,7 @@ func FuzzFilterHoldsEverySubstring(f *testing.F) {
 }
 
 func FuzzEntries(f *testing.F) {
-	f.Add(NewEntry(Key{1}, new(Builder).Finish(), Calls{Touches: []Touch{{Dir: "/src", Line: 3}}}).AppendTo(nil))
+	f.Add(newEntry(Key{1}, new(Builder).Finish(), Calls{Touches: []Touch{{Dir: "/src", Line: 3}}}).AppendTo(nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		path := filepath.Join(t.TempDir(), "index")
 		if err := os.WriteFile(path, data, 0o600); err != nil {

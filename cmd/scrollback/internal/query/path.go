@@ -30,7 +30,7 @@ func NewPath(a *archive.Archive, typed string, spellings []string) (Path, error)
 // Query returns the search for the calls that touched the path. One that was typed as a relative path
 // also means the same file in the checkout's other worktrees.
 func (p Path) Query() search.BlameQuery {
-	q := search.BlameQuery{Paths: withOtherNames(p.mapping, p.Typed, p.spellings), Suffix: Suffix(p.Typed)}
+	q := search.BlameQuery{Paths: withOtherNames(p.mapping, p.Typed, p.spellings), Suffix: suffixOf(p.Typed)}
 	if isRelative(p.Typed) {
 		q.Alias = worktree.InMain
 	}

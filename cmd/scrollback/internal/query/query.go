@@ -44,9 +44,9 @@ func Kinds(names []string) ([]transcript.Kind, error) {
 	return kinds, nil
 }
 
-// Suffix returns a path that was typed if it may also match the end of a path
+// suffixOf returns a path that was typed if it may also match the end of a path
 // in any project, as "lib/orders.ts" may. For "/src/x", "../x" or "." it returns "".
-func Suffix(path string) string {
+func suffixOf(path string) string {
 	if filepath.IsLocal(path) && filepath.Clean(path) != "." {
 		return path
 	}

@@ -29,11 +29,11 @@ func NewPlan(
 	ctx context.Context, a *archive.Archive, sources []archive.Source, values Values, archiveOnly bool,
 	progress func(done, total int64),
 ) (*Plan, error) {
-	inArchive, err := a.PlanRedact(ctx, values.Rules(), progress)
+	inArchive, err := a.PlanRedact(ctx, values.rules(), progress)
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Archive: inArchive, set: redact.NewSet(values.Rules())}
+	p := &Plan{Archive: inArchive, set: redact.NewSet(values.rules())}
 	search := diskSearch{archive: a, set: p.set, everything: !archiveOnly}
 	holding := map[*archive.File]bool{}
 	for _, copies := range inArchive.Files {

@@ -28,8 +28,8 @@ type Value struct {
 // Values is a list of distinct values.
 type Values []Value
 
-// Rules returns the rule of each value.
-func (values Values) Rules() []redact.Rule {
+// rules returns the rule of each value.
+func (values Values) rules() []redact.Rule {
 	rules := make([]redact.Rule, len(values))
 	for i, v := range values {
 		rules[i] = v.Rule
@@ -65,7 +65,7 @@ func (values *Values) Add(a *archive.Archive, name, text string) error {
 			return fmt.Errorf("%s %w", value.Name, err)
 		}
 		matches := func(rule redact.Rule) bool { return rule.Matches([]byte(line)) }
-		if slices.ContainsFunc(values.Rules(), matches) {
+		if slices.ContainsFunc(values.rules(), matches) {
 			continue
 		}
 		value.Rule = redact.NewRule(line)

@@ -17,12 +17,9 @@ func (s *Settings) Hooks() []Hook {
 }
 
 // Missing implements HookFile.
-func (s *Settings) Missing() []string { return s.Lacking(s.site.Events) }
-
-// Lacking returns those of events at which this program has no entry.
-func (s *Settings) Lacking(events []string) []string {
+func (s *Settings) Missing() []string {
 	hooks := s.Hooks()
-	return slices.DeleteFunc(slices.Clone(events), func(event string) bool {
+	return slices.DeleteFunc(slices.Clone(s.site.Events), func(event string) bool {
 		return slices.ContainsFunc(hooks, func(hook Hook) bool { return hook.Event == event })
 	})
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"scrollback/archive/internal/index"
-	"scrollback/archive/internal/parallel"
 	"scrollback/internal/findings"
+	"scrollback/internal/parallel"
 )
 
 // A catalogBuilder keeps an archive's catalog and search index in step with its

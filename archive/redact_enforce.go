@@ -3,7 +3,7 @@ package archive
 import (
 	"slices"
 
-	"scrollback/archive/internal/parallel"
+	"scrollback/internal/parallel"
 	"scrollback/objects"
 )
 

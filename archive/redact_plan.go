@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"scrollback/archive/internal/parallel"
+	"scrollback/internal/parallel"
 	"scrollback/internal/redact"
 	"scrollback/objects"
 )

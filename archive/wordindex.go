@@ -9,9 +9,9 @@ import (
 	"sync"
 
 	"scrollback/archive/clients"
-	"scrollback/archive/internal/parallel"
 	"scrollback/archive/transcript"
 	"scrollback/internal/lockfile"
+	"scrollback/internal/parallel"
 	"scrollback/internal/postings"
 	"scrollback/objects"
 )

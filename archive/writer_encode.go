@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"scrollback/archive/clients"
-	"scrollback/archive/internal/parallel"
 	"scrollback/archive/transcript"
+	"scrollback/internal/parallel"
 	"scrollback/objects"
 )
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"scrollback/archive"
-	"scrollback/archive/internal/parallel"
 	"scrollback/archive/remote/internal/git"
 	"scrollback/internal/findings"
+	"scrollback/internal/parallel"
 	"scrollback/objects"
 )
 

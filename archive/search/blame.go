@@ -15,9 +15,9 @@ import (
 	"scrollback/archive/clients"
 	"scrollback/archive/internal/fragments"
 	"scrollback/archive/internal/index"
-	"scrollback/archive/internal/parallel"
 	"scrollback/archive/transcript"
 	"scrollback/internal/anypath"
+	"scrollback/internal/parallel"
 )
 
 // A BlameQuery asks who touched a file, or anything under a directory.

@@ -13,8 +13,8 @@ import (
 	"scrollback/archive"
 	"scrollback/archive/clients"
 	"scrollback/archive/internal/index"
-	"scrollback/archive/internal/parallel"
 	"scrollback/archive/transcript"
+	"scrollback/internal/parallel"
 )
 
 // A Query is a search for lines that match any of its patterns.

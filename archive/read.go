@@ -88,6 +88,23 @@ func (v *Version) Blocks() iter.Seq[Block] {
 	}
 }
 
+// FirstLines returns the block without the chunks that follow its first n lines, for a reader who
+// needs no more. It may then end in the middle of a later line.
+func (b Block) FirstLines(n int) Block {
+	if b.whole {
+		return b
+	}
+	for i, c := range b.chunks {
+		n -= c.newlines
+		if n <= 0 {
+			b.chunks = b.chunks[:i+1]
+			b.Size = int(totalSize(b.chunks))
+			break
+		}
+	}
+	return b
+}
+
 // BlockKey returns the key of a block in the search index. It is equal for blocks
 // that have the same bytes and are read the same way.
 func (f *File) BlockKey(b Block) [16]byte { return blockKey(f.Client, f.locationOf(b), b.chunks...) }

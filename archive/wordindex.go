@@ -93,8 +93,10 @@ func (ix *wordIndexer) discard() error {
 // Only blocks that are damaged in the store are absent from it. It reads any others that the
 // file lacks, telling progress, if set, how many of their bytes it has, and then mends the file.
 func (a *Archive) WordIndex(progress func(done, total int64)) (*postings.Index, error) {
-	a.Files() // a search needs them all, and they would otherwise be read twice
-	index := postings.Open(wordIndexPath(a.dir))
+	opened := make(chan *postings.Index)
+	go func() { opened <- postings.Open(wordIndexPath(a.dir)) }()
+	a.Sessions() // a search needs the whole catalog, which would otherwise be read twice
+	index := <-opened
 	added, err := a.addMissingWords(index, progress)
 	if err != nil {
 		index.Close()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"scrollback/cmd/scrollback/internal/term"
 	"scrollback/cmd/scrollback/internal/when"
 	"scrollback/cmd/scrollback/internal/wording"
+	"scrollback/internal/parallel"
 	"scrollback/internal/rank"
 	"scrollback/objects"
 )
@@ -43,9 +45,18 @@ type rankedJSON struct {
 // print prints a row for each hit, and returns the parts of the archive whose passages it could not read.
 func (c *searchCmd) print(a *app, ranking *rank.Ranking) (unread []search.Gap, err error) {
 	const excerptSize = 200
-	a.out.Page()
-	for i, hit := range ranking.Hits {
+	type row struct {
+		hit     *rank.Hit
+		excerpt rank.Excerpt
+		err     error
+	}
+	readRow := func(hit *rank.Hit) row {
 		excerpt, err := ranking.Excerpt(hit, excerptSize, nil)
+		return row{hit, excerpt, err}
+	}
+	a.out.Page()
+	for read := range parallel.Map(slices.Values(ranking.Hits), readRow) {
+		hit, excerpt, err := read.hit, read.excerpt, read.err
 		if errors.Is(err, objects.ErrDamaged) {
 			unread = append(unread, search.Gap{File: excerpt.File, Err: err})
 		} else if err != nil {
@@ -56,7 +67,7 @@ func (c *searchCmd) print(a *app, ranking *rank.Ranking) (unread []search.Gap, e
 		case c.JSON:
 			a.out.JSON(a.rankedAsJSON(hit, &excerpt, place))
 		case a.out.Terminal:
-			if i > 0 {
+			if hit != ranking.Hits[0] {
 				a.out.Printf("\n")
 			}
 			a.printRankedOnTerminal(hit, &excerpt, place)

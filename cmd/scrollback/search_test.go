@@ -136,6 +136,18 @@ func TestSearchNamesWhatItCannotCover(t *testing.T) {
 	m.wantIn(m.expect(2, "search", strings.Repeat("word ", 500)), "a few words are enough")
 }
 
+func TestSearchQuotesPassagesBeforeAndInALineOfSeveralChunks(t *testing.T) {
+	m := newMachine(t)
+	const record = `{"type":"user","uuid":"%s","padding":"%s","message":{"content":"%s"}}` + "\n"
+	m.add("long", fmt.Sprintf(record, "a", "", "feed the walrus")+
+		fmt.Sprintf(record, "b", strings.Repeat("x", 3<<20), "groom the narwhal")+
+		fmt.Sprintf(record, "c", "", "count the puffins"))
+	m.expect(0, "snapshot")
+	for word, passage := range map[string]string{"walrus": "feed the", "narwhal": "groom the", "puffins": "count the"} {
+		m.wantIn(m.expect(0, "search", "--json", word), passage+" "+word+`","`)
+	}
+}
+
 func TestSearchWorksBesideAWriterWithoutItsIndex(t *testing.T) {
 	m := newMachine(t)
 	m.chat("first", 3)

@@ -26,6 +26,7 @@ type Excerpt struct {
 
 // Excerpt reads about size bytes of a hit's best passage. Mask, if set, is applied
 // to the whole passage first. After an error, the Excerpt still says where the passage is.
+// It is safe for concurrent use.
 func (r *Ranking) Excerpt(hit *Hit, size int, mask func(string) string) (Excerpt, error) {
 	s := hit.best.source
 	read, err := r.read(s, []located{hit.best})

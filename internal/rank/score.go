@@ -2,9 +2,11 @@ package rank
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 
+	"scrollback/internal/parallel"
 	"scrollback/internal/postings"
 )
 
@@ -58,13 +60,11 @@ func score(q *parsedQuery, documents []*document) []*match {
 	for _, k := range q.keywords {
 		k.weight = rarity(k.passages, passages)
 	}
-	counter := counter{parsedQuery: q, meanLength: terms / float64(passages), family: -1}
-	var matches []*match
-	for _, d := range documents {
-		if m := counter.count(d); m != nil {
-			matches = append(matches, m)
-		}
+	countShare := func(share []*document) []*match {
+		c := counter{parsedQuery: q, meanLength: terms / float64(passages), family: -1}
+		return c.countAll(share)
 	}
+	matches := slices.Concat(slices.Collect(parallel.Map(shares(documents), countShare))...)
 	addScores(matches, len(q.keywords), len(documents), terms/float64(len(documents)))
 
 	lacksPhrase := func(m *match) bool {
@@ -75,6 +75,24 @@ func score(q *parsedQuery, documents []*document) []*match {
 		return cmp.Or(cmp.Compare(b.score, a.score), b.session.Ended.Compare(a.session.Ended))
 	})
 	return matches
+}
+
+// shares divides documents into a few runs for each core, and keeps every family in one run.
+func shares(documents []*document) iter.Seq[[]*document] {
+	const runsPerCore = 4
+	size := len(documents)/(runsPerCore*parallel.Workers()) + 1
+	return func(yield func([]*document) bool) {
+		for rest := documents; len(rest) > 0; {
+			end := min(size, len(rest))
+			for end < len(rest) && rest[end].family == rest[end-1].family {
+				end++
+			}
+			if !yield(rest[:end]) {
+				return
+			}
+			rest = rest[end:]
+		}
+	}
 }
 
 // addScores gives each match its score, given how many keywords and documents there are, and the documents' mean length.
@@ -125,6 +143,16 @@ type counter struct {
 	entries    []postings.Entry
 	remaining  [][]postings.Posting // for each keyword
 	candidates [][]postings.Posting // for each phrase
+}
+
+// countAll returns the matches among documents, in order.
+func (c *counter) countAll(documents []*document) (matches []*match) {
+	for _, d := range documents {
+		if m := c.count(d); m != nil {
+			matches = append(matches, m)
+		}
+	}
+	return matches
 }
 
 // count returns what d has of the keywords, or nil if it has none.

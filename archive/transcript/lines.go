@@ -109,7 +109,7 @@ func (r *lineReader) emit(text []byte, onlyIfCertain bool) bool {
 	if err != nil || v.Type() != fastjson.TypeObject {
 		return false
 	}
-	r.record = Record{Line: r.line, Raw: text, Events: r.record.Events[:0], parsed: v}
+	r.record = Record{Line: r.line, Raw: text, Events: r.record.Events[:0]}
 	certain := r.decode(v, &r.record)
 	if (certain || !onlyIfCertain) && !r.stopped {
 		r.stopped = !r.yield(&r.record)

@@ -5,8 +5,6 @@ package transcript
 import (
 	"hash/maphash"
 	"time"
-
-	"github.com/valyala/fastjson"
 )
 
 // MaxLine is the longest line, or whole-file document, that is parsed. Longer
@@ -58,16 +56,6 @@ type Record struct {
 
 	Events []Event
 	About
-
-	parsed *fastjson.Value // Raw, if the reader has parsed it
-}
-
-// JSON returns Raw as parsed JSON, which is valid for as long as Raw is. Nobody may change it.
-func (r *Record) JSON() (*fastjson.Value, error) {
-	if r.parsed != nil {
-		return r.parsed, nil
-	}
-	return ParseJSON(r.Raw)
 }
 
 // About is what a record says of its session as a whole.

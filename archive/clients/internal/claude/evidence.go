@@ -34,7 +34,7 @@ func (Client) FactsOfCall(call *transcript.Call, output *transcript.Event, r *tr
 		}
 		return nil
 	}
-	v, err := r.JSON()
+	v, err := transcript.ParseJSON(r.Raw)
 	if err != nil {
 		return nil
 	}
@@ -120,7 +120,7 @@ func (Client) FactsOfRecord(r *transcript.Record) []evidence.Fact {
 	if r.Type != "attachment" && !strings.HasPrefix(r.Type, "file-history-") {
 		return nil
 	}
-	v, err := r.JSON()
+	v, err := transcript.ParseJSON(r.Raw)
 	if err != nil {
 		return nil
 	}

@@ -18,7 +18,7 @@ func (Client) FactsOfRecord(r *transcript.Record) []evidence.Fact {
 	if r.Type != "event_msg" || !transcript.MayHold(r.Raw, []byte("changes")) {
 		return nil
 	}
-	v, err := r.JSON()
+	v, err := transcript.ParseJSON(r.Raw)
 	if err != nil {
 		return nil
 	}

@@ -17,7 +17,7 @@ func (Client) FactsOfRecord(*transcript.Record) []evidence.Fact { return nil }
 
 // FactsOfCall implements evidence.Witness.
 func (Client) FactsOfCall(call *transcript.Call, output *transcript.Event, r *transcript.Record) []evidence.Fact {
-	message, err := r.JSON()
+	message, err := transcript.ParseJSON(r.Raw)
 	if err != nil || output.Result.Failed {
 		return nil
 	}

@@ -63,7 +63,7 @@ func (Client) FactsOfRecord(*transcript.Record) []evidence.Fact { return nil }
 // long or the change is a subagent's. It keeps the line ends and the encoding that the file had, and records neither.
 func (Client) FactsOfCall(call *transcript.Call, output *transcript.Event, r *transcript.Record) []evidence.Fact {
 	const form = evidence.LineEnds | evidence.Encoding
-	record, err := r.JSON()
+	record, err := transcript.ParseJSON(r.Raw)
 	if err != nil || output.Result.Failed || len(call.Edits) != 1 {
 		return nil
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 
 	"scrollback/archive"
 )
@@ -20,7 +19,6 @@ func (s *survey) readCandidates(ctx context.Context, add addFunc, checkpoint fun
 	for _, file := range s.candidates {
 		meter.total += file.Stamp.Size
 	}
-	s.Changed = slices.Grow(s.Changed, len(s.candidates))
 	for i, file := range s.candidates {
 		startsSession := i > 0 && (file.Session == "" || file.Session != s.candidates[i-1].Session)
 		if startsSession {

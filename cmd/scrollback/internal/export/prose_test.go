@@ -12,8 +12,11 @@ func FuzzProse(f *testing.F) {
 	}
 	harmless := regexp.MustCompile(`</?(p|h[1-6]|hr|br|ul|ol|li|pre|code|em|strong|blockquote|table|thead|tbody|tr|th|td|a)( (href="https?://[^"]*"|start="\d+"|align="\w+"|class="language-[^"]*"))*>`)
 	f.Fuzz(func(t *testing.T, source string) {
-		if page, _ := renderProse(source); strings.Contains(harmless.ReplaceAllString(page, ""), "<") {
-			t.Errorf("%q became %q", source, page)
+		var page strings.Builder
+		markdown := []byte(source)
+		err := proseRenderer().Render(&page, markdown, proseParser().Parse(markdown))
+		if err != nil || strings.Contains(harmless.ReplaceAllString(page.String(), ""), "<") {
+			t.Errorf("%q became %q, %v", source, &page, err)
 		}
 	})
 }

@@ -158,6 +158,12 @@ func (webLinksOnly) Transform(document *ast.Document, reader text.Reader, _ pars
 	}
 }
 
+// viewerParsers read Markdown as a viewer would, without tables and with them. A table's
+// cell can end inside what would otherwise be a code span, so both readings count.
+var viewerParsers = sync.OnceValue(func() []parser.Parser {
+	return []parser.Parser{parser.New(), parser.New(parser.WithExtensions(extension.NewTableParser()))}
+})
+
 // isInert reports whether a Markdown viewer would show source without running
 // or fetching anything, and without it changing the text around it.
 func isInert(source string) bool {
@@ -167,8 +173,7 @@ func isInert(source string) bool {
 	markdown := []byte(source)
 	context := parser.NewContext()
 	inert := true
-	// A table's cell can end inside what would otherwise be a code span, so both readings count.
-	for _, reader := range []parser.Parser{parser.New(), parser.New(parser.WithExtensions(extension.NewTableParser()))} {
+	for _, reader := range viewerParsers() {
 		document := reader.Parse(markdown, parser.WithContext(context))
 		_ = ast.Walk(document, func(node ast.Node, _ bool) (ast.WalkStatus, error) { // it never fails
 			switch node := node.(type) {

@@ -213,25 +213,18 @@ func (c *catalog) allFiles() (files []*File) {
 	return files
 }
 
+// readAll reads every file, and remembers it.
 func (c *catalog) readAll() error {
-	if !c.hasReadAll() {
-		files, err := c.decodeFiles(recordPrefix)
-		if err != nil {
-			return err
-		}
-		if len(c.byNumber) == 0 { // this saves growing them
-			c.byKey, c.byNumber = make(map[FileKey]*File, len(files)), make(map[fileNumber]*File, len(files))
-		}
-		for _, f := range files {
-			if c.byNumber[f.number] == nil {
-				c.remember(f)
-			}
-		}
+	all, err := c.filesBetween(0, fileNumber(c.counts.files))
+	if err != nil {
+		return err
 	}
-	all := make([]*File, c.counts.files)
-	for n := range all {
-		if all[n] = c.byNumber[fileNumber(n)]; all[n] == nil {
-			return table.ErrDamaged
+	if len(c.byNumber) == 0 { // this saves growing them
+		c.byKey, c.byNumber = make(map[FileKey]*File, len(all)), make(map[fileNumber]*File, len(all))
+	}
+	for _, f := range all {
+		if c.byNumber[f.number] == nil {
+			c.remember(f)
 		}
 	}
 	c.all = all
@@ -244,7 +237,9 @@ func (c *catalog) eachFile(yield func(*File) bool) {
 	for first := fileNumber(0); ; first += entryBatch {
 		var batch []*File
 		c.read(func() (err error) {
-			batch, err = c.batchFrom(first)
+			end := min(first+entryBatch, fileNumber(c.counts.files))
+			batch, err = c.filesBetween(min(first, end), end)
+			c.table.Release()
 			return err
 		})
 		for _, f := range batch {
@@ -258,29 +253,26 @@ func (c *catalog) eachFile(yield func(*File) bool) {
 	}
 }
 
-// batchFrom returns up to entryBatch files from a number on. Those that are in use are not read again.
-func (c *catalog) batchFrom(first fileNumber) ([]*File, error) {
-	end := min(first+entryBatch, fileNumber(c.counts.files))
-	stored := map[fileNumber]*File{}
+// filesBetween returns the files whose numbers are at least first and less than end. It
+// gives those that are in use as they are, and does not remember the others.
+func (c *catalog) filesBetween(first, end fileNumber) ([]*File, error) {
+	files := make([]*File, end-first)
 	if !c.hasReadAll() {
-		files, err := c.decodeRange(recordKey(first), recordKey(end))
+		stored, err := c.decodeRange(recordKey(first), recordKey(end))
 		if err != nil {
 			return nil, err
 		}
-		c.table.Release()
-		for _, f := range files {
-			stored[f.number] = f
+		for _, f := range stored {
+			files[f.number-first] = f
 		}
 	}
-	var batch []*File
-	for n := first; n < end; n++ {
-		f := cmp.Or(c.byNumber[n], stored[n])
-		if f == nil {
+	for i, stored := range files {
+		files[i] = cmp.Or(c.byNumber[first+fileNumber(i)], stored)
+		if files[i] == nil {
 			return nil, table.ErrDamaged
 		}
-		batch = append(batch, f)
 	}
-	return batch, nil
+	return files, nil
 }
 
 // members returns a session's own files, in order.

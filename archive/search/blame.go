@@ -234,7 +234,8 @@ func (b *blamer) readIndex() (blocks []indexedCalls) {
 		if !ok || calls.HasFragments && slices.ContainsFunc(b.names, inText) {
 			continue
 		}
-		calls.Touches = slices.DeleteFunc(calls.Touches, isOfOtherFile)
+		kept := slices.DeleteFunc(calls.Touches, isOfOtherFile)
+		calls.Touches = append([]index.Touch(nil), kept...) // a copy, which lets go of the room that the others took
 		blocks = append(blocks, indexedCalls{entry.Key, calls})
 	}
 	return blocks

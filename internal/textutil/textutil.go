@@ -5,6 +5,9 @@ import "unicode/utf8"
 
 // Clip returns at most the first n characters of text, and whether there were more.
 func Clip(text string, n int) (start string, clipped bool) {
+	if len(text) <= n { // no character is less than a byte
+		return text, false
+	}
 	for at := range text {
 		if n <= 0 {
 			return text[:at], true

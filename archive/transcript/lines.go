@@ -70,6 +70,18 @@ func ParseJSON(document []byte) (*fastjson.Value, error) {
 	return fastjson.ParseBytes(withoutLoneSurrogates(trimLine(document)))
 }
 
+// UseJSON parses r.Raw as ParseJSON does, and calls use unless that fails. The value is valid only during
+// the call, which spares a reader of many records the memory for each.
+func (r *Record) UseJSON(use func(*fastjson.Value)) {
+	parser := parsers.Get().(*fastjson.Parser)
+	if v, err := parser.ParseBytes(withoutLoneSurrogates(trimLine(r.Raw))); err == nil {
+		use(v)
+	}
+	if len(r.Raw) <= reusableLine {
+		parsers.Put(parser)
+	}
+}
+
 // trimLine drops a byte order mark and the white space around a line.
 func trimLine(line []byte) []byte {
 	return bytes.TrimSpace(bytes.TrimPrefix(line, byteOrderMark))

@@ -34,22 +34,27 @@ func (Client) FactsOfCall(call *transcript.Call, output *transcript.Event, r *tr
 		}
 		return nil
 	}
-	v, err := transcript.ParseJSON(r.Raw)
-	if err != nil {
-		return nil
-	}
-	c := fileCall{Call: call, output: output.Text, release: str(v, "version")}
-	if details := v.Get("toolUseResult"); details.GetObject() != nil && resultCount(r) == 1 {
-		c.details = details
-	}
+	var facts []evidence.Fact
+	r.UseJSON(func(v *fastjson.Value) {
+		c := fileCall{Call: call, output: output.Text, release: str(v, "version")}
+		if details := v.Get("toolUseResult"); details.GetObject() != nil && resultCount(r) == 1 {
+			c.details = details
+		}
+		facts = c.facts()
+	})
+	return facts
+}
+
+// facts returns what a call that succeeded shows. None of them refers to c.details, whose memory is used again.
+func (c fileCall) facts() []evidence.Fact {
 	switch {
-	case call.Tool == "Read":
+	case c.Tool == "Read":
 		return c.readFacts()
 	case c.hidesOutcome():
 		return nil
-	case call.Tool == "Write":
+	case c.Tool == "Write":
 		return c.writeFacts()
-	case call.Tool == "Edit" || call.Tool == "MultiEdit":
+	case c.Tool == "Edit" || c.Tool == "MultiEdit":
 		return c.editFacts()
 	}
 	return nil

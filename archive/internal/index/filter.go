@@ -52,13 +52,31 @@ func (w window) with(c byte) window {
 	return window{w.bytes<<8 | uint64(c), w.wordBytes<<1 | uint64(isWordByte[c])}
 }
 
-// inWord returns 1 if the last size bytes are all part of a word, and otherwise 0.
-// It is a number so that indexing needs no branch.
-func (w window) inWord(size int) uint64 { return (w.wordBytes&(1<<size-1) + 1) >> size }
+// An ending says what ends with a window's last byte. Each field is 1 or 0, so that indexing needs no branch.
+type ending struct{ gram, shortPiece, longPiece uint8 }
 
-// hash returns the hash of the last size bytes.
-func (w window) hash(size int) uint32 {
-	return uint32((w.bytes << (64 - 8*size) * 0x9e3779b97f4a7c15) >> (64 - hashBits))
+// endings has the ending for each value of the last gramSize wordBytes.
+var endings = func() (table [1 << gramSize]ending) {
+	for wordBytes := range table {
+		inWord := func(size int) uint8 { return uint8((wordBytes&(1<<size-1) + 1) >> size) }
+		table[wordBytes] = ending{gram: 1 - inWord(gramSize), shortPiece: inWord(shortPiece), longPiece: inWord(longPiece)}
+	}
+	return table
+}()
+
+func (w window) ending() *ending { return &endings[w.wordBytes%(1<<gramSize)] }
+
+// gramHash returns the hash of the last gramSize bytes.
+func (w window) gramHash() uint32 {
+	return uint32((w.bytes << (64 - 8*gramSize) * 0x9e3779b97f4a7c15) >> (64 - hashBits))
+}
+
+// pieceHashes returns the hashes of the last shortPiece and longPiece bytes. They differ
+// only in their lowest six bits, so that both lie in one row of a hashSet.
+func (w window) pieceHashes() (short, long uint32) {
+	short = uint32(w.bytes) * 0x9e3779b1 >> (32 - hashBits)
+	byteBefore := uint32(w.bytes >> (8 * shortPiece))
+	return short, short ^ byteBefore%64
 }
 
 // NewProbe returns the Probe for folded text.
@@ -67,13 +85,15 @@ func NewProbe(folded []byte) Probe {
 	var w window
 	for i, c := range folded {
 		w = w.with(c)
-		if i >= gramSize-1 && w.inWord(gramSize) == 0 {
-			probe.grams = append(probe.grams, w.hash(gramSize))
+		if i >= gramSize-1 && w.ending().gram == 1 {
+			probe.grams = append(probe.grams, w.gramHash())
 		}
-		for _, size := range []int{shortPiece, longPiece} {
-			if w.inWord(size) == 1 {
-				probe.pieces = append(probe.pieces, w.hash(size))
-			}
+		short, long := w.pieceHashes()
+		if w.ending().shortPiece == 1 {
+			probe.pieces = append(probe.pieces, short)
+		}
+		if w.ending().longPiece == 1 {
+			probe.pieces = append(probe.pieces, long)
 		}
 	}
 	return probe
@@ -91,11 +111,8 @@ func (f Filter) MayHold(probe Probe) bool {
 	return f.words.mayHold(probe.pieces)
 }
 
-// A hashSet has a bit for each possible hash.
+// A hashSet has a bit for each possible hash, in rows of 64.
 type hashSet [1 << hashBits / 64]uint64
-
-// addIf adds hash to the set if wanted is 1, and does nothing if it is 0.
-func (s *hashSet) addIf(wanted uint64, hash uint32) { s[hash/64] |= wanted << (hash % 64) }
 
 // A Builder makes one Filter after another.
 type Builder struct {
@@ -114,13 +131,22 @@ func (b *Builder) Add(text string) {
 		}
 		b.folded = Fold(b.folded[:0], text[:n])
 		text = text[n:]
-		for _, c := range b.folded {
-			w = w.with(c)
-			b.grams.addIf(1-w.inWord(gramSize), w.hash(gramSize))
-			b.pieces.addIf(w.inWord(shortPiece), w.hash(shortPiece))
-			b.pieces.addIf(w.inWord(longPiece), w.hash(longPiece))
-		}
+		w = b.addFolded(w)
 	}
+}
+
+// addFolded takes in the gram and the pieces that end at each byte of b.folded,
+// which follows the bytes in w. It returns the window at the end.
+func (b *Builder) addFolded(w window) window {
+	for _, c := range b.folded {
+		w = w.with(c)
+		ends := w.ending()
+		short, long := w.pieceHashes()
+		b.pieces[short/64] |= uint64(ends.shortPiece)<<(short%64) | uint64(ends.longPiece)<<(long%64)
+		gram := w.gramHash()
+		b.grams[gram/64] |= uint64(ends.gram) << (gram % 64)
+	}
+	return w
 }
 
 // Finish returns the filter of the texts added, and starts afresh.

@@ -18,7 +18,7 @@ import (
 // Version must change whenever the same records would give another entry: with
 // the layout, the filter, the folding or the calls. The next writer then
 // rebuilds the index, and leaves the catalog as it is. Until then, searches read every block.
-const Version = 5
+const Version = 6
 
 // headerSize is the size of the fixed part of an entry. In the file an entry is, with little-endian numbers:
 //
@@ -87,7 +87,7 @@ func peekEntry(in *bufio.Reader) (entry Entry, size int) {
 		sizes[i] = int(binary.LittleEndian.Uint32(header[4+4*i:]))
 	}
 	data, err := in.Peek(headerSize + sizes[0] + sizes[1] + sizes[2])
-	if err != nil || sizes[0] == 0 || sizes[1] == 0 || checksum(data[4:]) != binary.LittleEndian.Uint32(data) {
+	if err != nil || sizes[0] == 0 || sizes[1] < rowSize || checksum(data[4:]) != binary.LittleEndian.Uint32(data) {
 		return Entry{}, 0
 	}
 	entry.Key = Key(data[headerSize-len(entry.Key):])

@@ -1,34 +1,41 @@
 package index
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 const (
-	// With these, a piece that is absent passes for present about once in 18 times.
+	// With these, a piece that is absent passes for present about once in 16 times.
 	bitsPerPiece   = 6
-	hashesPerPiece = 4
+	hashesPerPiece = 3
 	// largestWordFilter is reached only by text such as base64, for which no filter of a useful size helps.
 	largestWordFilter = 64 << 10
+	// rowSize is the number of bytes in a row: 64 bits of a hashSet or of a wordFilter.
+	rowSize = 8
 )
 
 // A wordFilter is a Bloom filter over the pieces of the words in some case-folded texts.
 // A piece is four or five bytes in a row. A short word has few, so each gets several bits.
+//
+// It is made from a hashSet a row at a time, which is much faster than a piece at a time:
+// each row of the set is rotated and added to a row of the filter, once for each hash function.
 type wordFilter []byte
 
-// pieceBits returns the positions of the filter's bits that stand for the piece with a hash.
-func (f wordFilter) pieceBits(hash uint32) (positions [hashesPerPiece]uint64) {
-	mixed := uint64(hash) + 1
-	for i := range positions {
-		mixed = (mixed ^ mixed>>29) * 0xbf58476d1ce4e5b9
-		positions[i], _ = bits.Mul64(mixed, uint64(8*len(f)))
-	}
-	return positions
+// placeOf returns the bytes of the filter to which a hash function adds a row of a hashSet, and by how much it rotates it.
+func (f wordFilter) placeOf(row, function int) (place []byte, rotation int) {
+	mixed := uint64(row*hashesPerPiece+function+1) * 0x9e3779b97f4a7c15
+	mixed = (mixed ^ mixed>>29) * 0xbf58476d1ce4e5b9
+	target, _ := bits.Mul64(mixed, uint64(len(f)/rowSize))
+	return f[target*rowSize:][:rowSize], int(mixed >> 24 % 64)
 }
 
 // mayHold reports whether the filter's texts may have all the pieces with these hashes. False is certain.
 func (f wordFilter) mayHold(hashes []uint32) bool {
 	for _, hash := range hashes {
-		for _, bit := range f.pieceBits(hash) {
-			if f[bit/8]>>(bit%8)&1 == 0 {
+		for function := range hashesPerPiece {
+			place, rotation := f.placeOf(int(hash/64), function)
+			if binary.LittleEndian.Uint64(place)&bits.RotateLeft64(1<<(hash%64), rotation) == 0 {
 				return false
 			}
 		}
@@ -39,15 +46,17 @@ func (f wordFilter) mayHold(hashes []uint32) bool {
 // newWordFilter returns the filter for the pieces whose hashes are in seen. It is never empty.
 func newWordFilter(seen *hashSet) wordFilter {
 	count := 0
-	for _, word := range seen {
-		count += bits.OnesCount64(word)
+	for _, pieces := range seen {
+		count += bits.OnesCount64(pieces)
 	}
-	filter := make(wordFilter, min(1+count*bitsPerPiece/8, largestWordFilter))
-	for i, word := range seen {
-		for ; word != 0; word &= word - 1 {
-			for _, bit := range filter.pieceBits(uint32(64*i + bits.TrailingZeros64(word))) {
-				filter[bit/8] |= 1 << (bit % 8)
-			}
+	filter := make(wordFilter, min(rowSize*(1+count*bitsPerPiece/64), largestWordFilter))
+	for row, pieces := range seen {
+		if pieces == 0 {
+			continue
+		}
+		for function := range hashesPerPiece {
+			place, rotation := filter.placeOf(row, function)
+			binary.LittleEndian.PutUint64(place, binary.LittleEndian.Uint64(place)|bits.RotateLeft64(pieces, rotation))
 		}
 	}
 	return filter

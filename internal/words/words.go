@@ -70,6 +70,10 @@ func nextUnit(text string, from int) Word {
 		}
 		end := from + size
 		for end < len(text) {
+			if first == spaced && isASCIIWordByte[text[end]] { // as most are, which then need no call
+				end++
+				continue
+			}
 			next, size := classAt(text, end)
 			if next != mark && (first != spaced || next != spaced) {
 				break
@@ -91,6 +95,14 @@ const (
 	mark // belongs to the character before it
 )
 
+// isASCIIWordByte is true for ASCII's letters and digits, and the underscore.
+var isASCIIWordByte = func() (table [256]bool) {
+	for c := range table {
+		table[c] = 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_'
+	}
+	return table
+}()
+
 // classAt returns the class and the size of the character at an offset.
 func classAt(text string, offset int) (class, int) {
 	c := text[offset]
@@ -98,7 +110,7 @@ func classAt(text string, offset int) (class, int) {
 	case c >= utf8.RuneSelf:
 		r, size := utf8.DecodeRuneInString(text[offset:])
 		return classOf(r), size
-	case 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z', '0' <= c && c <= '9', c == '_':
+	case isASCIIWordByte[c]:
 		return spaced, 1
 	}
 	return separator, 1

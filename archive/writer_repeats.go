@@ -111,8 +111,7 @@ func (e *encoder) findRepeat(c newChunk) (repeat, error) {
 		fewestAnchors = 2  // that make a holder worth decoding
 		leastShare    = 10 // a repeat must make up one part in this many of what is new
 	)
-	fresh := c.data[c.grownFrom:]
-	found := repeat{anchors: anchors.Find(fresh)}
+	found := repeat{anchors: anchors.FindFrom(c.data, c.grownFrom)}
 	self := holder{c.id, c.size}
 	shared := e.repeats.claim(self, found.anchors)
 	maps.DeleteFunc(shared, func(_ holder, count int) bool { return count < fewestAnchors })
@@ -120,7 +119,7 @@ func (e *encoder) findRepeat(c newChunk) (repeat, error) {
 	for _, count := range shared {
 		repeated += count * anchors.Spacing
 	}
-	if repeated < len(fresh)/leastShare {
+	if repeated < (c.size-c.grownFrom)/leastShare {
 		return found, nil
 	}
 	mostSharedFirst := func(a, b holder) int {
@@ -166,7 +165,7 @@ func (e *encoder) encodeRepeat(c newChunk, found repeat) (_ objects.Object, err 
 			return objects.Object{}, err
 		}
 	}
-	return e.repeatEncoder.Encode(c.id, c.data, bases...)
+	return e.repeatEncoder.Encode(c.id, c.data, found.anchors, bases...)
 }
 
 // noteRepeat records which of its holders the encoding of c came to rest on. A holder on which a third chunk

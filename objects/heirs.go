@@ -43,7 +43,8 @@ func (s *succession) rebase(old Object, dropped []ID) ([]Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	object, err := s.repeats.Encode(old.ID, content, bases...)
+	found := anchors.Find(content)
+	object, err := s.repeats.Encode(old.ID, content, found, bases...)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +57,7 @@ func (s *succession) rebase(old Object, dropped []ID) ([]Object, error) {
 			return nil, err
 		}
 	}
-	if len(anchors.Find(content)) > 0 {
+	if len(found) > 0 {
 		s.dependents[old.ID] = 0
 		for _, base := range dropped {
 			latest := s.heirs[base][max(0, len(s.heirs[base])-mostHeirs+1):]

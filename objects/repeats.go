@@ -33,9 +33,10 @@ type RepeatEncoder struct {
 
 // Encode is like the function Encode, for content that repeats long lines of bases, or
 // starts with one of them. It is much faster, and finds no other likeness.
+// It looks for repeats around found, which are anchors in content.
 // The result rests only on the bases that it takes something from.
-func (e *RepeatEncoder) Encode(id ID, content []byte, bases ...Base) (Object, error) {
-	runs := e.findRuns(content, bases)
+func (e *RepeatEncoder) Encode(id ID, content []byte, found []anchors.Anchor, bases ...Base) (_ Object, err error) {
+	runs := e.findRuns(content, found, bases)
 	delta := header{form: formDelta, size: len(content), cost: max(stepCost, len(content)>>10)}
 	startInDictionary := make([]int, len(bases))
 	dictionarySize := 0
@@ -51,19 +52,19 @@ func (e *RepeatEncoder) Encode(id ID, content []byte, bases ...Base) (Object, er
 		return Encode(id, content)
 	}
 
-	frame := startFrame(delta.encode(), len(content))
+	encoded := delta.encode()
 	done := 0
 	for _, r := range runs {
-		if err := frame.compress(content[done:r.start]); err != nil {
+		if encoded, err = plain.compress(encoded, content[done:r.start], nil); err != nil {
 			return Object{}, err
 		}
-		frame.copy(r.size, dictionarySize-(startInDictionary[r.base]+r.baseStart)+r.start)
+		encoded = appendCopyFrame(encoded, r.size, dictionarySize-(startInDictionary[r.base]+r.baseStart))
 		done = r.end()
 	}
-	if err := frame.compress(content[done:]); err != nil {
+	if encoded, err = plain.compress(encoded, content[done:], nil); err != nil {
 		return Object{}, err
 	}
-	object := Object{ID: id, Encoded: frame.finish()}
+	object := Object{ID: id, Encoded: slices.Clone(encoded)} // which takes no more memory than it needs
 	if !object.decodesWith(bases) {
 		return Encode(id, content)
 	}
@@ -71,7 +72,7 @@ func (e *RepeatEncoder) Encode(id ID, content []byte, bases ...Base) (Object, er
 }
 
 // findRuns returns the long runs of content that bases have too, in order and apart from each other.
-func (e *RepeatEncoder) findRuns(content []byte, bases []Base) (runs []run) {
+func (e *RepeatEncoder) findRuns(content []byte, found []anchors.Anchor, bases []Base) (runs []run) {
 	done := 0
 	for i, base := range bases {
 		if size := len(base.Content); size >= max(done, shortestRun) && bytes.HasPrefix(content, base.Content) {
@@ -86,7 +87,7 @@ func (e *RepeatEncoder) findRuns(content []byte, bases []Base) (runs []run) {
 			places[anchor.Hash] = place{i, anchor.End}
 		}
 	}
-	for _, anchor := range anchors.Find(content) {
+	for _, anchor := range found {
 		at, known := places[anchor.Hash]
 		if !known || anchor.End <= done {
 			continue

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"scrollback/internal/anchors"
 )
 
 func image(rng *rand.Rand, size int) []byte {
@@ -49,7 +51,7 @@ func TestRepeatsCostNothingAndReadBackExactly(t *testing.T) {
 			own += len(between)
 			used = append(used, base.ID)
 		}
-		object, err := new(RepeatEncoder).Encode(Sum(content), content, bases...)
+		object, err := new(RepeatEncoder).Encode(Sum(content), content, anchors.Find(content), bases...)
 		must(t, err)
 		got, err := object.Decode(func(id ID) ([]byte, error) {
 			if !slices.Contains(used, id) {
@@ -63,6 +65,21 @@ func TestRepeatsCostNothingAndReadBackExactly(t *testing.T) {
 	}
 }
 
+// Earlier releases pass all of an object's frames to the decoder at once, with the dictionary.
+func TestRepeatsDecodeAsOrdinaryFrames(t *testing.T) {
+	rng := rand.New(rand.NewPCG(32, 0))
+	picture := image(rng, 300_000)
+	content := slices.Concat(picture, filler(rng, 200_000), picture[1000:], filler(rng, 10))
+	object, err := new(RepeatEncoder).Encode(Sum(content), content, anchors.Find(content), Base{ID: Sum(picture), Content: picture})
+	must(t, err)
+	h, frames, err := parseEncoding(object.Encoded)
+	must(t, err)
+	got, err := decompress(make([]byte, 0, len(content)), frames, picture)
+	if _, rest := cutFrame(frames); err != nil || h.form != formDelta || len(rest) == 0 || !bytes.Equal(got, content) {
+		t.Errorf("form %d, with %d bytes after the first frame, gives %d of %d bytes: %v", h.form, len(rest), len(got), len(content), err)
+	}
+}
+
 func TestADroppedBaseHasAnHeirWithAReplica(t *testing.T) {
 	rng := rand.New(rand.NewPCG(31, 0))
 	s := newStore(t)
@@ -73,7 +90,7 @@ func TestADroppedBaseHasAnHeirWithAReplica(t *testing.T) {
 	var keep []ID
 	for range 6 {
 		content := slices.Concat(noise(rng, 100), picture)
-		object, err := new(RepeatEncoder).Encode(Sum(content), content, base)
+		object, err := new(RepeatEncoder).Encode(Sum(content), content, anchors.Find(content), base)
 		must(t, err)
 		_, err = s.Put([]Object{object})
 		must(t, err)

@@ -312,12 +312,16 @@ func TestSmallBatchesLeaveFewFiles(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	base := Base{Content: bytes.Repeat([]byte("a line of the base\n"), 20)}
+	base := Base{Content: bytes.Repeat([]byte("a line of the base\n"), 60)}
 	for _, content := range [][]byte{nil, []byte("alone"), slices.Concat(base.Content, []byte("more"))} {
 		object, err := Encode(Sum(content), content, base)
 		must(f, err)
 		f.Add(object.Encoded, content)
 	}
+	repeated := slices.Concat(base.Content, []byte("more"))
+	object, err := new(RepeatEncoder).Encode(Sum(repeated), repeated, nil, base)
+	must(f, err)
+	f.Add(object.Encoded, repeated)
 	f.Fuzz(func(t *testing.T, encoded, content []byte) {
 		got, err := Object{ID: Sum(content), Encoded: encoded}.Decode(func(ID) ([]byte, error) { return base.Content, nil })
 		if err == nil && !bytes.Equal(got, content) || err != nil && !errors.Is(err, ErrDamaged) {

@@ -22,10 +22,12 @@ const (
 )
 
 // Find returns the anchors in data's long lines, in order.
-func Find(data []byte) []Anchor {
+func Find(data []byte) []Anchor { return FindFrom(data, 0) }
+
+// FindFrom is Find for the part of data that begins at the offset start.
+func FindFrom(data []byte, start int) []Anchor {
 	var found []Anchor
-	start := 0
-	for line := range bytes.Lines(data) {
+	for line := range bytes.Lines(data[start:]) {
 		if isLong(line) {
 			found = appendAnchors(found, line, start)
 		}

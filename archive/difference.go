@@ -69,12 +69,15 @@ func (d *difference) changed() bool {
 // A newChunk is a chunk that the archive lacks.
 type newChunk struct {
 	chunk
-	data       []byte // valid only until the next chunk is read
-	first      bool   // of its file
-	wholeLines bool   // no line runs into it or out of it
-	replaces   chunk  // the chunk that was at its position, or the zero chunk
-	grownFrom  int    // the size of that if this one starts with it, or else 0
+	data          []byte // valid only until the next chunk is read
+	position      int    // among the chunks of its file
+	startsMidLine bool
+	replaces      chunk // the chunk that was at its position, or the zero chunk
+	grownFrom     int   // the size of that if this one starts with it, or else 0
 }
+
+// wholeLines reports whether no line runs into the chunk or out of it, so that it is a block by itself.
+func (c newChunk) wholeLines() bool { return !c.startsMidLine && !c.continues() }
 
 // compare cleans in of redacted values, cuts it into chunks, and works out its difference. It passes each
 // chunk that is not in known to store, and adds it to known.
@@ -99,12 +102,12 @@ func (a *Archive) compare(in Input, known *chunkSet, store func(newChunk) error)
 		}
 		d.newBytes += int64(c.size - grownFrom)
 		return store(newChunk{
-			chunk:      c,
-			data:       data,
-			first:      len(d.chunks) == 1,
-			wholeLines: !startsMidLine && !c.continues(),
-			replaces:   old,
-			grownFrom:  grownFrom,
+			chunk:         c,
+			data:          data,
+			position:      len(d.chunks) - 1,
+			startsMidLine: startsMidLine,
+			replaces:      old,
+			grownFrom:     grownFrom,
 		})
 	})
 	if errors.Is(err, redact.ErrBrokenCompression) {

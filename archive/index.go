@@ -48,9 +48,9 @@ func newBlockIndexer(a *Archive) *blockIndexer {
 	}
 }
 
-// readFresh indexes a chunk that is a block by itself, and remembers its facts. It is safe for concurrent use.
-func (ix *blockIndexer) readFresh(client clients.Client, at transcript.Location, c chunk, data []byte) *blockFacts {
-	key := blockKey(client.Name(), at, c)
+// readFresh indexes a new block, whose chunks hold data, and remembers its facts. It is safe for concurrent use.
+func (ix *blockIndexer) readFresh(client clients.Client, at transcript.Location, data []byte, chunks ...chunk) *blockFacts {
+	key := blockKey(client.Name(), at, chunks...)
 	facts, _ := ix.read(key, client, func(use func(Lines) bool) (transcript.Damage, error) { // which cannot fail
 		use(Lines{At: at, Data: data})
 		return 0, nil

@@ -90,7 +90,11 @@ type fileEncoding struct {
 	mayBeFork   bool
 	firstRecord recordHash
 	parent      forkParent
+	longBlock   *longBlock // the one that the last new chunk began or continued, or nil
 }
+
+// readByLines reports whether the file is divided into blocks, which a search reads.
+func (f *fileEncoding) readByLines() bool { return !f.at.Whole && f.at.Role != transcript.Opaque }
 
 // openStoreEarly opens the store while a long file is being hashed, since its new end will need a base.
 func (e *encoder) openStoreEarly(f *File) {
@@ -110,7 +114,7 @@ func (e *encoder) encodeChunk(file *fileEncoding, c newChunk) error {
 	if _, err := e.batch.storeIfFull(); err != nil {
 		return err
 	}
-	if c.first && file.mayBeFork {
+	if c.position == 0 && file.mayBeFork {
 		if err := e.findParent(file, c.data); err != nil {
 			return err
 		}
@@ -125,6 +129,7 @@ func (e *encoder) encodeChunk(file *fileEncoding, c newChunk) error {
 			return err
 		}
 	}
+	e.indexLongBlock(file, c)
 	buf := chunkBuffers.Get().(*[]byte)
 	c.data = append((*buf)[:0], c.data...)
 	e.inProgress.Store(c.id, true)
@@ -143,10 +148,10 @@ func (e *encoder) encodeChunk(file *fileEncoding, c newChunk) error {
 // indexAndAddSharedBase indexes a chunk that can be read by itself. If it has no bases yet, and holds the
 // client's boilerplate, it returns the shared base for that, and otherwise bases. It is safe for concurrent use.
 func (e *encoder) indexAndAddSharedBase(file *fileEncoding, c newChunk, bases []objects.Base) ([]objects.Base, error) {
-	if !c.wholeLines || file.at.Whole || file.at.Role == transcript.Opaque {
+	if !c.wholeLines() || !file.readByLines() {
 		return bases, nil
 	}
-	facts := e.blocks.readFresh(file.client, file.at, c.chunk, c.data)
+	facts := e.blocks.readFresh(file.client, file.at, c.data, c.chunk)
 	if len(bases) > 0 || facts.boilerplateLine <= c.replaces.newlines {
 		return bases, nil
 	}

@@ -130,7 +130,7 @@ func (a *app) runUnparsed(args []string) bool {
 // the environment sets it. Most runs then end before their first collection.
 func tuneMemory() {
 	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(400)
+		debug.SetGCPercent(800)
 		debug.SetMemoryLimit(190 << 20)
 	}
 }

@@ -119,6 +119,11 @@ func (d *decoder) require(ok bool) {
 }
 
 func (d *decoder) number() uint32 {
+	if len(d.rest) > 0 && d.rest[0] < 0x80 { // as most are
+		number := d.rest[0]
+		d.rest = d.rest[1:]
+		return uint32(number)
+	}
 	number, size := binary.Uvarint(d.rest)
 	d.require(size > 0 && number <= math.MaxUint32)
 	if d.failed {

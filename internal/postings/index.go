@@ -2,10 +2,10 @@ package postings
 
 import (
 	"bytes"
-	"cmp"
 	"io"
 	"os"
 	"slices"
+	"sort"
 )
 
 // An Index is a set of sound segments, whose passages it numbers in one
@@ -111,9 +111,8 @@ func (ix *Index) LookupPrefix(prefix string) (map[string][]Posting, error) {
 
 // In returns those of some postings, which must be in order, that are of the block's passages.
 func (b *Block) In(postings []Posting) []Posting {
-	comparePassage := func(p Posting, passage uint32) int { return cmp.Compare(p.Passage, passage) }
-	start, _ := slices.BinarySearchFunc(postings, b.First, comparePassage)
+	start := sort.Search(len(postings), func(i int) bool { return postings[i].Passage >= b.First })
 	postings = postings[start:min(len(postings), start+int(b.Count))]
-	end, _ := slices.BinarySearchFunc(postings, b.First+b.Count, comparePassage)
+	end := sort.Search(len(postings), func(i int) bool { return postings[i].Passage >= b.First+b.Count })
 	return postings[:end]
 }

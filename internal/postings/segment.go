@@ -90,7 +90,9 @@ func readSegment(source io.ReaderAt, offset int64, h header, buffer []byte) *seg
 
 	s := &segment{source: source}
 	in := decoder{rest: table}
-	for n := in.number(); n > 0 && !in.failed; n-- {
+	count := int(in.number())
+	s.blocks = make([]Block, 0, min(count, len(table)/len(Key{})))
+	for n := count; n > 0 && !in.failed; n-- {
 		block := Block{First: s.passages}
 		copy(block.Key[:], in.fixed(len(block.Key)))
 		block.Partial = in.number() != 0

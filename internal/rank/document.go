@@ -18,10 +18,11 @@ type document struct {
 	session *archive.Session
 	agent   *archive.File
 	// family is equal for a session and its forks. Documents are listed family by family, the parent first.
-	family  int
-	sources []*source
-	length  float64 // how many terms it has
-	gaps    []search.Gap
+	family   int
+	sources  []*source
+	length   float64 // how many terms it has
+	passages int
+	gaps     []search.Gap
 }
 
 // A source is one block of a document, or its title.
@@ -30,7 +31,19 @@ type source struct {
 	title   string // set for the title, which has none of the fields below
 	file    *archive.File
 	version *archive.Version
-	block   archive.Block
+	number  int // of the block, among the version's
+}
+
+// block returns the source's block. Few are ever read, so it is not kept for each.
+func (s *source) block() archive.Block {
+	number := 0
+	for block := range s.version.Blocks() {
+		if number == s.number {
+			return block
+		}
+		number++
+	}
+	return archive.Block{} // a title has none
 }
 
 var (
@@ -109,12 +122,14 @@ func (r *Ranker) addFiles(d *document, files []*archive.File) {
 			if err := v.Err(); err != nil {
 				d.gaps = append(d.gaps, search.Gap{File: f, Err: err})
 			}
+			number := 0
 			for block := range v.Blocks() {
 				key := f.BlockKey(block)
 				if !added[key] {
 					added[key] = true
-					d.add(&source{indexed: r.index.Block(key), file: f, version: v, block: block})
+					d.add(&source{indexed: r.index.Block(key), file: f, version: v, number: number})
 				}
+				number++
 			}
 		}
 	}
@@ -131,6 +146,7 @@ func (d *document) add(s *source) {
 	}
 	d.sources = append(d.sources, s)
 	d.length += float64(s.indexed.Length)
+	d.passages += int(s.indexed.Count)
 }
 
 // countIn returns how many of some postings are of the documents' passages.

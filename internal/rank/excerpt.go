@@ -32,7 +32,7 @@ func (r *Ranking) Excerpt(hit *Hit, size int, mask func(string) string) (Excerpt
 	read, err := r.read(s, []located{hit.best})
 	passage := read[hit.best.Hash]
 	e := Excerpt{
-		File: s.file, Version: s.version, Line: s.block.LinesBefore + hit.best.Line,
+		File: s.file, Version: s.version, Line: hit.best.Line,
 		Kind: passage.Kind, Time: cmp.Or(passage.time, hit.Session.Ended),
 	}
 	if s.title != "" {
@@ -41,6 +41,8 @@ func (r *Ranking) Excerpt(hit *Hit, size int, mask func(string) string) (Excerpt
 		if e.File != nil {
 			e.Version = e.File.Best()
 		}
+	} else {
+		e.Line += s.block().LinesBefore
 	}
 	text := passage.Text
 	if mask != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"scrollback/internal/parallel"
 	"scrollback/internal/postings"
 	"scrollback/internal/words"
 )
@@ -76,8 +77,8 @@ func (r *Ranker) parse(q Query, documents []*document) (*parsedQuery, error) {
 	if telling := slices.DeleteFunc(slices.Clone(typed), typedWord.isCommon); len(telling) > 0 {
 		typed = telling
 	}
-	for _, word := range typed {
-		if err := p.addWord(word); err != nil {
+	for found := range parallel.Map(slices.Values(typed), p.find) {
+		if err := p.addWord(found); err != nil {
 			return nil, err
 		}
 	}
@@ -114,11 +115,24 @@ func wordsIn(piece string, quoted, unfinished bool) (typed []typedWord) {
 	return typed
 }
 
-// addWord adds the keywords of one word: its own, and those of its parts.
-func (p *parser) addWord(word typedWord) error {
+// A foundWord is a word of the query with its own keyword, or with the reason why that could not be looked up.
+type foundWord struct {
+	typedWord
+	own *keyword
+	err error
+}
+
+// find looks up a whole word. It changes nothing, so it can run for several at once.
+func (p *parser) find(word typedWord) foundWord {
 	own, err := p.lookUp(word)
+	return foundWord{word, own, err}
+}
+
+// addWord adds the keywords of one word: its own, and those of its parts.
+func (p *parser) addWord(word foundWord) error {
+	own, err := word.own, word.err
 	if err == nil && own.passages == 0 && !word.quoted && !word.unspaced {
-		own, err = p.correct(word)
+		own, err = p.correct(word.typedWord)
 	}
 	if err != nil {
 		return err

@@ -39,7 +39,7 @@ func (r *Ranking) read(s *source, wanted []located) (map[uint32]datedPassage, er
 		lastLine = max(lastLine, each.Line)
 	}
 	client := clients.Named(s.file.Client)
-	_, err := r.archive.BlockLines(s.file, s.block.FirstLines(lastLine), func(lines archive.Lines) bool {
+	_, err := r.archive.BlockLines(s.file, s.block().FirstLines(lastLine), func(lines archive.Lines) bool {
 		if lines.At.Whole {
 			client.Read(lines.At, lines.Data, take)
 			return false

@@ -50,18 +50,18 @@ type match struct {
 // score returns the documents that match, the best first and, between equals, the newer.
 func score(q *parsedQuery, documents []*document) []*match {
 	var terms float64
-	var passages int
+	var passages, matching int
 	for _, d := range documents {
 		terms += d.length
-		for _, s := range d.sources {
-			passages += int(s.indexed.Count)
-		}
+		passages += d.passages
 	}
 	for _, k := range q.keywords {
 		k.weight = rarity(k.passages, passages)
+		matching += k.passages
 	}
 	countShare := func(share []*document) []*match {
 		c := counter{parsedQuery: q, meanLength: terms / float64(passages), family: -1}
+		c.matching = float64(min(matching, passages)) / float64(max(1, passages))
 		return c.countAll(share)
 	}
 	matches := slices.Concat(slices.Collect(parallel.Map(shares(documents), countShare))...)
@@ -135,6 +135,7 @@ func addScores(matches []*match, keywords, documents int, meanLength float64) {
 type counter struct {
 	*parsedQuery
 	meanLength float64 // of a passage
+	matching   float64 // about what share of all passages has a keyword
 
 	family  int
 	counted map[uint32]bool // the hashes of the family's passages that have matched
@@ -159,7 +160,7 @@ func (c *counter) countAll(documents []*document) (matches []*match) {
 func (c *counter) count(d *document) *match {
 	if d.family != c.family {
 		c.family = d.family
-		c.counted = map[uint32]bool{}
+		c.counted = make(map[uint32]bool, int(c.matching*float64(d.passages)))
 	}
 	relativeMatched := len(c.counted) > 0
 	m := &match{

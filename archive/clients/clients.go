@@ -5,6 +5,7 @@
 package clients
 
 import (
+	"slices"
 	"time"
 
 	"scrollback/archive/clients/internal/antigravity"
@@ -21,16 +22,16 @@ import (
 )
 
 // All lists the supported clients. The first is the default.
-func All() []Client {
-	return []Client{
-		claude.Client{}, codex.Client{}, gemini.Client{}, copilot.Client{}, pi.Client{}, qwen.Client{},
-		opencode.Opencode(), opencode.Kilo(), goose.Client{}, cursor.Client{}, antigravity.Client{},
-	}
+func All() []Client { return slices.Clone(all) }
+
+var all = []Client{
+	claude.Client{}, codex.Client{}, gemini.Client{}, copilot.Client{}, pi.Client{}, qwen.Client{},
+	opencode.Opencode(), opencode.Kilo(), goose.Client{}, cursor.Client{}, antigravity.Client{},
 }
 
 // Named returns the client with that Name, or nil.
 func Named(name string) Client {
-	for _, c := range All() {
+	for _, c := range all {
 		if c.Name() == name {
 			return c
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"scrollback/archive/internal/table"
+	"scrollback/archive/internal/wire"
 	"scrollback/archive/transcript"
 	"scrollback/objects"
 )
@@ -39,10 +40,11 @@ type catalog struct {
 
 	mu       sync.Mutex // for all that follows
 	table    *table.Table
-	byKey    map[FileKey]*File // the files that have been read, or added
-	byNumber map[fileNumber]*File
-	all      []*File        // every file, as of when they were last asked for
-	changed  map[*File]bool // since the table's entries were made
+	copier   wire.Copier
+	byNumber map[fileNumber]*File // the files that have been read, or added
+	byKey    map[FileKey]*File    // the same, after completeByKey
+	all      []*File              // every file, as of when they were last asked for
+	changed  map[*File]bool       // since the table's entries were made
 
 	// rebuild makes the files again from the commits up to heads. If it is nil, damage is final.
 	rebuild   func(heads []head) ([]*File, error)

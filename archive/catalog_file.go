@@ -14,7 +14,7 @@ import (
 // cacheVersion must change with the catalog's layout, and with any client's
 // reading of a path or record. The catalog and the index are then both rebuilt.
 // A change to the index alone needs only a new index.Version.
-const cacheVersion = "8"
+const cacheVersion = "9"
 
 func cacheDir(dir string) string    { return filepath.Join(dir, "cache") }
 func catalogPath(dir string) string { return filepath.Join(cacheDir(dir), "catalog") }

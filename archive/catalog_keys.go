@@ -133,14 +133,14 @@ func (f *File) terms() []string {
 	for _, path := range f.Related() {
 		terms = append(terms, relatedTerm(f.Client, path))
 	}
-	for _, title := range best.summary.foreignTitles {
+	for _, title := range best.summary.rare().foreignTitles {
 		terms = append(terms, recordTerm(titlePrefix, title.of))
 	}
 	if f.Role == transcript.Main {
 		for _, root := range best.summary.roots {
 			terms = append(terms, recordTerm(rootPrefix, root))
 		}
-		if parent := best.summary.forkedFrom; parent != "" {
+		if parent := best.summary.rare().forkedFrom; parent != "" {
 			terms = append(terms, forkTerm(sessionKey{f.Client, parent}))
 		}
 	}

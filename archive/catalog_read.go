@@ -51,6 +51,7 @@ func (c *catalog) recover() error {
 	if err != nil {
 		return err
 	}
+	c.completeByKey()
 	inUse := c.byKey
 	c.byKey, c.byNumber = map[FileKey]*File{}, map[fileNumber]*File{}
 	c.counts = catalogCounts{}
@@ -113,20 +114,36 @@ func (c *catalog) decodeFiles(prefix string) ([]*File, error) {
 
 // decodeRange is decodeFiles for the records whose keys are at least from and less than to.
 func (c *catalog) decodeRange(from, to string) (files []*File, err error) {
+	decode := c.fileDecoder()
 	err = c.scanRange(from, to, func(key, value string) (bool, error) {
 		if len(key) == len(recordPrefix)+fileNumberSize {
 			f := &File{number: numberAtEndOf(key), entered: true}
 			files = append(files, f)
-			return true, decodeEntry(value, f.code)
+			return true, decode(value, f.code)
 		}
 		if len(files) == 0 {
 			return false, table.ErrDamaged
 		}
 		f, v := files[len(files)-1], new(Version)
 		f.Versions = append(f.Versions, v)
-		return true, decodeEntry(value, v.code)
+		return true, decode(value, v.code)
 	})
 	return files, err
+}
+
+// fileDecoder returns a function like decodeEntry. A file's strings are slices of a page of the table, which
+// then stays in memory for as long as the file. Where that would add up to much, it is worth the time to copy them.
+func (c *catalog) fileDecoder() func(value string, describe func(*wire.Codec)) error {
+	const largeTable = 16 << 20
+	if c.table.Size() < largeTable {
+		return decodeEntry
+	}
+	return func(value string, describe func(*wire.Codec)) error {
+		if !c.copier.Decode(value, describe) {
+			return table.ErrDamaged
+		}
+		return nil
+	}
 }
 
 // remember keeps a file that has been read.
@@ -187,6 +204,7 @@ func (c *catalog) firstListed(term string, wanted func(*File) bool) (first *File
 // file returns the file with key, or nil.
 func (c *catalog) file(key FileKey) (found *File) {
 	c.read(func() error {
+		c.completeByKey()
 		if found = c.byKey[key]; found != nil || c.hasReadAll() {
 			return nil
 		}
@@ -195,6 +213,15 @@ func (c *catalog) file(key FileKey) (found *File) {
 		return err
 	})
 	return found
+}
+
+// completeByKey enters in byKey the files that readAll has left out of it, since a listing or a search has no use for that.
+func (c *catalog) completeByKey() {
+	if len(c.byKey) < len(c.byNumber) {
+		for _, f := range c.all {
+			c.byKey[f.key()] = f
+		}
+	}
 }
 
 func (c *catalog) hasReadAll() bool { return len(c.byNumber) == c.counts.files }
@@ -215,17 +242,19 @@ func (c *catalog) allFiles() (files []*File) {
 
 // readAll reads every file, and remembers it.
 func (c *catalog) readAll() error {
-	all, err := c.filesBetween(0, fileNumber(c.counts.files))
-	if err != nil {
-		return err
+	all := make([]*File, 0, c.counts.files)
+	for len(all) < c.counts.files {
+		batch, err := c.batchFrom(fileNumber(len(all)))
+		if err != nil {
+			return err
+		}
+		all = append(all, batch...)
 	}
-	if len(c.byNumber) == 0 { // this saves growing them
-		c.byKey, c.byNumber = make(map[FileKey]*File, len(all)), make(map[fileNumber]*File, len(all))
+	if len(c.byNumber) == 0 { // this saves growing it
+		c.byNumber = make(map[fileNumber]*File, len(all))
 	}
 	for _, f := range all {
-		if c.byNumber[f.number] == nil {
-			c.remember(f)
-		}
+		c.byNumber[f.number] = f
 	}
 	c.all = all
 	return nil
@@ -237,9 +266,7 @@ func (c *catalog) eachFile(yield func(*File) bool) {
 	for first := fileNumber(0); ; first += entryBatch {
 		var batch []*File
 		c.read(func() (err error) {
-			end := min(first+entryBatch, fileNumber(c.counts.files))
-			batch, err = c.filesBetween(min(first, end), end)
-			c.table.Release()
+			batch, err = c.batchFrom(min(first, fileNumber(c.counts.files)))
 			return err
 		})
 		for _, f := range batch {
@@ -253,9 +280,11 @@ func (c *catalog) eachFile(yield func(*File) bool) {
 	}
 }
 
-// filesBetween returns the files whose numbers are at least first and less than end. It
-// gives those that are in use as they are, and does not remember the others.
-func (c *catalog) filesBetween(first, end fileNumber) ([]*File, error) {
+// batchFrom returns entryBatch files, or all that are left, from the one numbered first on. It gives
+// those that are in use as they are, and remembers neither the others nor the table's pages.
+func (c *catalog) batchFrom(first fileNumber) ([]*File, error) {
+	defer c.table.Release()
+	end := min(first+entryBatch, fileNumber(c.counts.files))
 	files := make([]*File, end-first)
 	if !c.hasReadAll() {
 		stored, err := c.decodeRange(recordKey(first), recordKey(end))
@@ -302,7 +331,7 @@ func (c *catalog) described(session sessionKey) *Session {
 // titleFor returns the title that another file gives to the conversation that ends in record, or "".
 func (c *catalog) titleFor(record recordHash) (text string) {
 	for _, f := range c.listed(recordTerm(titlePrefix, record)) {
-		for _, title := range f.Best().summary.foreignTitles {
+		for _, title := range f.Best().summary.rare().foreignTitles {
 			if title.of == record {
 				text = title.text
 			}

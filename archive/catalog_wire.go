@@ -127,19 +127,26 @@ func (v *Version) code(c *wire.Codec) {
 }
 
 func (s *summary) code(c *wire.Codec) {
-	c.String(&s.session, &s.dir, &s.movedTo, &s.branch, &s.forkedFrom, &s.name, &s.title)
-	c.String(&s.opening.text, &s.task.text, (*string)(&s.chore))
+	c.String(&s.session, &s.dir, &s.branch, &s.title, &s.opening.text)
 	wire.Int(c, &s.opening.rank)
-	wire.Int(c, &s.task.rank)
 	c.Time(&s.started, &s.ended)
 	c.String((*string)(&s.activity))
-	wire.Slice(c, &s.inlineAgents, func(first *recordHash, c *wire.Codec) { wire.Int(c, first) })
-	c.Bool(&s.aside, &s.replied, &s.loneReply)
+	hasRare := s.rareFacts != nil
+	c.Bool(&s.aside, &s.replied, &s.loneReply, &hasRare)
 	wire.Int(c, &s.damage)
 	wire.Int(c, &s.lastMessage)
-	wire.Slice(c, &s.related, func(path *string, c *wire.Codec) { c.String(path) })
 	wire.Slice(c, &s.roots, func(root *recordHash, c *wire.Codec) { wire.Int(c, root) })
-	wire.Slice(c, &s.foreignTitles, func(each *foreignTitle, c *wire.Codec) {
+	if hasRare {
+		s.editRare().code(c)
+	}
+}
+
+func (r *rareFacts) code(c *wire.Codec) {
+	c.String(&r.movedTo, &r.forkedFrom, &r.name, &r.task.text, (*string)(&r.chore))
+	wire.Int(c, &r.task.rank)
+	wire.Slice(c, &r.inlineAgents, func(first *recordHash, c *wire.Codec) { wire.Int(c, first) })
+	wire.Slice(c, &r.related, func(path *string, c *wire.Codec) { c.String(path) })
+	wire.Slice(c, &r.foreignTitles, func(each *foreignTitle, c *wire.Codec) {
 		wire.Int(c, &each.of)
 		c.String(&each.text)
 	})

@@ -56,10 +56,10 @@ type Version struct {
 	Commit  objects.ID // the commit that brought it
 	Time    time.Time  // of that commit
 	Path    string     // at which it lay then
-	Whole   bool       // it is one document rather than lines; a client may convert a transcript either way
 	Size    int64
-	Mode    fs.FileMode
 	ModTime time.Time
+	Mode    fs.FileMode
+	Whole   bool // it is one document rather than lines; a client may convert a transcript either way
 
 	// Lacks counts the user and assistant records that only other versions have.
 	Lacks int

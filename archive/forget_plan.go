@@ -298,7 +298,7 @@ func (a *Archive) namedByRemaining(p *Plan) map[FileKey]bool {
 func (f *File) Related() []string {
 	var paths []string
 	for _, v := range f.Versions {
-		paths = append(paths, v.summary.related...)
+		paths = append(paths, v.summary.rare().related...)
 	}
 	return paths
 }

@@ -88,7 +88,7 @@ func (a *Archive) Relatives(s *Session) []*Session {
 		return nil
 	}
 	own := &s.Transcript.Best().summary
-	candidates := append(a.catalog.ownersUnder(forkTerm(s.key())), sessionKey{s.Client, own.forkedFrom})
+	candidates := append(a.catalog.ownersUnder(forkTerm(s.key())), sessionKey{s.Client, own.rare().forkedFrom})
 	for _, root := range own.roots {
 		candidates = append(candidates, a.catalog.ownersUnder(recordTerm(rootPrefix, root))...)
 	}
@@ -98,7 +98,7 @@ func (a *Archive) Relatives(s *Session) []*Session {
 			continue
 		}
 		theirs := &other.Transcript.Best().summary
-		if own.sharesRootWith(theirs) || own.forkedFrom == other.ID || theirs.forkedFrom == s.ID {
+		if own.sharesRootWith(theirs) || own.rare().forkedFrom == other.ID || theirs.rare().forkedFrom == s.ID {
 			relatives = append(relatives, other)
 		}
 	}

@@ -45,7 +45,7 @@ func (a *Archive) assemble() *assembly {
 	members := map[sessionKey][]*File{}
 	titles := map[recordHash]string{}
 	for _, f := range a.Files() {
-		for _, title := range f.Best().summary.foreignTitles {
+		for _, title := range f.Best().summary.rare().foreignTitles {
 			titles[title.of] = title.text
 		}
 		if key := f.sessionKey(); key.id != "" {
@@ -106,7 +106,7 @@ func (s *Session) sortFiles() {
 		switch f.Role {
 		case transcript.Main:
 			s.Parts = append(s.Parts, f)
-			s.InlineAgents += len(f.Best().summary.inlineAgents)
+			s.InlineAgents += len(f.Best().summary.rare().inlineAgents)
 		case transcript.Subagent:
 			if choreOf(f) != "" {
 				s.Chores = append(s.Chores, f)
@@ -152,13 +152,14 @@ func choreOf(f *File) transcript.Chore {
 	if about.loneReply && f.Role == transcript.Subagent && locate(f.Client, f.Best().Path).Session == "" {
 		return transcript.WarmUp
 	}
-	return about.chore
+	return about.rare().chore
 }
 
 // describe fills in a session's title, project, branch and times. It asks the
 // transcript first, then its other versions, the prompt history, the subagents and its labels.
 func (s *Session) describe(titleFor func(recordHash) string) {
 	var about summary
+	var rare rareFacts
 	for _, f := range slices.Concat(s.Parts, []*File{s.Prompts}, s.Agents, s.Chores) {
 		if f == nil {
 			continue
@@ -167,8 +168,8 @@ func (s *Session) describe(titleFor func(recordHash) string) {
 		givesTimes := about.ended.IsZero() || f.Role == transcript.Main || standsIn
 		best := f.Best()
 		for _, v := range append([]*Version{best}, f.Versions...) {
-			next := &v.summary
-			about.dir = cmp.Or(about.dir, next.movedTo, next.dir)
+			next, nextRare := &v.summary, v.summary.rare()
+			about.dir = cmp.Or(about.dir, nextRare.movedTo, next.dir)
 			if givesTimes {
 				about.addTimes(next.started, next.ended)
 				written := f.writtenAt(v)
@@ -179,8 +180,8 @@ func (s *Session) describe(titleFor func(recordHash) string) {
 			}
 			about.branch = cmp.Or(about.branch, next.branch)
 			if f.Role == transcript.Main {
-				about.forkedFrom = cmp.Or(about.forkedFrom, next.forkedFrom)
-				about.name = cmp.Or(about.name, next.name)
+				rare.forkedFrom = cmp.Or(rare.forkedFrom, nextRare.forkedFrom)
+				rare.name = cmp.Or(rare.name, nextRare.name)
 				about.title = cmp.Or(about.title, next.title)
 				if about.title == "" {
 					about.title = titleFor(next.lastMessage)
@@ -188,10 +189,10 @@ func (s *Session) describe(titleFor func(recordHash) string) {
 			}
 			if f.Role != transcript.Subagent {
 				about.opening.offer(next.opening)
-				about.task.offer(next.task)
+				rare.task.offer(nextRare.task)
 			} else if standsIn && choreOf(f) == "" {
-				about.task.offer(next.task)
-				about.task.offer(next.opening)
+				rare.task.offer(nextRare.task)
+				rare.task.offer(next.opening)
 			}
 		}
 	}
@@ -201,11 +202,11 @@ func (s *Session) describe(titleFor func(recordHash) string) {
 			about.dir = cmp.Or(about.dir, f.Best().summary.dir)
 		}
 	}
-	s.Name = cmp.Or(about.name, s.nameInSideFiles())
-	s.Title = cmp.Or(s.Name, about.title, about.opening.text, about.task.text)
+	s.Name = cmp.Or(rare.name, s.nameInSideFiles())
+	s.Title = cmp.Or(s.Name, about.title, about.opening.text, rare.task.text)
 	s.Project = about.dir
 	s.Branch = about.branch
-	s.ForkedFrom = about.forkedFrom
+	s.ForkedFrom = rare.forkedFrom
 	s.Started, s.Ended = about.started, about.ended
 }
 
@@ -227,11 +228,11 @@ func (s *Session) judgeEmpty() {
 		for _, v := range f.Versions {
 			about := &v.summary
 			// A reviewer is given prompts, but by the client.
-			if f.Role == transcript.Subagent || about.chore == transcript.Review && !about.aside {
+			if f.Role == transcript.Subagent || about.rare().chore == transcript.Review && !about.aside {
 				continue
 			}
 			unread := v.damaged || about.damage != 0
-			worked = worked || unread || about.opening.rank > bareCommand || about.replied && about.chore == ""
+			worked = worked || unread || about.opening.rank > bareCommand || about.replied && about.rare().chore == ""
 		}
 	}
 	if !worked {
@@ -245,7 +246,7 @@ func (s *Session) nameInSideFiles() string {
 	var name string
 	for _, f := range s.Files {
 		if f.Role == transcript.Label || f.Role == transcript.Prompts {
-			name = cmp.Or(f.Best().summary.name, name)
+			name = cmp.Or(f.Best().summary.rare().name, name)
 		}
 	}
 	return name

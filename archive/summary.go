@@ -22,31 +22,58 @@ func hashRecordID(id string) recordHash {
 // A summary is what a listing needs to know of a run of records. The catalog
 // keeps one for each version, made by merging those of its blocks in order.
 type summary struct {
-	session    string
-	dir        string // the first working directory
-	movedTo    string // the last project to which the client moved the session
-	branch     string // the last
-	forkedFrom string // a session id
+	session string
+	dir     string // the first working directory
+	branch  string // the last
 
-	// The candidates for a title, best first.
-	name    string  // given by a person
+	// The candidates for a title, best first. The name among the rare facts is better still, and their task worse.
 	title   string  // generated
 	opening opening // typed
-	task    opening // given to a subagent
 
-	chore        transcript.Chore // if the file is the client's own errand
-	replied      bool             // the model wrote or did something, other than as a subagent
-	loneReply    bool             // its only message is a reply, to no prompt and with no tool call
-	inlineAgents []recordHash     // the first record of each subagent that lies in this file
+	replied   bool // the model wrote or did something, other than as a subagent
+	loneReply bool // its only message is a reply, to no prompt and with no tool call
+	aside     bool // the record that named the session was a subagent's
+	damage    transcript.Damage
 
 	started, ended time.Time // of the messages
 	activity       packedActivity
-	aside          bool // the record that named the session was a subagent's
-	damage         transcript.Damage
 	lastMessage    recordHash
-	related        []string       // the paths of files that go with the session, such as its plan
-	roots          []recordHash   // the records with which a fork may begin
-	foreignTitles  []foreignTitle // titles for records that this file does not have
+	roots          []recordHash // the records with which a fork may begin
+
+	rareFacts *rareFacts // may be nil, so use rare and editRare
+}
+
+// rareFacts are the parts of a summary that many lack. They lie apart, since a listing holds every summary in memory.
+type rareFacts struct {
+	movedTo       string           // the last project to which the client moved the session
+	forkedFrom    string           // a session id
+	name          string           // given by a person
+	task          opening          // given to a subagent
+	chore         transcript.Chore // if the file is the client's own errand
+	inlineAgents  []recordHash     // the first record of each subagent that lies in this file
+	related       []string         // the paths of files that go with the session, such as its plan
+	foreignTitles []foreignTitle   // titles for records that this file does not have
+}
+
+func (r *rareFacts) isEmpty() bool {
+	return r.movedTo == "" && r.forkedFrom == "" && r.name == "" && r.task == opening{} && r.chore == "" &&
+		len(r.inlineAgents)+len(r.related)+len(r.foreignTitles) == 0
+}
+
+// rare returns a copy of the summary's rare facts.
+func (s *summary) rare() rareFacts {
+	if s.rareFacts == nil {
+		return rareFacts{}
+	}
+	return *s.rareFacts
+}
+
+// editRare returns the summary's rare facts, in order to change them.
+func (s *summary) editRare() *rareFacts {
+	if s.rareFacts == nil {
+		s.rareFacts = new(rareFacts)
+	}
+	return s.rareFacts
 }
 
 // A foreignTitle is a generated title for the conversation that ends in a
@@ -86,7 +113,7 @@ func (b *blockFacts) add(r *transcript.Record) {
 		b.addRoots(id)
 	}
 	if r.Aside && r.Message && r.Parent == "" && r.Chore == "" {
-		b.addInlineAgents(id)
+		b.editRare().addInlineAgents(id)
 	}
 	b.midChain = !r.Restart
 	if r.Message {
@@ -115,26 +142,28 @@ func (s *summary) addAbout(r *transcript.Record) {
 		s.aside = r.Aside
 	}
 	s.dir = cmp.Or(s.dir, r.Dir)
-	s.forkedFrom = cmp.Or(s.forkedFrom, r.ForkedFrom)
-	s.movedTo = cmp.Or(r.MovedTo, s.movedTo)
 	s.branch = cmp.Or(r.Branch, s.branch)
-	s.name = cmp.Or(headline(r.Name), s.name)
+	rare := s.editRare()
+	rare.forkedFrom = cmp.Or(rare.forkedFrom, r.ForkedFrom)
+	rare.movedTo = cmp.Or(r.MovedTo, rare.movedTo)
+	rare.name = cmp.Or(headline(r.Name), rare.name)
 	if r.TitleOf != "" {
-		s.addForeignTitles(foreignTitle{hashRecordID(r.TitleOf), headline(r.Title)})
+		rare.addForeignTitles(foreignTitle{hashRecordID(r.TitleOf), headline(r.Title)})
 	} else {
 		s.title = cmp.Or(headline(r.Title), s.title)
 	}
 	if r.Related != "" {
-		s.addRelated(r.Related)
+		rare.addRelated(r.Related)
 	}
-	s.addRelated(r.Attachments...)
+	rare.addRelated(r.Attachments...)
 }
 
 // addEvents takes in what was said in a record, for the title and to tell whether the session is empty.
 func (b *blockFacts) addEvents(r *transcript.Record) {
 	inherited := b.replay.Inherited(r)
+	rare := b.editRare()
 	if r.Chore != "" {
-		b.chore = cmp.Or(b.chore, r.Chore)
+		rare.chore = cmp.Or(rare.chore, r.Chore)
 		return
 	}
 	for i := range r.Events {
@@ -142,8 +171,8 @@ func (b *blockFacts) addEvents(r *transcript.Record) {
 		switch {
 		case e.Kind == transcript.Other:
 		case r.Aside:
-			if e.Kind == transcript.Prompt && b.task.rank < namesTheWork {
-				b.task.offer(openingOf(e))
+			if e.Kind == transcript.Prompt && rare.task.rank < namesTheWork {
+				rare.task.offer(openingOf(e))
 			}
 		case e.Kind != transcript.Prompt:
 			b.replied = true
@@ -169,15 +198,10 @@ func (s *summary) merge(next *blockFacts, firstBlock bool) {
 		s.aside = next.aside
 	}
 	s.dir = cmp.Or(s.dir, next.dir)
-	s.forkedFrom = cmp.Or(s.forkedFrom, next.forkedFrom)
-	s.chore = cmp.Or(s.chore, next.chore)
 	s.opening.offer(next.opening)
-	s.task.offer(next.task)
 
 	// For these, the last wins.
-	s.movedTo = cmp.Or(next.movedTo, s.movedTo)
 	s.branch = cmp.Or(next.branch, s.branch)
-	s.name = cmp.Or(next.name, s.name)
 	s.title = cmp.Or(next.title, s.title)
 	s.lastMessage = cmp.Or(next.lastMessage, s.lastMessage)
 
@@ -190,23 +214,41 @@ func (s *summary) merge(next *blockFacts, firstBlock bool) {
 	s.activity = stretches.pack()
 	s.loneReply = firstBlock && next.loneReply
 	s.replied = s.replied || next.replied
-	s.addRelated(next.related...)
-	s.addInlineAgents(next.inlineAgents...)
 	if firstBlock {
 		s.addRoots(next.roots...)
 	} else if len(next.roots) > 0 {
 		s.addRoots(next.roots[1:]...) // a block's first record is a root only at the start of the file
 	}
 
+	rare := s.editRare()
+	rare.merge(next.rare())
 	// A title turns out not to be foreign when its record is in this block.
-	s.addForeignTitles(next.foreignTitles...)
-	s.foreignTitles = slices.DeleteFunc(s.foreignTitles, func(title foreignTitle) bool {
+	rare.foreignTitles = slices.DeleteFunc(rare.foreignTitles, func(title foreignTitle) bool {
 		own := slices.Contains(next.messages, title.of)
 		if own && next.title == "" {
 			s.title = title.text
 		}
 		return own
 	})
+	if rare.isEmpty() {
+		s.rareFacts = nil
+	}
+}
+
+// merge adds the rare facts of the next block.
+func (r *rareFacts) merge(next rareFacts) {
+	// For these, the first value wins.
+	r.forkedFrom = cmp.Or(r.forkedFrom, next.forkedFrom)
+	r.chore = cmp.Or(r.chore, next.chore)
+	r.task.offer(next.task)
+
+	// For these, the last wins.
+	r.movedTo = cmp.Or(next.movedTo, r.movedTo)
+	r.name = cmp.Or(next.name, r.name)
+
+	r.addRelated(next.related...)
+	r.addInlineAgents(next.inlineAgents...)
+	r.addForeignTitles(next.foreignTitles...)
 }
 
 // sharesRootWith reports whether two files begin with a record that they have in common.
@@ -214,13 +256,17 @@ func (s *summary) sharesRootWith(other *summary) bool {
 	return slices.ContainsFunc(s.roots, func(root recordHash) bool { return slices.Contains(other.roots, root) })
 }
 
-// clone returns a copy that shares no slice with s.
+// clone returns a copy that shares nothing with s that can change.
 func (s *summary) clone() summary {
 	copied := *s
-	copied.inlineAgents = slices.Clone(s.inlineAgents)
-	copied.related = slices.Clone(s.related)
 	copied.roots = slices.Clone(s.roots)
-	copied.foreignTitles = slices.Clone(s.foreignTitles)
+	if s.rareFacts != nil {
+		rare := *s.rareFacts
+		rare.inlineAgents = slices.Clone(rare.inlineAgents)
+		rare.related = slices.Clone(rare.related)
+		rare.foreignTitles = slices.Clone(rare.foreignTitles)
+		copied.rareFacts = &rare
+	}
 	return copied
 }
 
@@ -234,20 +280,20 @@ func (s *summary) addTimes(started, ended time.Time) {
 	}
 }
 
-func (s *summary) addRelated(paths ...string) {
-	s.related = addBounded(s.related, 4096, paths)
+func (r *rareFacts) addRelated(paths ...string) {
+	r.related = addBounded(r.related, 4096, paths)
 }
 
-func (s *summary) addInlineAgents(firstRecords ...recordHash) {
-	s.inlineAgents = addBounded(s.inlineAgents, 4096, firstRecords)
+func (r *rareFacts) addInlineAgents(firstRecords ...recordHash) {
+	r.inlineAgents = addBounded(r.inlineAgents, 4096, firstRecords)
 }
 
 func (s *summary) addRoots(roots ...recordHash) {
 	s.roots = addBounded(s.roots, 8, roots)
 }
 
-func (s *summary) addForeignTitles(titles ...foreignTitle) {
-	s.foreignTitles = addBounded(s.foreignTitles, 64, titles)
+func (r *rareFacts) addForeignTitles(titles ...foreignTitle) {
+	r.foreignTitles = addBounded(r.foreignTitles, 64, titles)
 }
 
 // addBounded adds the items that set lacks. Past limit it keeps the first item and the latest ones.

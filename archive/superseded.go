@@ -24,7 +24,7 @@ func (f *File) isSuperseded(v *Version) bool {
 	if f.Role.IsTranscript() {
 		return v.Covered && v != f.Best()
 	}
-	return (f.Role == transcript.Opaque || f.Role == transcript.Label) && len(v.summary.related) == 0
+	return (f.Role == transcript.Opaque || f.Role == transcript.Label) && len(v.summary.rare().related) == 0
 }
 
 // dropSuperseded takes the older of f's superseded versions out of the catalog.

@@ -118,6 +118,9 @@ func (b *bench) measureSwept() {
 		r.ours, r.theirs = medians(20, homes[0].timer(t), homes[1].timer(t))
 		b.rows = append(b.rows, r)
 	}
+	for _, verb := range []string{"log --all", "grep -c nowhere", "search the and to of is"} { // these read the whole catalog
+		b.rows = append(b.rows, row{work: "`" + verb + "`", memory: homes[0].peakMemory(search("scrollback " + verb))})
+	}
 	b.rows = append(b.rows, row{work: "Their first snapshot", memory: firstMemory[0]})
 	b.current.shell("rm -rf many-swept few-swept")
 }

@@ -12,7 +12,8 @@ type Codec struct {
 	decoding bool
 	failed   bool
 	out      []byte
-	in       string // decoded strings are slices of it
+	in       string
+	copier   *Copier // if it is nil, decoded strings are slices of in
 }
 
 // Encode appends to out the encoding of every value that describe passes to its Codec.
@@ -23,9 +24,11 @@ func Encode(out []byte, describe func(*Codec)) []byte {
 }
 
 // Decode fills in from data every value that describe passes to its Codec. It
-// reports whether data held exactly those.
-func Decode(data string, describe func(*Codec)) bool {
-	c := Codec{decoding: true, in: data}
+// reports whether data held exactly those. The strings are slices of data.
+func Decode(data string, describe func(*Codec)) bool { return decode(data, nil, describe) }
+
+func decode(data string, copier *Copier, describe func(*Codec)) bool {
+	c := Codec{decoding: true, in: data, copier: copier}
 	describe(&c)
 	return !c.failed && c.in == ""
 }
@@ -81,6 +84,9 @@ func (c *Codec) String(values ...*string) {
 			c.in = c.in[n:]
 		} else {
 			c.out = append(c.out, *v...)
+		}
+		if c.copier != nil {
+			*v = c.copier.copyOf(*v)
 		}
 	}
 }

@@ -55,7 +55,7 @@ func (s *Store) Base(id ID) (base Base, err error) {
 func (s *Store) Object(id ID) (object Object, err error) {
 	err = s.view(func(txn *badger.Txn) error {
 		r := s.reader(txn)
-		if _, err := r.readCopy(objectSpace, id, nil); err == nil {
+		if r.isSound(objectSpace, id) {
 			object = r.fetch(objectSpace, id)
 			object.Encoded = slices.Clone(object.Encoded)
 			return nil
@@ -153,6 +153,13 @@ func (r *reader) read(id ID, buf []byte) ([]byte, error) {
 func (r *reader) readCopy(space byte, id ID, buf []byte) ([]byte, error) {
 	content, err := r.fetch(space, id).decode(buf[:0], r.appendBase)
 	return checked(id, content, err)
+}
+
+// isSound reports whether one copy of an object has the content that its id names.
+func (r *reader) isSound(space byte, id ID) bool {
+	scratch, err := r.readCopy(space, id, scratchBuffers.get())
+	scratchBuffers.put(scratch)
+	return err == nil
 }
 
 // readReplica returns the checked content of a base's replica, which nobody may change.

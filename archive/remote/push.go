@@ -140,7 +140,7 @@ type plannedCommit struct {
 
 // plan returns the commits that the remote lacks, or all of them, with each machine's together.
 func (s *sender) plan(all bool) ([]plannedCommit, error) {
-	var work []plannedCommit
+	var commits []*archive.Commit
 	rank := map[string]int{} // of each machine, by its first commit
 	for _, commit := range s.commits {
 		if s.held.has(commit.ID) && !all {
@@ -150,24 +150,40 @@ func (s *sender) plan(all bool) ([]plannedCommit, error) {
 		if _, seen := rank[commit.Machine]; !seen {
 			rank[commit.Machine] = len(rank)
 		}
-		work = append(work, plannedCommit{commit: commit})
+		commits = append(commits, commit)
 	}
-	slices.SortStableFunc(work, func(a, b plannedCommit) int { return rank[a.commit.Machine] - rank[b.commit.Machine] })
-	for i := range work {
-		ids, unlisted, err := s.archive.Needs(work[i].commit)
-		if err != nil {
-			return nil, errors.Join(err, s.archive.Close())
+	slices.SortStableFunc(commits, func(a, b *archive.Commit) int { return rank[a.Machine] - rank[b.Machine] })
+	work, err := s.planCommits(commits)
+	return work, errors.Join(err, s.archive.Close())
+}
+
+// planCommits finds the objects that each of commits is the first to need. It reads several commits' chunk lists at a time.
+func (s *sender) planCommits(commits []*archive.Commit) (work []plannedCommit, _ error) {
+	type listing struct {
+		commit        *archive.Commit
+		ids, unlisted []objects.ID
+		err           error
+	}
+	list := func(commit *archive.Commit) listing {
+		ids, unlisted, err := s.archive.Needs(commit)
+		return listing{commit, ids, unlisted, err}
+	}
+	for listed := range parallel.Map(slices.Values(commits), list) {
+		if listed.err != nil {
+			return nil, listed.err
 		}
-		s.unlisted = append(s.unlisted, unlisted...)
-		s.needed[work[i].commit.ID] = true
-		for _, id := range ids {
+		s.unlisted = append(s.unlisted, listed.unlisted...)
+		s.needed[listed.commit.ID] = true
+		planned := plannedCommit{commit: listed.commit}
+		for _, id := range listed.ids {
 			if !s.needed[id] {
 				s.needed[id] = true
-				work[i].needs = append(work[i].needs, id)
+				planned.needs = append(planned.needs, id)
 			}
 		}
+		work = append(work, planned)
 	}
-	return work, s.archive.Close()
+	return work, nil
 }
 
 // sendAll pushes the planned commits. Each goes to its own machine's branch,

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -55,7 +57,7 @@ func (b *bench) measureImport() {
 	backup := task{command: "restic backup -q " + b.transcripts(), prepare: "rm -rf restic; restic init -q; sync"}
 	if b.begins("import") {
 		first := task{command: "scrollback snapshot", prepare: "rm -rf archive; sync"}
-		b.compare("First snapshot", b.slowRuns(), first, peer{"`restic backup`", backup})
+		b.compare("First snapshot", slowRuns, first, peer{"`restic backup`", backup})
 	} else if b.withPeers && b.selects("common", "restore") {
 		b.current.shell(backup.prepare + "; " + backup.command)
 	}
@@ -66,7 +68,7 @@ func (b *bench) measureRestore() {
 	const empty = "rm -rf restored; sync"
 	ours := task{command: "scrollback restore --all --to restored", prepare: empty}
 	theirs := task{command: "restic restore -q latest --target restored", prepare: empty}
-	b.compare("`restore --all`", b.slowRuns(), ours, peer{"`restic restore`", theirs})
+	b.compare("`restore --all`", slowRuns, ours, peer{"`restic restore`", theirs})
 	b.forEachBuild(empty)
 }
 
@@ -122,47 +124,87 @@ func (b *bench) measureOtherVerbs() {
 	b.current.shell("rm -rf exported")
 }
 
-// measureRemote times push, pull and forget. Each changes the archive, and so runs only once.
-func (b *bench) measureRemote() {
-	// The second archive joins while the remote is empty, so that deriving the key is not measured.
-	b.forEachBuild("scrollback remote add backup.git && scrollback clone backup.git --archive cloned")
-	steps := []struct{ work, verb string }{
-		{"First `push`, to a local path", "push"},
-		{"First `pull`, as in `clone`", "pull --archive cloned"},
-		{"`forget` of the largest session", "forget --yes " + quote(b.largestSession())},
+// A remoteStep is a verb that changes an archive or its remote, and so cannot simply be run again.
+type remoteStep struct{ work, verb string }
+
+// stepsToForget returns the steps by which a session leaves both archives and their remote.
+func stepsToForget(session string) []remoteStep {
+	return []remoteStep{
+		{"`forget` of a large session", "forget --yes " + quote(session)},
 		{"The next `push`", "push"},
 		{"The next `pull` on another machine", "pull --archive cloned"},
 	}
-	for _, step := range steps {
-		t := task{command: "scrollback " + step.verb}
-		var r row
-		if b.earlier != nil {
-			t.prepare = "sync" // so that neither build waits for what the other wrote
-			r = b.timeBeside(1, t, peer{})
-		} else {
-			start := time.Now()
-			r.memory = b.current.peakMemory(t)
-			r.ours = time.Since(start).Seconds()
+}
+
+// measureRemote times push, pull and forget.
+func (b *bench) measureRemote() {
+	// The second archive joins while the remote is empty, so that deriving the key is not measured.
+	b.forEachBuild("scrollback remote add backup.git && scrollback clone backup.git --archive cloned")
+	b.rows = append(b.rows,
+		b.measureStep(remoteStep{"First `push`, to a local path", "push"}),
+		b.measureStep(remoteStep{"First `pull`, as in `clone`", "pull --archive cloned"}))
+
+	// What a removal costs depends on the bundles in which the session happens to lie, so several are forgotten in turn.
+	const removals = 7
+	var runs [3][]row
+	sessions := b.largestSessions()
+	for _, session := range sessions[:min(removals, len(sessions))] {
+		for i, step := range stepsToForget(session) {
+			runs[i] = append(runs[i], b.measureStep(step))
 		}
-		r.work = step.work
-		b.rows = append(b.rows, r)
+	}
+	for _, rows := range runs {
+		b.rows = append(b.rows, medianRow(rows))
 	}
 	b.forEachBuild("rm -rf backup.git cloned")
 }
 
+// measureStep runs a step once in each build.
+func (b *bench) measureStep(step remoteStep) (r row) {
+	t := task{command: "scrollback " + step.verb}
+	if b.earlier != nil {
+		t.prepare = "sync" // so that neither build waits for what the other wrote
+		r = b.timeBeside(1, t, peer{})
+	} else {
+		start := time.Now()
+		r.memory = b.current.peakMemory(t)
+		r.ours = time.Since(start).Seconds()
+	}
+	r.work = step.work
+	return r
+}
+
+// medianRow returns a row with the median times of some runs of one task, and their highest memory.
+func medianRow(runs []row) row {
+	r := runs[0]
+	var ours, theirs []float64
+	for _, run := range runs {
+		ours = append(ours, run.ours)
+		theirs = append(theirs, run.theirs)
+		r.memory = max(r.memory, run.memory)
+	}
+	r.ours, r.theirs = median(ours), median(theirs)
+	return r
+}
+
 // largestSession returns the id of the session with the most bytes.
-func (b *bench) largestSession() string {
+func (b *bench) largestSession() string { return b.largestSessions()[0] }
+
+// largestSessions returns the ids of all sessions, the one with the most bytes first.
+func (b *bench) largestSessions() (ids []string) {
 	type session struct {
 		ID    string `json:"id"`
 		Bytes int64  `json:"bytes"`
 	}
-	var largest session
+	var sessions []session
 	for line := range strings.Lines(b.current.shell("scrollback log --all --json")) {
 		var s session
 		check(json.Unmarshal([]byte(line), &s))
-		if s.Bytes > largest.Bytes {
-			largest = s
-		}
+		sessions = append(sessions, s)
 	}
-	return largest.ID
+	slices.SortStableFunc(sessions, func(x, y session) int { return cmp.Compare(y.Bytes, x.Bytes) })
+	for _, s := range sessions {
+		ids = append(ids, s.ID)
+	}
+	return ids
 }

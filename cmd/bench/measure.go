@@ -61,13 +61,8 @@ func (b *bench) memoryOf(t task) int64 {
 	return b.current.peakMemory(t)
 }
 
-// slowRuns returns how often to run a task that takes many seconds.
-func (b *bench) slowRuns() int {
-	if b.earlier != nil {
-		return 2 // each build goes first once
-	}
-	return 3
-}
+// slowRuns is how often to run a task that takes many seconds. It is even, so that each side goes first as often.
+const slowRuns = 8
 
 // medians returns the median times of two timers. They take turns, and take turns
 // to go first, because a machine's speed drifts. Many runs get one more to warm up.

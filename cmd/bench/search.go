@@ -42,12 +42,12 @@ func (b *bench) measureSearches(g *generator) {
 	if b.begins("common") {
 		dump := task{command: quote("sh", "-c", "restic dump latest / | rg -ac the")}
 		restic := peer{"`restic dump` piped to `rg -c`", dump}
-		b.compare("`grep -c the`", b.slowRuns(), search("scrollback grep -c the"), restic)
+		b.compare("`grep -c the`", slowRuns, search("scrollback grep -c the"), restic)
 	}
 	if b.begins("noliteral") {
 		pattern := quote(`\b\d{3}-\d{2}-\d{4}\b`)
 		ripgrep := peer{"`rg`", search("rg " + pattern + " " + b.transcripts())}
-		b.compare("`grep` for a pattern with no literal", b.slowRuns(), search("scrollback grep "+pattern), ripgrep)
+		b.compare("`grep` for a pattern with no literal", slowRuns, search("scrollback grep "+pattern), ripgrep)
 	}
 }
 

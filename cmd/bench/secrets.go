@@ -11,7 +11,7 @@ func (b *bench) measureSecrets() {
 	scan := task{command: "scrollback secrets", mayExitThree: true}
 	first := scan
 	first.prepare = "rm -f archive/cache/secrets"
-	b.compare("First `secrets`", b.slowRuns(), first, peer{"`grep -c the`", task{command: "scrollback grep -c the", mayExitOne: true}})
+	b.compare("First `secrets`", slowRuns, first, peer{"`grep -c the`", task{command: "scrollback grep -c the", mayExitOne: true}})
 	b.compare("Second `secrets`", 20, scan, peer{"`status`", task{command: "scrollback status", mayExitOne: true}})
 
 	// Each run needs a session of its own to redact or forget. The corpus is only read, so that is put beside it.
@@ -39,7 +39,7 @@ func (b *bench) measureSecrets() {
 	}
 	forget := func() float64 { return w.timer(task{command: "scrollback forget --yes " + plant()})() }
 	r := row{work: "`redact`, beyond finding the copies", beside: "`forget`"}
-	r.ours, r.theirs = medians(b.slowRuns(), beyondFinding, forget)
+	r.ours, r.theirs = medians(slowRuns, beyondFinding, forget)
 	plant()
 	r.memory = w.peakMemory(redact("--yes"))
 	b.rows = append(b.rows, row{work: "`redact --dry-run`, which finds the copies", ours: median(finding)}, r)

@@ -2,14 +2,14 @@ package index
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"unicode/utf8"
 )
 
 const (
 	gramSize   = 6
-	shortPiece = 4
-	longPiece  = 5
+	shortPiece = 4 // a long piece has one byte more
 	// hashBits is the size of the hash of a gram or a piece.
 	hashBits = 20
 	// A gram that is absent passes for present at most this often.
@@ -26,7 +26,10 @@ type Filter struct {
 }
 
 // A Probe is the hashes of the grams and the pieces of words in a text that is sought.
-type Probe struct{ grams, pieces []uint32 }
+type Probe struct {
+	grams  []uint32
+	pieces []rowBits
+}
 
 // Empty reports whether the text is too short for any Filter to rule it out.
 func (p Probe) Empty() bool { return len(p.grams)+len(p.pieces) == 0 }
@@ -52,14 +55,23 @@ func (w window) with(c byte) window {
 	return window{w.bytes<<8 | uint64(c), w.wordBytes<<1 | uint64(isWordByte[c])}
 }
 
-// An ending says what ends with a window's last byte. Each field is 1 or 0, so that indexing needs no branch.
-type ending struct{ gram, shortPiece, longPiece uint8 }
+// An ending says whether a gram, and whether a piece of a word, ends with a window's last byte.
+// The fields are numbers so that indexing needs no branch.
+type ending struct {
+	gram  uint64 // 1 or 0
+	piece uint64 // all bits or none
+}
 
 // endings has the ending for each value of the last gramSize wordBytes.
 var endings = func() (table [1 << gramSize]ending) {
 	for wordBytes := range table {
-		inWord := func(size int) uint8 { return uint8((wordBytes&(1<<size-1) + 1) >> size) }
-		table[wordBytes] = ending{gram: 1 - inWord(gramSize), shortPiece: inWord(shortPiece), longPiece: inWord(longPiece)}
+		inWord := func(size int) bool { return bits.TrailingZeros(^uint(wordBytes)) >= size }
+		if !inWord(gramSize) {
+			table[wordBytes].gram = 1
+		}
+		if inWord(shortPiece) {
+			table[wordBytes].piece = math.MaxUint64
+		}
 	}
 	return table
 }()
@@ -71,12 +83,27 @@ func (w window) gramHash() uint32 {
 	return uint32((w.bytes << (64 - 8*gramSize) * 0x9e3779b97f4a7c15) >> (64 - hashBits))
 }
 
-// pieceHashes returns the hashes of the last shortPiece and longPiece bytes. They differ
-// only in their lowest six bits, so that both lie in one row of a hashSet.
-func (w window) pieceHashes() (short, long uint32) {
-	short = uint32(w.bytes) * 0x9e3779b1 >> (32 - hashBits)
-	byteBefore := uint32(w.bytes >> (8 * shortPiece))
-	return short, short ^ byteBefore%64
+// rowBits are some hashes that lie in one row of a hashSet.
+type rowBits struct {
+	row  uint32
+	bits uint64
+}
+
+// pieceBits has, for the byte before a short piece, a bit for that piece and another
+// for the long piece that the byte starts, if it is part of the word too.
+var pieceBits = func() (table [256]uint64) {
+	for c := range table {
+		table[c] = 1 | uint64(isWordByte[c])<<(1+c%63)
+	}
+	return table
+}()
+
+// pieces returns the hashes of the pieces that end with the window's last byte, if any do.
+// A long piece's hash is in the same row as the short one's, so that one write adds both.
+func (w window) pieces() rowBits {
+	hash := uint32(w.bytes) * 0x9e3779b1 >> (32 - hashBits)
+	both := pieceBits[byte(w.bytes>>(8*shortPiece))] & w.ending().piece
+	return rowBits{hash / 64, bits.RotateLeft64(both, int(hash))}
 }
 
 // NewProbe returns the Probe for folded text.
@@ -88,12 +115,8 @@ func NewProbe(folded []byte) Probe {
 		if i >= gramSize-1 && w.ending().gram == 1 {
 			probe.grams = append(probe.grams, w.gramHash())
 		}
-		short, long := w.pieceHashes()
-		if w.ending().shortPiece == 1 {
-			probe.pieces = append(probe.pieces, short)
-		}
-		if w.ending().longPiece == 1 {
-			probe.pieces = append(probe.pieces, long)
+		if pieces := w.pieces(); pieces.bits != 0 {
+			probe.pieces = append(probe.pieces, pieces)
 		}
 	}
 	return probe
@@ -140,11 +163,10 @@ func (b *Builder) Add(text string) {
 func (b *Builder) addFolded(w window) window {
 	for _, c := range b.folded {
 		w = w.with(c)
-		ends := w.ending()
-		short, long := w.pieceHashes()
-		b.pieces[short/64] |= uint64(ends.shortPiece)<<(short%64) | uint64(ends.longPiece)<<(long%64)
+		pieces := w.pieces()
+		b.pieces[pieces.row] |= pieces.bits
 		gram := w.gramHash()
-		b.grams[gram/64] |= uint64(ends.gram) << (gram % 64)
+		b.grams[gram/64] |= w.ending().gram << (gram % 64)
 	}
 	return w
 }

@@ -26,9 +26,12 @@ func Fold(out []byte, text string) []byte {
 			out = binary.LittleEndian.AppendUint64(out, word|capitals>>2)
 			in = in[8:]
 		}
-		for n := 0; n < 8 && len(in) > 0; n++ {
+		for ; len(in) > 0 && in[0] < utf8.RuneSelf; in = in[1:] {
+			out = append(out, lowerASCII(in[0]))
+		}
+		for len(in) > 0 && in[0] >= utf8.RuneSelf {
 			r, size := utf8.DecodeRune(in)
-			if r == utf8.RuneError {
+			if isCaseless(r) {
 				out = append(out, in[:size]...)
 			} else {
 				out = utf8.AppendRune(out, foldRune(r))
@@ -39,19 +42,28 @@ func Fold(out []byte, text string) []byte {
 	return out
 }
 
+// isCaseless reports whether r is known to have no case: it stands for an invalid byte, or it is
+// among the arrows, box drawing, CJK and Hangul that are common in transcripts.
+func isCaseless(r rune) bool {
+	return r == utf8.RuneError || r >= 0x2190 && r < 0x2460 || r >= 0x2500 && r < 0x2c00 ||
+		r >= 0x3000 && r < 0xa000 || r >= 0xac00 && r < 0xd800
+}
+
 // foldRune returns the lowest of the runes that differ from r only in case, in lower case if that is ASCII.
 func foldRune(r rune) rune {
 	least := r
-	// Arrows, box drawing, CJK and Hangul are common in transcripts and have no case.
-	caseless := r >= 0x2190 && r < 0x2460 || r >= 0x2500 && r < 0x2c00 ||
-		r >= 0x3000 && r < 0xa000 || r >= 0xac00 && r < 0xd800
-	if r >= utf8.RuneSelf && !caseless {
-		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
-			least = min(least, other)
-		}
+	for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+		least = min(least, other)
 	}
-	if least >= 'A' && least <= 'Z' {
-		return least + 'a' - 'A'
+	if least < utf8.RuneSelf {
+		return rune(lowerASCII(byte(least)))
 	}
 	return least
+}
+
+func lowerASCII(c byte) byte {
+	if c >= 'A' && c <= 'Z' {
+		return c + 'a' - 'A'
+	}
+	return c
 }

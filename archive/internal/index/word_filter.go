@@ -31,11 +31,11 @@ func (f wordFilter) placeOf(row, function int) (place []byte, rotation int) {
 }
 
 // mayHold reports whether the filter's texts may have all the pieces with these hashes. False is certain.
-func (f wordFilter) mayHold(hashes []uint32) bool {
-	for _, hash := range hashes {
+func (f wordFilter) mayHold(hashes []rowBits) bool {
+	for _, pieces := range hashes {
 		for function := range hashesPerPiece {
-			place, rotation := f.placeOf(int(hash/64), function)
-			if binary.LittleEndian.Uint64(place)&bits.RotateLeft64(1<<(hash%64), rotation) == 0 {
+			place, rotation := f.placeOf(int(pieces.row), function)
+			if bits.RotateLeft64(pieces.bits, rotation)&^binary.LittleEndian.Uint64(place) != 0 {
 				return false
 			}
 		}

@@ -44,6 +44,7 @@ func (b *catalogBuilder) load() error {
 	missing := a.catalog == nil
 	if missing {
 		b.discard()
+		b.blocks.firstRun = len(h.commits) == 0
 	}
 	unseen := slices.DeleteFunc(slices.Clone(h.commits), a.catalog.hasSeen)
 	if missing || a.catalog.needsReplay(unseen) {

@@ -27,6 +27,7 @@ type indexState struct {
 type blockIndexer struct {
 	archive   *Archive
 	factsOnly bool // it leaves the indexes as they are, and so needs no lock
+	firstRun  bool // the archive was empty, so the search index has nothing that is out of date
 	words     wordIndexer
 
 	mu      sync.Mutex
@@ -170,6 +171,11 @@ func (ix *blockIndexer) appendToFile() {
 	file, err := durable.WriteAt(path, state.size, entries)
 	if err == nil && file.Close() == nil {
 		state.size += int64(len(entries))
+	} else {
+		ix.firstRun = false // the file has a gap, which a compaction fills
+	}
+	if ix.firstRun {
+		state.compactedSize = state.size
 	}
 }
 

@@ -123,7 +123,7 @@ func (im *importer) importSome(incoming []*Commit) (rest []*Commit, err error) {
 	}
 	least := inseparable(incoming)
 	n := 0
-	for n < len(incoming) && (n < least || im.writer.batch.uncommitted() < batchLimit/2) {
+	for n < len(incoming) && (n < least || im.writer.batch.uncommitted() < batchLimit/4) {
 		if err := copier.copyCommit(incoming[n]); err != nil {
 			return nil, err
 		}

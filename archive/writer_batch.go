@@ -9,7 +9,7 @@ import (
 )
 
 // batchLimit is roughly the most encoded bytes that are written under one hold of the store's lock.
-const batchLimit = 16 << 20
+const batchLimit = 32 << 20
 
 // An objectBatch gathers encoded objects, and writes them to the store in bulk.
 // Any goroutine may add to it, but only one may call its other methods.

@@ -46,6 +46,7 @@ func (b *catalogBuilder) load() error {
 		b.discard()
 		b.blocks.firstRun = len(h.commits) == 0
 	}
+	journalEnd, notInJournal := h.journalEnd, h.notInJournal // so that the rest of h need not stay in memory
 	unseen := slices.DeleteFunc(slices.Clone(h.commits), a.catalog.hasSeen)
 	if missing || a.catalog.needsReplay(unseen) {
 		err = b.replay(h)
@@ -55,9 +56,10 @@ func (b *catalogBuilder) load() error {
 	if err != nil {
 		return err
 	}
-	a.catalog.journalEnd = h.journalEnd
-	if len(h.notInJournal) > 0 {
-		b.journalErr = a.appendJournal(h.notInJournal)
+	a.catalog.releaseFiles() // a replay has had them all in memory
+	a.catalog.journalEnd = journalEnd
+	if len(notInJournal) > 0 {
+		b.journalErr = a.appendJournal(notInJournal)
 	}
 	return nil
 }
@@ -129,6 +131,10 @@ func (b *catalogBuilder) replay(h *history) error {
 	fresh.tombstones = tombstonesInForce(h.commits)
 	fresh.redactions.list = rulesIn(h.commits)
 	b.archive.useCatalog(fresh)
+	old.rebuild = nil // if it is damaged, there is only less to reuse
+	if old.update() == nil {
+		old.releaseFiles() // or every file would be in memory twice
+	}
 	dirty := map[*File]bool{}
 	for _, c := range h.commits {
 		fresh.apply(c, dirty)
@@ -136,8 +142,7 @@ func (b *catalogBuilder) replay(h *history) error {
 	for _, last := range old.heads { // which counts only where a machine's last commits are lost
 		fresh.advance(head{machine: last.machine, seq: last.seq, id: last.id})
 	}
-	old.rebuild = nil // if it is damaged, there is only less to reuse
-	for _, known := range old.allFiles() {
+	for known := range old.eachFile {
 		if f := fresh.file(known.key()); f != nil {
 			f.reuse(known)
 		}
@@ -242,6 +247,16 @@ func (b *catalogBuilder) save() error {
 	b.unsaved = false
 	b.savedAt = time.Now()
 	return b.archive.catalog.save(b.archive.dir)
+}
+
+// saveAndRelease saves the catalog, and frees the memory of its files. No *File from before may be changed afterwards.
+func (b *catalogBuilder) saveAndRelease() error {
+	if err := b.save(); err != nil {
+		return err
+	}
+	b.archive.catalog.releaseFiles()
+	b.archive.forgetSessions()
+	return nil
 }
 
 // finish compacts the index if that is due, and saves the catalog if it has changed.

@@ -169,7 +169,7 @@ func (c *catalog) replaceEntries(old, fresh tableEntries) {
 }
 
 // releaseFiles forgets the files and the pages that have been read, to free their memory.
-// The catalog has just been saved, and nothing may be changed through a *File from before.
+// The table must reflect every change, and nothing may be changed through a *File from before.
 func (c *catalog) releaseFiles() {
 	c.mu.Lock()
 	defer c.mu.Unlock()

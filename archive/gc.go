@@ -43,7 +43,7 @@ func (gc *collector) purge() error {
 	if err := gc.builder.blocks.words.purge(); err != nil {
 		return err
 	}
-	if err := gc.builder.save(); err != nil {
+	if err := gc.builder.saveAndRelease(); err != nil {
 		return err
 	}
 	if err := removeOtherCaches(a.dir); err != nil {

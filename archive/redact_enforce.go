@@ -30,7 +30,7 @@ func (c *catalog) reuseCleanMarks(old *catalog, commits []*Commit) {
 		return
 	}
 	if c.redactions.Digest() == old.redactions.Digest() {
-		for _, known := range old.allFiles() {
+		for known := range old.eachFile {
 			for _, was := range known.Versions {
 				if v := c.file(known.key()).version(was.content); v != nil {
 					v.clean = was.clean

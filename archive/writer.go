@@ -59,6 +59,8 @@ type pendingCommit struct {
 	// stamps has an entry for each file with a new version. They go into the
 	// catalog once the commit is stored, so that the next snapshot can skip the files.
 	stamps map[FileKey]pendingStamp
+	// unchanged counts the files that were read and had nothing new. They take memory as well, until a checkpoint.
+	unchanged int
 }
 
 type pendingStamp struct {
@@ -207,7 +209,7 @@ func (w *Writer) Checkpoint() error {
 		saveInterval = 3 * time.Second // each save waits for the disk
 		mostFiles    = 10_000          // that stay in memory until then
 	)
-	if w.batch.uncommitted() < batchLimit*3/4 && len(w.next.Changes) < changesLimit/2 {
+	if w.batch.uncommitted() < batchLimit*3/4 && len(w.next.Changes)+w.next.unchanged < changesLimit/2 {
 		return nil
 	}
 	if err := w.Commit(); err != nil {
@@ -216,12 +218,7 @@ func (w *Writer) Checkpoint() error {
 	if time.Since(w.builder.savedAt) < saveInterval && len(w.catalog.byNumber) < mostFiles {
 		return nil
 	}
-	if err := w.builder.save(); err != nil {
-		return err
-	}
-	w.catalog.releaseFiles()
-	w.forgetSessions()
-	return nil
+	return w.builder.saveAndRelease()
 }
 
 // Close does any upkeep that is due, saves the caches and lets the next writer in. It does not commit.

@@ -48,6 +48,7 @@ func (w *Writer) add(in Input) (bool, error) {
 	}
 	if !d.changed() {
 		w.setStamp(d.file, d.place, in.Stamp)
+		w.next.unchanged++
 		return false, nil
 	}
 	w.next.add(at, in, d)

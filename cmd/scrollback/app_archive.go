@@ -20,6 +20,16 @@ func (a *app) open() (*archive.Archive, error) {
 	return opened, err
 }
 
+// reopen replaces the open archive with a fresh one, to free the memory of all that was read from its catalog.
+func (a *app) reopen() error {
+	if err := a.opened.Close(); err != nil {
+		return err
+	}
+	opened, err := archive.Open(a.dir)
+	a.opened = opened
+	return err
+}
+
 // catchUp takes a snapshot for a person at a terminal, whose first search may
 // come right after a crash. A script reads the archive as it is.
 // If the caches must be made again first, the person sees how far that has come.

@@ -39,6 +39,9 @@ func (f removalFlags) remove(a *app, plan *archive.Plan, verb, past string) (don
 		if err := f.confirm(a, os.Stdin, verb+" "+what+", in every version? It cannot be undone."); err != nil {
 			return false, err
 		}
+		if err := a.reopen(); err != nil {
+			return false, err
+		}
 		if err := a.write(func(w *archive.Writer) error { return w.Forget(plan) }); err != nil {
 			return false, err
 		}

@@ -15,8 +15,9 @@ const pageSize = 16 << 10
 // A run is a sorted list of entries, which never changes.
 type run struct {
 	pages    []page
-	size     int64  // of the pages
-	contents extent // where the list of its pages is saved; zero if the run is only in memory
+	size     int64    // of the pages
+	contents extent   // where the list of its pages is saved; zero if the run is not saved
+	scratch  *os.File // holds the pages of a run that is not saved, and too large for memory; or nil
 }
 
 func (r *run) saved() bool { return r.contents != extent{} }
@@ -125,9 +126,6 @@ func (b *runBuilder) endPage() {
 
 func (b *runBuilder) finish() *run {
 	b.endPage()
-	if b.out != nil {
-		b.run.contents = b.out.write(wire.Encode(nil, b.run.code))
-	}
 	return &b.run
 }
 

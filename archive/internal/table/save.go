@@ -38,6 +38,7 @@ func (t *Table) Save(note string) error {
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
+	closeScratchFiles(t.runs)
 	t.runs, t.end = runs, end
 	return nil
 }
@@ -70,6 +71,7 @@ func (t *Table) rewrite(note string) error {
 		return err
 	}
 	_ = t.file.Close() // it was only read, and may be nil
+	closeScratchFiles(t.runs)
 	t.file, t.runs, t.end = reading, runs, end
 	return nil
 }
@@ -90,6 +92,7 @@ func (t *Table) write(file *os.File, offset int64, from int, note string) (runs 
 	}
 	runs = slices.Clone(t.runs[:from])
 	if last := merged.finish(); last.size > 0 {
+		last.contents = out.write(wire.Encode(nil, last.code))
 		runs = append(runs, last)
 	}
 	saved := root{note: note}

@@ -8,6 +8,7 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"os"
@@ -46,9 +47,12 @@ func New(path, header string) *Table {
 // Size returns about how many bytes the entries take.
 func (t *Table) Size() int64 { return sizeOf(t.runs) }
 
-// Release frees the memory of the pages that can be read again from the file.
+// Release frees the memory of the pages that can be read again from a file.
 func (t *Table) Release() {
-	for _, r := range t.runs[:t.firstUnsaved()] {
+	for _, r := range t.runs {
+		if !r.saved() && r.scratch == nil {
+			continue
+		}
 		for i := range r.pages {
 			r.pages[i].entries = nil
 		}
@@ -85,15 +89,15 @@ func (t *Table) seal() {
 	if from == len(t.runs)-1 {
 		return
 	}
-	var merged runBuilder
-	_ = t.merge(t.runs[from:], "", "", readOnce, func(e entry) bool { // memory cannot fail to be read
-		merged.add(e)
-		return true
-	})
-	t.runs = slices.Replace(t.runs, from, len(t.runs), merged.finish())
+	merged, err := t.mergeUnsaved(t.runs[from:])
+	if err != nil {
+		return // the runs stay apart, and whoever reads the one at fault meets the error
+	}
+	closeScratchFiles(t.runs[from:])
+	t.runs = slices.Replace(t.runs, from, len(t.runs), merged)
 }
 
-// firstUnsaved returns the position of the oldest run that is only in memory, or else the number of runs.
+// firstUnsaved returns the position of the oldest run that is not saved, or else the number of runs.
 func (t *Table) firstUnsaved() int {
 	if i := slices.IndexFunc(t.runs, func(r *run) bool { return !r.saved() }); i >= 0 {
 		return i
@@ -141,7 +145,7 @@ func After(prefix string) string {
 func (t *Table) merge(runs []*run, from, to string, policy pagePolicy, yield func(entry) bool) error {
 	cursors := make([]cursor, len(runs))
 	for i, r := range runs {
-		cursors[i] = cursor{file: t.file, run: r, to: to, policy: policy}
+		cursors[i] = cursor{file: cmp.Or(r.scratch, t.file), run: r, to: to, policy: policy}
 		if err := cursors[i].seek(from); err != nil {
 			return err
 		}

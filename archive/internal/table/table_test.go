@@ -102,6 +102,44 @@ func TestATableIsASortedMap(t *testing.T) {
 	}
 }
 
+func TestALargeTableIsTheSameWithAndWithoutScratchFiles(t *testing.T) {
+	t.Parallel()
+	for _, canWrite := range []bool{true, false} {
+		dir := filepath.Join(t.TempDir(), "cache")
+		if !canWrite {
+			must(t, os.WriteFile(dir, nil, 0o600))
+		}
+		rng := rand.New(rand.NewPCG(2, 0))
+		table, want := New(filepath.Join(dir, "table"), header), model{}
+		wantAll := func(when string) {
+			t.Helper()
+			if got, err := contents(table, "", ""); err != nil || !slices.Equal(got, want.contents("", "")) {
+				t.Fatalf("%s, the entries are wrong: %v", when, err)
+			}
+		}
+		for round := range 6 {
+			want.change(rng, table, 500)
+			for i := range 30 {
+				key := fmt.Sprint("large ", round, " ", i)
+				want[key] = strings.Repeat(key, 10_000)
+				table.Set(key, want[key])
+			}
+			wantAll("before saving")
+			table.Release()
+		}
+		if inFile := table.runs[0].scratch != nil; inFile != canWrite {
+			t.Errorf("the largest run is in a scratch file: %v, want %v", inFile, canWrite)
+		}
+		if names, _ := os.ReadDir(dir); len(names) > 0 {
+			t.Errorf("a scratch file has a name: %v", names)
+		}
+		if err := table.Save(""); (err == nil) != canWrite {
+			t.Errorf("saving gives %v", err)
+		}
+		wantAll("after saving")
+	}
+}
+
 func TestSmallChangesAreAppendedAndDoNotGrowTheFileForGood(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "table")

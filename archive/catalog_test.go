@@ -110,12 +110,13 @@ func fullLine(a *archive.Archive, s *archive.Session) string {
 // answers returns what the archive says when it is asked for a little at a time.
 func (h *busyHome) answers(a *archive.Archive) []string {
 	census := a.Census()
-	lines := []string{fmt.Sprint(census.Sessions, census.Bytes, len(census.Flawed), a.CountGone([]archive.Source{h.source}))}
+	var lines []string
 	for s := range a.NewestSessions() {
 		lines = append(lines, fullLine(a, s))
 	}
+	gone := a.CountGone([]archive.Source{h.source}) // this comes last, since it may assemble all sessions
 	h.must(a.Err())
-	return lines
+	return append([]string{fmt.Sprint(census.Sessions, census.Bytes, len(census.Flawed), gone)}, lines...)
 }
 
 // answersFromAll works out the same from the lists of everything.
@@ -152,7 +153,10 @@ func (h *busyHome) wantSame(got, want []string) {
 func TestSessionsAreTheSameAloneAndTogether(t *testing.T) {
 	t.Parallel()
 	h := newBusyHome(t, 100)
-	for range 6 {
+	for round := range 6 {
+		if round == 4 { // the client deletes them all, and afterwards has only a few
+			h.must(os.RemoveAll(filepath.Join(h.source.Dir, "projects")))
+		}
 		for range 40 {
 			h.change(h.rng.IntN(len(h.ids)))
 		}

@@ -54,33 +54,46 @@ func (a *Archive) CountGone(sources []Source) int {
 
 // mayBeOnDisk lists at least the sessions of which this machine has a transcript. They may lack what complete adds.
 func (a *Archive) mayBeOnDisk(sources []Source) []*Session {
+	// Past this share of all sessions, it takes less time and memory to assemble them all together.
+	const share = 4
+	transcripts, complete := a.transcriptsOnDisk(sources)
+	if !complete || len(transcripts) > a.catalog.counts.sessions/share {
+		return a.Sessions()
+	}
+	var sessions []*Session
+	seen := map[sessionKey]bool{}
+	for _, key := range transcripts {
+		f := a.catalog.file(key)
+		if f == nil || seen[f.sessionKey()] {
+			continue
+		}
+		seen[f.sessionKey()] = true
+		if s := a.catalog.described(f.sessionKey()); s != nil {
+			sessions = append(sessions, s)
+		}
+	}
+	return sessions
+}
+
+// transcriptsOnDisk lists the sessions' transcripts in sources, and in all others from which
+// this machine has archived. It reports false if some directory cannot be read.
+func (a *Archive) transcriptsOnDisk(sources []Source) (transcripts []FileKey, complete bool) {
 	sources = slices.Clone(sources)
 	for _, archived := range a.catalog.sourcesOf(a.machine) {
 		if !slices.Contains(sources, archived.Source) {
 			sources = append(sources, archived.Source)
 		}
 	}
-	var sessions []*Session
-	seen := map[sessionKey]bool{}
+	complete = true
 	for _, in := range sources {
 		source.LoadListings(clients.Named(in.Client), in.Dir, a.dir)
 		files, unreadable := in.Scan()
-		if len(unreadable) > 0 {
-			return a.Sessions() // any of them may lie there
-		}
+		complete = complete && len(unreadable) == 0
 		for _, found := range files {
-			if found.Role != transcript.Main {
-				continue
-			}
-			f := a.catalog.file(FileKey{found.Client, found.Key})
-			if f == nil || seen[f.sessionKey()] {
-				continue
-			}
-			seen[f.sessionKey()] = true
-			if s := a.catalog.described(f.sessionKey()); s != nil {
-				sessions = append(sessions, s)
+			if found.Role == transcript.Main {
+				transcripts = append(transcripts, FileKey{found.Client, found.Key})
 			}
 		}
 	}
-	return sessions
+	return transcripts, complete
 }

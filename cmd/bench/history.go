@@ -121,7 +121,12 @@ func (b *bench) measureSwept() {
 	for _, verb := range []string{"log --all", "grep -c nowhere", "search the and to of is"} { // these read the whole catalog
 		b.rows = append(b.rows, row{work: "`" + verb + "`", memory: homes[0].peakMemory(search("scrollback " + verb))})
 	}
-	b.rows = append(b.rows, row{work: "Their first snapshot", memory: firstMemory[0]})
+	forget := task{command: "scrollback forget --yes " + sessionID(0)}
+	rebuild := task{command: "scrollback snapshot", prepare: "rm -r archive/cache"}
+	b.rows = append(b.rows,
+		row{work: "`forget` of one", memory: homes[0].peakMemory(forget)},
+		row{work: "A snapshot that must make the caches again", memory: homes[0].peakMemory(rebuild)},
+		row{work: "Their first snapshot", memory: firstMemory[0]})
 	b.current.shell("rm -rf many-swept few-swept")
 }
 
@@ -152,6 +157,8 @@ func (b *bench) measureCrowdedHook() {
 	b.rows = append(b.rows, row{
 		work: "100,000 files and 100,000 prompts on disk: CPU time of a hook and its worker", beside: "with 100 of each",
 		ours: used[0].cpu.Seconds() / hooks, theirs: used[1].cpu.Seconds() / hooks,
+	}, row{
+		work: "`status`", memory: homes[0].peakMemory(task{command: "scrollback status", mayExitOne: true}),
 	}, row{work: "Their first snapshot", memory: firstMemory[0]})
 	b.current.shell("rm -rf crowded small")
 }

@@ -18,7 +18,7 @@ import (
 // Version must change whenever the same records would give another entry: with
 // the layout, the filter, the folding or the calls. The next writer then
 // rebuilds the index, and leaves the catalog as it is. Until then, searches read every block.
-const Version = 7
+const Version = 8
 
 // headerSize is the size of the fixed part of an entry. In the file an entry is, with little-endian numbers:
 //

@@ -24,7 +24,8 @@ type wordFilter []byte
 
 // placeOf returns the bytes of the filter to which a hash function adds a row of a hashSet, and by how much it rotates it.
 func (f wordFilter) placeOf(row, function int) (place []byte, rotation int) {
-	mixed := uint64(row*hashesPerPiece+function+1) * 0x9e3779b97f4a7c15
+	// The filter's size goes in too. Or a word that collides with common ones in one block would do so in most.
+	mixed := (uint64(len(f))<<32 | uint64(row*hashesPerPiece+function)) * 0x9e3779b97f4a7c15
 	mixed = (mixed ^ mixed>>29) * 0xbf58476d1ce4e5b9
 	target, _ := bits.Mul64(mixed, uint64(len(f)/rowSize))
 	return f[target*rowSize:][:rowSize], int(mixed >> 24 % 64)

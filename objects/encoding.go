@@ -18,9 +18,6 @@ const MaxSize = 32 << 20
 //	cost   4 bytes, big-endian: roughly the KiB decoded to read it
 //	count  1 byte, then the id of each base
 //	frame  zstd, with the bases' contents, joined, as a raw dictionary
-//
-// A RepeatEncoder writes several frames in a row. The first, the third and so on
-// then make no use of the dictionary, without which the decoder is faster.
 const (
 	formAlone  = 0 // the frame holds the content
 	formAppend = 1 // the content is the one base, then what the frame holds
@@ -221,22 +218,7 @@ func (o Object) decode(buf []byte, base func(id ID, buf []byte) ([]byte, error))
 	if h.form == formAppend {
 		dictionary = buf[start:] // the base is both the start of the content and the dictionary
 	}
-	return decompressFrames(buf, frame, dictionary)
-}
-
-// decompressFrames appends the content of an encoding's frames to buf.
-func decompressFrames(buf, frames, dictionary []byte) ([]byte, error) {
-	frame, rest := cutFrame(frames)
-	if len(rest) == 0 {
-		return decompress(buf, frame, dictionary)
-	}
-	byTurns := [2][]byte{nil, dictionary}
-	var err error
-	for i := 0; len(frame) > 0 && err == nil; i++ {
-		buf, err = decompress(buf, frame, byTurns[i%2])
-		frame, rest = cutFrame(rest)
-	}
-	return buf, err
+	return decompress(buf, frame, dictionary)
 }
 
 // checked takes the result of decoding the object id, and returns ErrDamaged if that failed or has another hash.

@@ -3,12 +3,14 @@ package objects
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/klauspost/compress/zstd"
 )
 
-// This file has what the compressor cannot do: to write a zstd frame that only copies
-// from the dictionary, and to find where a frame ends. RFC 8878 has the layout.
+// A frameWriter puts one zstd frame together from two kinds of blocks: the
+// compressor's, and ones that only copy from the dictionary. RFC 8878 has the layout.
+type frameWriter struct{ out []byte }
 
 // A block starts with three bytes, little-endian: whether it is the last (1 bit), its type (2) and its size (21).
 const (
@@ -20,47 +22,56 @@ const (
 	blockSizeShift  = 3
 )
 
-// cutFrame returns the first of some frames, and the rest. If the first is
-// malformed it returns all of them as that, for the decoder to refuse.
-func cutFrame(frames []byte) (first, rest []byte) {
-	rest, err := new(zstd.Header).DecodeAndStrip(frames)
-	for err == nil && len(rest) >= blockHeaderSize {
-		header := int(rest[0]) | int(rest[1])<<8 | int(rest[2])<<16
-		size := header >> blockSizeShift
-		if header&blockTypeMask == repeatedBlock {
-			size = 1
-		}
-		rest = rest[min(len(rest), blockHeaderSize+size):]
-		if header&lastBlock != 0 {
-			return frames[:len(frames)-len(rest)], rest
-		}
-	}
-	return frames, nil
-}
-
-// appendCopyFrame appends a frame whose content is size bytes of the dictionary,
-// at least shortestRun, from distance bytes before the dictionary's end.
-func appendCopyFrame(out []byte, size, distance int) []byte {
+// startFrame starts, after prefix, a frame for content of some size.
+func startFrame(prefix []byte, size int) *frameWriter {
 	const magic, singleSegmentWithSize = 0xfd2fb528, 0xa0
-	const portion = 64 << 10 // two of these fill a block
-	out = binary.LittleEndian.AppendUint32(out, magic)
+	out := binary.LittleEndian.AppendUint32(prefix, magic)
 	out = append(out, singleSegmentWithSize)
-	out = binary.LittleEndian.AppendUint32(out, uint32(size))
-	for ; size >= 2*portion; size -= portion {
-		out = appendBlock(out, compressedBlock, matchBody(portion, distance))
+	return &frameWriter{binary.LittleEndian.AppendUint32(out, uint32(size))}
+}
+
+func (w *frameWriter) addBlock(header int, body []byte) {
+	w.out = append(w.out, byte(header), byte(header>>8), byte(header>>16))
+	w.out = append(w.out, body...)
+}
+
+// compress adds data, as the blocks of a frame of its own. That is sound because the
+// compressor's first block assumes nothing about earlier ones, not even their last offsets.
+func (w *frameWriter) compress(data []byte) error {
+	if len(data) == 0 {
+		return nil
 	}
-	return appendBlock(out, compressedBlock|lastBlock, matchBody(size, distance))
+	frame, err := plain.compress(nil, data, nil)
+	if err != nil {
+		return err
+	}
+	blocks, err := new(zstd.Header).DecodeAndStrip(frame)
+	if err != nil {
+		return err
+	}
+	for len(blocks) > 0 {
+		header := int(blocks[0]) | int(blocks[1])<<8 | int(blocks[2])<<16
+		end := blockHeaderSize + header>>blockSizeShift
+		if header&blockTypeMask == repeatedBlock {
+			end = blockHeaderSize + 1
+		}
+		w.addBlock(header&^lastBlock, blocks[blockHeaderSize:end])
+		blocks = blocks[end:]
+	}
+	return nil
 }
 
-func appendBlock(out []byte, flags int, body []byte) []byte {
-	header := flags | len(body)<<blockSizeShift
-	out = append(out, byte(header), byte(header>>8), byte(header>>16))
-	return append(out, body...)
+// copy adds size bytes, at least shortestRun, that are the same as those which lie distance bytes earlier.
+func (w *frameWriter) copy(size, distance int) {
+	const portion = 64 << 10 // two of these fill a block
+	for ; size >= 2*portion; size -= portion {
+		w.addMatch(portion, distance)
+	}
+	w.addMatch(size, distance)
 }
 
-// matchBody returns the body of a block that has no literals and one sequence, which
-// repeats the bytes that lie distance bytes earlier. Size is from 131 bytes to 128 KiB.
-func matchBody(size, distance int) []byte {
+// addMatch adds a block that has no literals and one sequence. Size is from 131 bytes to 128 KiB.
+func (w *frameWriter) addMatch(size, distance int) {
 	const (
 		bias              = 3    // sizes are stored less this, and distances plus this
 		oneCodeInEachPart = 0x54 // literal length, offset and match length have no tables, but one code each
@@ -76,11 +87,17 @@ func matchBody(size, distance int) []byte {
 	for stream := (1<<distanceBits|distanceRest)<<sizeBits | sizeRest; stream != 0; stream >>= 8 {
 		body = append(body, byte(stream))
 	}
-	return body
+	w.addBlock(compressedBlock|len(body)<<blockSizeShift, body)
 }
 
 // splitHighestBit returns the position of n's highest bit, and n without it.
 func splitHighestBit(n int) (position byte, rest uint64) {
 	position = byte(bits.Len(uint(n)) - 1)
 	return position, uint64(n) - 1<<position
+}
+
+// finish ends the frame with an empty block, and returns the prefix and the frame.
+func (w *frameWriter) finish() []byte {
+	w.addBlock(lastBlock, nil)
+	return slices.Clone(w.out) // which takes no more memory than it needs
 }

@@ -35,7 +35,7 @@ type RepeatEncoder struct {
 // starts with one of them. It is much faster, and finds no other likeness.
 // It looks for repeats around found, which are anchors in content.
 // The result rests only on the bases that it takes something from.
-func (e *RepeatEncoder) Encode(id ID, content []byte, found []anchors.Anchor, bases ...Base) (_ Object, err error) {
+func (e *RepeatEncoder) Encode(id ID, content []byte, found []anchors.Anchor, bases ...Base) (Object, error) {
 	runs := e.findRuns(content, found, bases)
 	delta := header{form: formDelta, size: len(content), cost: max(stepCost, len(content)>>10)}
 	startInDictionary := make([]int, len(bases))
@@ -52,19 +52,19 @@ func (e *RepeatEncoder) Encode(id ID, content []byte, found []anchors.Anchor, ba
 		return Encode(id, content)
 	}
 
-	encoded := delta.encode()
+	frame := startFrame(delta.encode(), len(content))
 	done := 0
 	for _, r := range runs {
-		if encoded, err = plain.compress(encoded, content[done:r.start], nil); err != nil {
+		if err := frame.compress(content[done:r.start]); err != nil {
 			return Object{}, err
 		}
-		encoded = appendCopyFrame(encoded, r.size, dictionarySize-(startInDictionary[r.base]+r.baseStart))
+		frame.copy(r.size, dictionarySize-(startInDictionary[r.base]+r.baseStart)+r.start)
 		done = r.end()
 	}
-	if encoded, err = plain.compress(encoded, content[done:], nil); err != nil {
+	if err := frame.compress(content[done:]); err != nil {
 		return Object{}, err
 	}
-	object := Object{ID: id, Encoded: slices.Clone(encoded)} // which takes no more memory than it needs
+	object := Object{ID: id, Encoded: frame.finish()}
 	if !object.decodesWith(bases) {
 		return Encode(id, content)
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
+
 	"scrollback/internal/anchors"
 )
 
@@ -29,6 +31,12 @@ func filler(rng *rand.Rand, size int) (data []byte) {
 		data = fmt.Appendf(data, "line %d of the text\n", rng.IntN(1000))
 	}
 	return data
+}
+
+// holdsAll reports whether the first of some frames is of content's size.
+func holdsAll(frames, content []byte) bool {
+	var first zstd.Header
+	return first.Decode(frames) == nil && first.FrameContentSize == uint64(len(content))
 }
 
 func TestRepeatsCostNothingAndReadBackExactly(t *testing.T) {
@@ -59,24 +67,13 @@ func TestRepeatsCostNothingAndReadBackExactly(t *testing.T) {
 			}
 			return bases[slices.IndexFunc(bases, func(b Base) bool { return b.ID == id })].Content, nil
 		})
+		// Tools that take a dictionary may give it only to a first frame.
+		if _, frame, _ := parseEncoding(object.Encoded); !holdsAll(frame, content) {
+			t.Errorf("round %d is not one frame", round)
+		}
 		if err != nil || !bytes.Equal(got, content) || len(object.Encoded) > own+1000 {
 			t.Fatalf("round %d: %d bytes of its own took %d, and reading gives %v", round, own, len(object.Encoded), err)
 		}
-	}
-}
-
-// Earlier releases pass all of an object's frames to the decoder at once, with the dictionary.
-func TestRepeatsDecodeAsOrdinaryFrames(t *testing.T) {
-	rng := rand.New(rand.NewPCG(32, 0))
-	picture := image(rng, 300_000)
-	content := slices.Concat(picture, filler(rng, 200_000), picture[1000:], filler(rng, 10))
-	object, err := new(RepeatEncoder).Encode(Sum(content), content, anchors.Find(content), Base{ID: Sum(picture), Content: picture})
-	must(t, err)
-	h, frames, err := parseEncoding(object.Encoded)
-	must(t, err)
-	got, err := decompress(make([]byte, 0, len(content)), frames, picture)
-	if _, rest := cutFrame(frames); err != nil || h.form != formDelta || len(rest) == 0 || !bytes.Equal(got, content) {
-		t.Errorf("form %d, with %d bytes after the first frame, gives %d of %d bytes: %v", h.form, len(rest), len(got), len(content), err)
 	}
 }
 

@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -224,6 +226,13 @@ func TestTheRecoveryScriptNeedsOnlyGitAgeAndZstd(t *testing.T) {
 		h.Run("scrollback", "snapshot")
 		h.Run("scrollback", "push")
 	}
+	// And an image in two files, so that one is stored as copies from the other.
+	picture := make([]byte, 200_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(picture) // it never fails
+	withImage := "before\n" + base64.StdEncoding.EncodeToString(picture) + "\nafter\n"
+	h.WriteFile(".claude/plans/one.md", withImage)
+	h.WriteFile(".claude/plans/two.md", "other "+withImage+withImage)
+	h.Run("scrollback", "push")
 
 	runTool(t, dir, "git", "clone", "--quiet", "--mirror", "remote.git", "mirror.git")
 	unwrap := toolIn(t, dir, "sh", "-c", "git -C mirror.git show scrollback:key.age >key.age && age --decrypt --output key.txt key.age")
@@ -242,6 +251,8 @@ func TestTheRecoveryScriptNeedsOnlyGitAgeAndZstd(t *testing.T) {
 	runTool(t, dir, "python3", script, "mirror.git", "key.txt", "out")
 
 	wanted := map[string]string{"plans/caf\xe9.md": long.String(), "projects/-src-shop/memory/MEMORY.md.~1~": contents(t, frozen+"/memory-before.md")}
+	wanted["plans/one.md"] = withImage
+	wanted["plans/two.md"] = "other " + withImage + withImage
 	for _, name := range strings.Fields(runTool(t, frozen+"/want", "find", ".", "-type", "f", "-printf", "%P\n")) {
 		wanted[name] = contents(t, filepath.Join(frozen, "want", name))
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // This file has the questions that the catalog answers. Each reads only the
-// entries that it needs, and a file is decoded once, so that it is always the same *File, except in eachFile.
+// entries that it needs, and a file is decoded once, so that it is the same *File until releaseFiles. Only eachFile gives copies.
 
 // read calls look, which reads the table. If that turns out to be damaged, read
 // makes the catalog again from the commits and calls look once more, so look must
@@ -115,6 +115,7 @@ func (c *catalog) decodeFiles(prefix string) ([]*File, error) {
 // decodeRange is decodeFiles for the records whose keys are at least from and less than to.
 func (c *catalog) decodeRange(from, to string) (files []*File, err error) {
 	decode := c.fileDecoder()
+	var next Version // it is copied once it is decoded, for the reason that wire.Slice gives
 	err = c.scanRange(from, to, func(key, value string) (bool, error) {
 		if len(key) == len(recordPrefix)+fileNumberSize {
 			f := &File{number: numberAtEndOf(key), entered: true}
@@ -124,9 +125,11 @@ func (c *catalog) decodeRange(from, to string) (files []*File, err error) {
 		if len(files) == 0 {
 			return false, table.ErrDamaged
 		}
-		f, v := files[len(files)-1], new(Version)
-		f.Versions = append(f.Versions, v)
-		return true, decode(value, v.code)
+		next = Version{}
+		err := decode(value, next.code)
+		f := files[len(files)-1]
+		f.Versions = append(f.Versions, new(next))
+		return true, err
 	})
 	return files, err
 }

@@ -15,6 +15,7 @@ import (
 	"scrollback/archive/clients"
 	"scrollback/archive/internal/fragments"
 	"scrollback/archive/internal/index"
+	"scrollback/archive/internal/wire"
 	"scrollback/archive/transcript"
 	"scrollback/internal/anypath"
 	"scrollback/internal/parallel"
@@ -79,7 +80,9 @@ func FindTouches(ctx context.Context, a *archive.Archive, q BlameQuery) (Blame, 
 	indexed := make(chan []indexedCalls)
 	go func() { indexed <- b.readIndex() }()
 	unread := b.listBlocks()
-	for _, block := range <-indexed {
+	known := <-indexed
+	b.exact = make([]Touch, 0, countTouches(known))
+	for _, block := range known {
 		b.take(block.calls, unread[block.key])
 		delete(unread, block.key)
 	}
@@ -219,17 +222,28 @@ type indexedCalls struct {
 	calls index.Calls
 }
 
+func countTouches(blocks []indexedCalls) (count int) {
+	for _, block := range blocks {
+		count += len(block.calls.Touches)
+	}
+	return count
+}
+
 // readIndex returns the calls of each block for which the index can answer. It changes nothing in b.
 func (b *blamer) readIndex() (blocks []indexedCalls) {
-	isOfOtherFile := func(t index.Touch) bool {
-		return !t.NeedsProject() && !b.isNamedIn([]byte(t.Path)) && !b.isNamedIn([]byte(t.Dir))
+	var copier wire.Copier
+	var buffer []byte
+	isNamedIn := func(text string) bool {
+		buffer = append(buffer[:0], text...)
+		return b.isNamedIn(buffer)
 	}
+	isOfOtherFile := func(t index.Touch) bool { return !t.NeedsProject() && !isNamedIn(t.Path) && !isNamedIn(t.Dir) }
 	for entry := range index.Entries(index.Path(b.archive.Dir())) {
 		if entry.OnlyFullPaths() && !b.isNamedIn(entry.CallText()) { // as for most, which so need no decoding
 			blocks = append(blocks, indexedCalls{key: entry.Key})
 			continue
 		}
-		calls, ok := entry.Calls()
+		calls, ok := entry.Calls(&copier)
 		inText := func(name string) bool { return entry.Filter.MayHold(index.NewProbe(index.Fold(nil, name))) }
 		if !ok || calls.HasFragments && slices.ContainsFunc(b.names, inText) {
 			continue

@@ -35,9 +35,9 @@ func (e Entry) CallText() []byte { return e.calls }
 // Touches, and every name in their paths stands in CallText.
 func (e Entry) OnlyFullPaths() bool { return bytes.HasPrefix(e.calls, []byte{0, 0, 0}) }
 
-// Calls decodes what the block says of tool calls.
-func (e Entry) Calls() (calls Calls, ok bool) {
-	ok = wire.Decode(string(e.calls), calls.code)
+// Calls decodes what the block says of tool calls. Those that are decoded with one copier share their paths.
+func (e Entry) Calls(copier *wire.Copier) (calls Calls, ok bool) {
+	ok = copier.DecodeBytes(e.calls, calls.code)
 	return calls, ok
 }
 

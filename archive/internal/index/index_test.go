@@ -10,6 +10,8 @@ import (
 	"testing"
 	"unicode"
 	"unicode/utf8"
+
+	"scrollback/archive/internal/wire"
 )
 
 func TestFoldAgreesWithUnicode(t *testing.T) {
@@ -116,7 +118,7 @@ func FuzzEntries(f *testing.F) {
 		var again []byte
 		for entry := range Entries(path) {
 			entry.Filter.MayHold(NewProbe([]byte("a word or two")))
-			entry.Calls()
+			entry.Calls(new(wire.Copier))
 			again = entry.AppendTo(again)
 		}
 		if !bytes.HasPrefix(data, again) {

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"strings"
+	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -14,6 +15,11 @@ type Copier struct {
 
 // Decode is like the function Decode, but no string keeps data in memory.
 func (c *Copier) Decode(data string, describe func(*Codec)) bool { return decode(data, c, describe) }
+
+// DecodeBytes is Decode for data that will be overwritten.
+func (c *Copier) DecodeBytes(data []byte, describe func(*Codec)) bool {
+	return c.Decode(unsafe.String(unsafe.SliceData(data), len(data)), describe) //nolint:gosec // nothing keeps the string
+}
 
 func (c *Copier) copyOf(text string) string {
 	if text == "" {

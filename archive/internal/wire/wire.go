@@ -141,6 +141,7 @@ func Slice[T any](c *Codec, v *[]T, item func(*T, *Codec)) {
 	n := c.length(len(*v))
 	if c.decoding && n > 0 {
 		*v = make([]T, n)
+		clear(*v) // a new page that is read before it is written costs the kernel two faults
 	}
 	for i := range *v {
 		item(&(*v)[i], c)

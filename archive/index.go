@@ -164,9 +164,11 @@ func (ix *blockIndexer) appendToFile() {
 		return
 	}
 	state := &ix.archive.catalog.index
-	if info, err := os.Stat(path); err != nil || info.Size() < state.size {
+	expected := state.size
+	if info, err := os.Stat(path); err != nil || info.Size() < expected {
 		state.size = index.SoundSize(path)
 		state.compactedSize = 0 // which brings on a compaction, and that fills the gaps
+		ix.firstRun = ix.firstRun && expected == 0
 	}
 	file, err := durable.WriteAt(path, state.size, entries)
 	if err == nil && file.Close() == nil {

@@ -26,7 +26,7 @@ type summary struct {
 	dir     string // the first working directory
 	branch  string // the last
 
-	// The candidates for a title, best first. The name among the rare facts is better still, and their task worse.
+	// The candidates for a title, best first, are the name, title, opening and task. The first and last are rare facts.
 	title   string  // generated
 	opening opening // typed
 

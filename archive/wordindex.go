@@ -94,11 +94,7 @@ func (ix *wordIndexer) discard() error {
 // file lacks, telling progress, if set, how many of their bytes it has, and then mends the file.
 func (a *Archive) WordIndex(progress func(done, total int64)) (*postings.Index, error) {
 	opened := make(chan *postings.Index)
-	go func() {
-		index := postings.Open(wordIndexPath(a.dir))
-		_, _ = a.store.HasSpare(objects.ID{}) // only to open the store meanwhile, from which the passages will be read
-		opened <- index
-	}()
+	go func() { opened <- postings.Open(wordIndexPath(a.dir)) }()
 	a.Sessions() // a search needs the whole catalog, which would otherwise be read twice
 	index := <-opened
 	added, err := a.addMissingWords(index, progress)

@@ -34,7 +34,7 @@ type source struct {
 	number  int // of the block, among the version's
 }
 
-// block returns the source's block. Few are ever read, so it is not kept for each.
+// block returns the block of a source that is not a title. Few are ever read, so it is not kept for each.
 func (s *source) block() archive.Block {
 	number := 0
 	for block := range s.version.Blocks() {
@@ -43,7 +43,7 @@ func (s *source) block() archive.Block {
 		}
 		number++
 	}
-	return archive.Block{} // a title has none
+	return archive.Block{}
 }
 
 var (

@@ -2,9 +2,13 @@ package table
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
+	"syscall"
+
+	"scrollback/internal/osutil"
 )
 
 // A table that is made anew has all its entries before it is first saved. So that those
@@ -23,11 +27,16 @@ func (t *Table) mergeUnsaved(runs []*run) (*run, error) {
 	return t.mergeInto(nil, runs)
 }
 
-// mergeToScratchFile merges runs into one whose pages lie in a new file beside the table's. That has no name, so nothing is left of it after a crash.
+// mergeToScratchFile merges runs into one whose pages lie in a new file beside the table's.
+// That has no name, so nothing is left of it after a crash.
 func (t *Table) mergeToScratchFile(runs []*run) (*run, error) {
 	dir := filepath.Dir(t.path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
+	}
+	const margin = 16 // the table may grow, and saving it must not fail for the room that this takes
+	if room, err := osutil.RoomIn(dir); err != nil || room.Bytes < uint64(margin*sizeOf(runs)) {
+		return nil, cmp.Or(err, error(syscall.ENOSPC))
 	}
 	file, err := os.CreateTemp(dir, "scratch")
 	if err != nil {

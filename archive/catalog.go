@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"scrollback/archive/internal/table"
-	"scrollback/archive/internal/wire"
 	"scrollback/archive/transcript"
 	"scrollback/objects"
 )
@@ -40,7 +39,6 @@ type catalog struct {
 
 	mu       sync.Mutex // for all that follows
 	table    *table.Table
-	copier   wire.Copier
 	byNumber map[fileNumber]*File // the files that have been read, or added
 	byKey    map[FileKey]*File    // the same, after completeByKey
 	all      []*File              // every file, as of when they were last asked for

@@ -107,48 +107,6 @@ func (c *catalog) get(key string, describe func(*wire.Codec)) (found bool) {
 	return found
 }
 
-// decodeFiles returns the files whose records' keys start with prefix, as the table has them.
-func (c *catalog) decodeFiles(prefix string) ([]*File, error) {
-	return c.decodeRange(prefix, table.After(prefix))
-}
-
-// decodeRange is decodeFiles for the records whose keys are at least from and less than to.
-func (c *catalog) decodeRange(from, to string) (files []*File, err error) {
-	decode := c.fileDecoder()
-	var next Version // it is copied once it is decoded, for the reason that wire.Slice gives
-	err = c.scanRange(from, to, func(key, value string) (bool, error) {
-		if len(key) == len(recordPrefix)+fileNumberSize {
-			f := &File{number: numberAtEndOf(key), entered: true}
-			files = append(files, f)
-			return true, decode(value, f.code)
-		}
-		if len(files) == 0 {
-			return false, table.ErrDamaged
-		}
-		next = Version{}
-		err := decode(value, next.code)
-		f := files[len(files)-1]
-		f.Versions = append(f.Versions, new(next))
-		return true, err
-	})
-	return files, err
-}
-
-// fileDecoder returns a function like decodeEntry. A file's strings are slices of a page of the table, which
-// then stays in memory for as long as the file. Where that would add up to much, it is worth the time to copy them.
-func (c *catalog) fileDecoder() func(value string, describe func(*wire.Codec)) error {
-	const largeTable = 16 << 20
-	if c.table.Size() < largeTable {
-		return decodeEntry
-	}
-	return func(value string, describe func(*wire.Codec)) error {
-		if !c.copier.Decode(value, describe) {
-			return table.ErrDamaged
-		}
-		return nil
-	}
-}
-
 // remember keeps a file that has been read.
 func (c *catalog) remember(f *File) {
 	c.byKey[f.key()] = f

@@ -94,7 +94,13 @@ func (ix *wordIndexer) discard() error {
 // file lacks, telling progress, if set, how many of their bytes it has, and then mends the file.
 func (a *Archive) WordIndex(progress func(done, total int64)) (*postings.Index, error) {
 	opened := make(chan *postings.Index)
-	go func() { opened <- postings.Open(wordIndexPath(a.dir)) }()
+	go func() {
+		index := postings.Open(wordIndexPath(a.dir))
+		if a.store != nil {
+			a.store.OpenEarly() // for the passages
+		}
+		opened <- index
+	}()
 	a.Sessions() // a search needs the whole catalog, which would otherwise be read twice
 	index := <-opened
 	added, err := a.addMissingWords(index, progress)

@@ -101,9 +101,8 @@ func (e *encoder) openStoreEarly(f *File) {
 	if f == nil || len(f.Best().chunks) <= 2 {
 		return
 	}
-	list := f.Best().content
 	e.workers.Go(func() error {
-		_, _ = e.archive.store.Get(list, nil) // the reads that count will report any failure
+		e.archive.store.OpenEarly()
 		return nil
 	})
 }

@@ -108,6 +108,17 @@ func (s *Store) Flush() error {
 	return s.reopen()
 }
 
+// OpenEarly opens the database for reads that are about to come, unless it would
+// have to wait for a writer. Those reads report any failure.
+func (s *Store) OpenEarly() {
+	lock, _ := lockfile.TryRLock(filepath.Join(s.lockDir, "store"))
+	free := lock != nil && !s.writerWaiting()
+	_ = lock.Close() // it only showed that nobody is writing
+	if free {
+		_ = s.view(func(*badger.Txn) error { return nil })
+	}
+}
+
 // view calls read in a transaction, and opens the database first if need be.
 func (s *Store) view(read func(*badger.Txn) error) error {
 	for {

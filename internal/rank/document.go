@@ -54,28 +54,36 @@ var (
 
 // listSessions makes a document of each session that is somebody's work.
 func (r *Ranker) listSessions() {
-	// A title may come from any of several files, so it is not in the index on disk.
-	var titles postings.Builder
+	titles := make(chan []byte)
+	go func() { titles <- indexTitles(r.archive.Sessions()) }()
 	for number, family := range r.archive.Families() {
 		for _, s := range family {
-			if s.Chore != "" {
-				continue
+			if s.Chore == "" {
+				d := &document{session: s, family: number}
+				r.addFiles(d, filesOf(s))
+				r.sessions = append(r.sessions, d)
 			}
-			d := &document{session: s, family: number}
-			r.addFiles(d, filesOf(s))
-			r.sessions = append(r.sessions, d)
-
-			var title postings.Collector
-			title.Add(titleRecord(s.Title), 0)
-			titles.Add(titleKey(s.Title), &title)
 		}
 	}
-	r.index.Add(titles.Finish())
+	r.index.Add(<-titles)
 	for _, d := range r.sessions {
 		if title := d.session.Title; title != "" {
 			d.add(&source{indexed: r.index.Block(titleKey(title)), title: title})
 		}
 	}
+}
+
+// indexTitles returns a segment with the sessions' titles. A title may come from any of several files, so it is not in the index on disk.
+func indexTitles(sessions []*archive.Session) []byte {
+	var titles postings.Builder
+	for _, s := range sessions {
+		if s.Chore == "" {
+			var title postings.Collector
+			title.Add(titleRecord(s.Title), 0)
+			titles.Add(titleKey(s.Title), &title)
+		}
+	}
+	return titles.Finish()
 }
 
 // titleRecord presents a title as a record with one passage.

@@ -139,6 +139,7 @@ type counter struct {
 
 	family  int
 	counted map[uint32]bool // the hashes of the family's passages that have matched
+	room    int             // how many counted can hold without growing
 
 	// These are of the block that is being counted.
 	entries    []postings.Entry
@@ -156,11 +157,31 @@ func (c *counter) countAll(documents []*document) (matches []*match) {
 	return matches
 }
 
+// startFamily empties counted, given the family's first document. For common words a new
+// map is much of the work, so it keeps the one that it has if that is of about the right size.
+func (c *counter) startFamily(first *document) {
+	c.family = first.family
+	c.room = max(c.room, len(c.counted))
+	expected := int(c.matching * float64(first.passages))
+	if expected < c.room && c.room <= 16*expected {
+		clear(c.counted)
+		return
+	}
+	c.counted = make(map[uint32]bool, expected)
+	c.room = expected
+}
+
+// markCounted adds a passage's hash to counted, and reports whether it is new there.
+func (c *counter) markCounted(hash uint32) bool {
+	before := len(c.counted)
+	c.counted[hash] = true
+	return len(c.counted) > before
+}
+
 // count returns what d has of the keywords, or nil if it has none.
 func (c *counter) count(d *document) *match {
 	if d.family != c.family {
-		c.family = d.family
-		c.counted = make(map[uint32]bool, int(c.matching*float64(d.passages)))
+		c.startFamily(d)
 	}
 	relativeMatched := len(c.counted) > 0
 	m := &match{
@@ -196,8 +217,7 @@ func (c *counter) countSource(m *match, s *source) {
 	for ; found; passage, found = firstPassage(c.remaining) {
 		entry := c.entries[passage-s.indexed.First]
 		// A title counts even though it repeats the first prompt, since that names the work.
-		if !c.counted[entry.Hash] || s.title != "" {
-			c.counted[entry.Hash] = true
+		if c.markCounted(entry.Hash) || s.title != "" {
 			c.countPassage(m, passage, located{source: s, Entry: entry})
 		}
 		for i, list := range c.remaining {

@@ -25,7 +25,8 @@ const (
 // startFrame starts, after prefix, a frame for content of some size.
 func startFrame(prefix []byte, size int) *frameWriter {
 	const magic, singleSegmentWithSize = 0xfd2fb528, 0xa0
-	out := binary.LittleEndian.AppendUint32(prefix, magic)
+	out := append(scratchBuffers.get()[:0], prefix...)
+	out = binary.LittleEndian.AppendUint32(out, magic)
 	out = append(out, singleSegmentWithSize)
 	return &frameWriter{binary.LittleEndian.AppendUint32(out, uint32(size))}
 }
@@ -41,10 +42,11 @@ func (w *frameWriter) compress(data []byte) error {
 	if len(data) == 0 {
 		return nil
 	}
-	frame, err := plain.compress(nil, data, nil)
+	frame, err := plain.compress(scratchBuffers.get()[:0], data, nil)
 	if err != nil {
 		return err
 	}
+	defer scratchBuffers.put(frame)
 	blocks, err := new(zstd.Header).DecodeAndStrip(frame)
 	if err != nil {
 		return err
@@ -96,8 +98,9 @@ func splitHighestBit(n int) (position byte, rest uint64) {
 	return position, uint64(n) - 1<<position
 }
 
-// finish ends the frame with an empty block, and returns the prefix and the frame.
+// finish ends the frame with an empty block, and returns the prefix and the frame. The writer cannot be used again.
 func (w *frameWriter) finish() []byte {
 	w.addBlock(lastBlock, nil)
+	defer scratchBuffers.put(w.out)
 	return slices.Clone(w.out) // which takes no more memory than it needs
 }

@@ -88,7 +88,7 @@ func (b *Builder) lookUp(word string) []*term {
 }
 
 // Full reports whether the builder takes so much memory that it is time to Finish.
-func (b *Builder) Full() bool { return b.memory > 8<<20 }
+func (b *Builder) Full() bool { return b.memory > 24<<20 }
 
 // Finish returns the segment, or nil if no block was added, and starts afresh.
 func (b *Builder) Finish() []byte {

@@ -1,9 +1,10 @@
 package postings
 
 import (
-	"hash/crc32"
 	"slices"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"scrollback/archive/transcript"
 	"scrollback/internal/textutil"
@@ -47,7 +48,7 @@ func PassageOf(e *transcript.Event) (p Passage, ok bool) {
 	}
 	p.Kind = e.Kind
 	p.Text, p.Cut = textutil.Clip(p.Text, LongestPassage)
-	p.Hash = crc32.ChecksumIEEE([]byte(string(e.Kind) + call + strings.TrimSpace(p.Text)))
+	p.Hash = uint32(xxhash.Sum64String(strings.TrimSpace(p.Text)) + 31*xxhash.Sum64String(string(e.Kind)+call))
 	return p, true
 }
 

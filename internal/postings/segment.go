@@ -20,7 +20,7 @@ import (
 
 // Version must change whenever the same records would give another segment:
 // with the layout, the passages or their terms. Segments of another version are ignored.
-const Version = 1
+const Version = 2
 
 // A segment indexes some blocks. It numbers their passages from 0, in order. Its layout is:
 //

@@ -25,7 +25,8 @@ const (
 // startFrame starts, after prefix, a frame for content of some size.
 func startFrame(prefix []byte, size int) *frameWriter {
 	const magic, singleSegmentWithSize = 0xfd2fb528, 0xa0
-	out := append(scratchBuffers.get()[:0], prefix...)
+	out := scratchBuffers.get()[:0]
+	out = append(out, prefix...)
 	out = binary.LittleEndian.AppendUint32(out, magic)
 	out = append(out, singleSegmentWithSize)
 	return &frameWriter{binary.LittleEndian.AppendUint32(out, uint32(size))}

@@ -122,9 +122,16 @@ func (b *catalogBuilder) replayAll() error {
 // replay makes a new catalog from all commits. It reuses what the old one had
 // worked out from the files' contents, so it reads only what that lacked.
 // Saving it replaces the catalog's file, which then has no trace of what was removed.
+// The commits take as much memory as the catalog, so replay takes them out of h as it goes.
 func (b *catalogBuilder) replay(h *history) error {
+	purgeDue, err := b.archive.purgeOutstanding(h.commits)
+	if err != nil {
+		return err
+	}
 	old := b.archive.catalog
+	newlyRedacted := old.redactedInUnseen(h.commits)
 	fresh := emptyCatalog(b.archive.dir)
+	fresh.purgeDue = purgeDue
 	fresh.journalEnd = h.journalEnd
 	fresh.index = old.index
 	fresh.firstFuture = firstFutureTime(h.commits, time.Now())
@@ -136,7 +143,7 @@ func (b *catalogBuilder) replay(h *history) error {
 		old.releaseFiles() // or every file would be in memory twice
 	}
 	dirty := map[*File]bool{}
-	for _, c := range h.commits {
+	for c := range h.takeCommits {
 		fresh.apply(c, dirty)
 	}
 	for _, last := range old.heads { // which counts only where a machine's last commits are lost
@@ -147,11 +154,7 @@ func (b *catalogBuilder) replay(h *history) error {
 			f.reuse(known)
 		}
 	}
-	fresh.reuseCleanMarks(old, h.commits)
-	var err error
-	if fresh.purgeDue, err = b.archive.purgeOutstanding(h.commits); err != nil {
-		return err
-	}
+	fresh.reuseCleanMarks(old, newlyRedacted)
 	if !fresh.purgeDue {
 		fresh.copyRepeats(old)
 	}

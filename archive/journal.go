@@ -1,9 +1,11 @@
 package archive
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -38,6 +40,19 @@ type history struct {
 	journalEnd   int64 // a crash can leave an unfinished line after this
 }
 
+// takeCommits yields the commits, oldest first, and takes each out of the history,
+// so that its memory is freed as soon as the caller is done with it.
+func (h *history) takeCommits(yield func(*Commit) bool) {
+	for len(h.commits) > 0 {
+		c := h.commits[0]
+		h.commits[0] = nil
+		h.commits = h.commits[1:]
+		if !yield(c) {
+			return
+		}
+	}
+}
+
 // Commits lists every machine's commits, oldest first.
 func (a *Archive) Commits() ([]*Commit, error) {
 	h, err := a.readHistory()
@@ -49,13 +64,14 @@ func (a *Archive) Commits() ([]*Commit, error) {
 
 // readJournal returns the history as far as the journal alone has it, in the journal's order.
 func readJournal(dir string) (*history, error) {
-	journal, err := os.ReadFile(journalPath(dir))
+	lines, err := readFinishedLines(journalPath(dir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	h := &history{journalEnd: int64(bytes.LastIndexByte(journal, '\n') + 1)}
+	h := &history{}
 	seen := map[objects.ID]bool{}
-	for line := range bytes.Lines(journal[:h.journalEnd]) {
+	for _, line := range lines {
+		h.journalEnd += int64(len(line))
 		c := parseJournalLine(line)
 		if c == nil {
 			h.badLines++
@@ -65,6 +81,26 @@ func readJournal(dir string) (*history, error) {
 		}
 	}
 	return h, nil
+}
+
+// readFinishedLines returns those of a file's lines that end in a newline. Each
+// has memory of its own, so that to keep one commit is not to keep the whole journal.
+func readFinishedLines(path string) (lines [][]byte, _ error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	reader := bufio.NewReaderSize(file, 256<<10)
+	for {
+		line, err := reader.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return lines, nil
+		} else if err != nil {
+			return nil, err
+		}
+		lines = append(lines, line)
+	}
 }
 
 // readHistory reads both copies of the commits, sorts them, and marks the changes that were removed.

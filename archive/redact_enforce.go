@@ -23,9 +23,9 @@ func (w *Writer) setClean(f *File, v *Version, clean bool) {
 	}
 }
 
-// reuseCleanMarks copies from an earlier catalog the marks that still hold. A file that has had
-// Replacements since loses all its marks, so that its versions are read back.
-func (c *catalog) reuseCleanMarks(old *catalog, commits []*Commit) {
+// reuseCleanMarks copies from an earlier catalog the marks that still hold. The files that have been
+// redacted since lose all their marks, so that their versions are read back.
+func (c *catalog) reuseCleanMarks(old *catalog, newlyRedacted []FileKey) {
 	if len(c.redactions.list) == 0 {
 		return
 	}
@@ -38,16 +38,24 @@ func (c *catalog) reuseCleanMarks(old *catalog, commits []*Commit) {
 			}
 		}
 	}
+	for _, key := range newlyRedacted {
+		for _, v := range c.file(key).Versions {
+			v.clean = false
+		}
+	}
+}
+
+// redactedInUnseen returns the files that have redacted versions in those of commits that the catalog has not seen.
+func (c *catalog) redactedInUnseen(commits []*Commit) (files []FileKey) {
 	for _, commit := range commits {
-		if old.hasSeen(commit) {
+		if c.hasSeen(commit) {
 			continue
 		}
 		for _, change := range commit.replacedChanges() {
-			for _, v := range c.file(change.key()).Versions {
-				v.clean = false
-			}
+			files = append(files, change.key())
 		}
 	}
+	return files
 }
 
 // enforceRules replaces every version that holds a redacted value. The collector then has to erase the old ones.

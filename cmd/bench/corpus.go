@@ -27,8 +27,8 @@ func (b *bench) measureCorpus() {
 	}
 	find := peer{"`find -newer`", task{command: "find " + b.transcripts() + " -newer imported"}}
 	if b.begins("idle") {
-		b.compare("Snapshot with nothing new", 40, task{command: "scrollback snapshot"}, find)
-		b.compare("`log --all`", 40, task{command: "scrollback log --all"}, find)
+		b.compare("Snapshot with nothing new", 200, task{command: "scrollback snapshot"}, find)
+		b.compare("`log --all`", 200, task{command: "scrollback log --all"}, find)
 	}
 	if b.begins("turn") {
 		b.measureTurn(g, find)
@@ -98,7 +98,7 @@ func (b *bench) measureHook(find peer) {
 	// The pause lets the last run's detached worker go back to sleep. To be fair, find gets it too.
 	const pause = "sleep 0.4"
 	find.task.prepare = pause
-	b.compare("`snapshot --hook`, until it returns", 30, task{command: "scrollback snapshot --hook", prepare: pause}, find)
+	b.compare("`snapshot --hook`, until it returns", 100, task{command: "scrollback snapshot --hook", prepare: pause}, find)
 	time.Sleep(9 * time.Second) // for the last worker to end
 }
 

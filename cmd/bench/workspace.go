@@ -24,7 +24,9 @@ func newWorkspace(dir, program string) *workspace {
 	for _, name := range []string{"crontab", "launchctl", "systemctl", "claude"} {
 		check(os.WriteFile(w.path("bin", name), []byte("#!/bin/sh\nexit 1\n"), 0o700))
 	}
-	check(os.Symlink(program, w.path("bin", "scrollback")))
+	// How a program got into the page cache can change the time it takes to start by
+	// milliseconds. So every build is a fresh copy, and none has an edge over another.
+	check(os.WriteFile(w.path("bin", "scrollback"), must(os.ReadFile(program)), 0o700))
 	return w
 }
 

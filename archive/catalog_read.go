@@ -118,15 +118,12 @@ func (c *catalog) numbered(n fileNumber) (*File, error) {
 	if f := c.byNumber[n]; f != nil {
 		return f, nil
 	}
-	files, err := c.decodeFiles(recordKey(n))
+	f, err := c.decodeFile(n)
 	if err != nil {
 		return nil, err
 	}
-	if len(files) != 1 {
-		return nil, table.ErrDamaged
-	}
-	c.remember(files[0])
-	return files[0], nil
+	c.remember(f)
+	return f, nil
 }
 
 // eachListed yields the files under the terms that start with term, until yield returns false.
@@ -248,7 +245,7 @@ func (c *catalog) batchFrom(first fileNumber) ([]*File, error) {
 	end := min(first+entryBatch, fileNumber(c.counts.files))
 	files := make([]*File, end-first)
 	if !c.hasReadAll() {
-		stored, err := c.decodeRange(recordKey(first), recordKey(end))
+		stored, err := c.decodeRange(first, end)
 		if err != nil {
 			return nil, err
 		}

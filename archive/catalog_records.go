@@ -18,52 +18,74 @@ type fileRecord struct {
 	versions []string
 }
 
-// decodeFiles returns the files whose records' keys start with prefix, as the table has them.
-func (c *catalog) decodeFiles(prefix string) ([]*File, error) {
-	return c.decodeRange(prefix, table.After(prefix))
-}
-
-// decodeRange is decodeFiles for the records whose keys are at least from and less than to. It decodes many on several cores.
-func (c *catalog) decodeRange(from, to string) ([]*File, error) {
-	const (
-		share = 128 // records that one core takes at a time
-		// A file's strings are slices of a page of the table, which then stays in memory
-		// for as long as the file. From this size on, it is worth the time to copy them.
-		largeTable = 16 << 20
-	)
-	records, err := c.readRecords(from, to)
+// decodeFile returns the file that has a number, as the table has it.
+func (c *catalog) decodeFile(n fileNumber) (*File, error) {
+	var files []*File
+	count, err := c.readRecords(n, n+1, func(records []fileRecord) bool {
+		files = decodeRecords(records, c.copiesStrings())
+		return true
+	})
 	if err != nil {
 		return nil, err
 	}
-	copyStrings := c.table.Size() >= largeTable
-	decodeShare := func(records []fileRecord) []*File { return decodeRecords(records, copyStrings) }
-	var files []*File
-	if len(records) <= share {
-		files = decodeShare(records)
-	} else {
-		files = slices.Concat(slices.Collect(parallel.Map(slices.Chunk(records, share), decodeShare))...)
+	if count != 1 || len(files) != 1 {
+		return nil, table.ErrDamaged
 	}
-	if len(files) < len(records) {
+	return files[0], nil
+}
+
+// decodeRange returns the files whose numbers are at least first and less than end, as
+// the table has them. Other cores decode the records while this one reads more.
+func (c *catalog) decodeRange(first, end fileNumber) ([]*File, error) {
+	var count int
+	var err error
+	read := func(yield func([]fileRecord) bool) { count, err = c.readRecords(first, end, yield) }
+	copyStrings := c.copiesStrings()
+	decode := func(records []fileRecord) []*File { return decodeRecords(records, copyStrings) }
+	files := slices.Concat(slices.Collect(parallel.Map(read, decode))...)
+	if err != nil {
+		return nil, err
+	}
+	if len(files) < count {
 		return nil, table.ErrDamaged
 	}
 	return files, nil
 }
 
-// readRecords returns the records whose keys are at least from and less than to.
-func (c *catalog) readRecords(from, to string) (records []fileRecord, err error) {
-	err = c.scanRange(from, to, func(key, value string) (bool, error) {
-		switch {
-		case len(key) == len(recordPrefix)+fileNumberSize:
-			records = append(records, fileRecord{number: numberAtEndOf(key), file: value})
-		case len(records) == 0:
-			return false, table.ErrDamaged
-		default:
-			last := &records[len(records)-1]
+// copiesStrings reports whether files get copies of their strings. Otherwise those are slices of a page of
+// the table, which then stays in memory for as long as the file. Only in a large table is it worth the time.
+func (c *catalog) copiesStrings() bool { return c.table.Size() >= 16<<20 }
+
+// readRecords yields, a group at a time, the records whose numbers are at least
+// first and less than end, until yield returns false. It returns how many it has read.
+func (c *catalog) readRecords(first, end fileNumber, yield func([]fileRecord) bool) (count int, err error) {
+	const groupSize = 64
+	var group []fileRecord
+	err = c.scanRange(recordKey(first), recordKey(end), func(key, value string) (bool, error) {
+		if isVersion := len(key) != len(recordPrefix)+fileNumberSize; isVersion {
+			if len(group) == 0 {
+				return false, table.ErrDamaged
+			}
+			last := &group[len(group)-1]
 			last.versions = append(last.versions, value)
+			return true, nil
 		}
+		if len(group) == groupSize {
+			full := group
+			group = nil
+			if !yield(full) {
+				return false, nil
+			}
+			group = make([]fileRecord, 0, groupSize)
+		}
+		group = append(group, fileRecord{number: numberAtEndOf(key), file: value})
+		count++
 		return true, nil
 	})
-	return records, err
+	if err == nil && len(group) > 0 {
+		yield(group)
+	}
+	return count, err
 }
 
 // copiers holds *wire.Copier.

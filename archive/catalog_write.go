@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"scrollback/archive/internal/table"
 	"scrollback/archive/internal/wire"
 )
 
@@ -97,14 +96,11 @@ func (c *catalog) enterFiles(files []*File, sessions map[sessionKey]bool) error 
 		if !f.entered {
 			continue
 		}
-		stored, err := c.decodeFiles(recordKey(f.number))
+		stored, err := c.decodeFile(f.number)
 		if err != nil {
 			return err
 		}
-		if len(stored) != 1 {
-			return table.ErrDamaged
-		}
-		before[f] = stored[0]
+		before[f] = stored
 	}
 	for _, f := range files {
 		var old tableEntries

@@ -2,7 +2,7 @@ package anypath
 
 import "strings"
 
+var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+
 // EscapeGlob returns the pattern that matches only path.
-func EscapeGlob(path string) string {
-	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(path)
-}
+func EscapeGlob(path string) string { return globEscaper.Replace(path) }

@@ -97,7 +97,13 @@ func percentile90(times []float64) float64 {
 
 // timer returns a timer that has hyperfine run a task in the workspace.
 func (w *workspace) timer(t task) timer {
+	const runsPerCopy = 10
+	runs := 0
 	return func() float64 {
+		runs++
+		if runs%runsPerCopy == 0 {
+			w.copyProgram()
+		}
 		w.prepareFor(t)
 		reportPath := w.path("timing.json")
 		w.shell(quote("hyperfine", "--shell=none", "--output=pipe", "--runs=1", "--ignore-failure",

@@ -13,21 +13,29 @@ import (
 // A workspace is a throw-away home with one build of scrollback on its PATH.
 // Commands run in it, so they can name its files by relative paths.
 type workspace struct {
-	dir    string
-	corpus string // Claude Code's config directory, or empty for the one in the home
+	dir     string
+	program string // the build of which it has a copy
+	corpus  string // Claude Code's config directory, or empty for the one in the home
 }
 
 // newWorkspace makes a workspace, with stand-ins for the programs that could reach outside it.
 func newWorkspace(dir, program string) *workspace {
-	w := &workspace{dir: dir}
+	w := &workspace{dir: dir, program: program}
 	check(os.MkdirAll(w.path("bin"), 0o700))
 	for _, name := range []string{"crontab", "launchctl", "systemctl", "claude"} {
 		check(os.WriteFile(w.path("bin", name), []byte("#!/bin/sh\nexit 1\n"), 0o700))
 	}
-	// How a program got into the page cache can change the time it takes to start by
-	// milliseconds. So every build is a fresh copy, and none has an edge over another.
-	check(os.WriteFile(w.path("bin", "scrollback"), must(os.ReadFile(program)), 0o700))
+	w.copyProgram()
 	return w
+}
+
+// copyProgram gives the workspace a fresh copy of its build. Where a file lies in memory can change
+// a program's start by a millisecond or more, so a row's runs are spread over several copies.
+func (w *workspace) copyProgram() {
+	path := w.path("bin", "scrollback")
+	check(os.RemoveAll(path)) // it cannot be overwritten while a hook's worker runs
+	check(os.WriteFile(path, must(os.ReadFile(w.program)), 0o700))
+	w.shell("sync")
 }
 
 // path returns the absolute form of a path in the workspace.
